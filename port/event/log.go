@@ -1,0 +1,65 @@
+package event
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/steward/steward/port/clock"
+)
+
+// Log is the stored sequence of events. Sequence numbers rise, are never used
+// again, and may have gaps. Once an event can be read, so can all before it.
+type Log interface {
+	// Append stores all of the events, in order, or none. Their Seq is ignored.
+	Append(ctx context.Context, events ...Event) error
+
+	// Read returns the events that q selects, oldest first.
+	Read(ctx context.Context, q Query) ([]Event, error)
+
+	// Last returns a cursor from which only future events are read.
+	Last(ctx context.Context) (int64, error)
+
+	// Prune removes the events from before the given time, and counts them.
+	Prune(ctx context.Context, before time.Time) (int, error)
+}
+
+// Query selects events from a [Log].
+type Query struct {
+	After int64    // The cursor: the Seq of the last event seen, or zero for the start.
+	Types []string // Empty means every type.
+	Limit int      // As for store.Paging.
+}
+
+// Follower reads a [Log] as it grows.
+type Follower struct {
+	Log   Log           // Required.
+	Clock clock.Clock   // Nil means the wall clock.
+	Poll  time.Duration // The pause after catching up; zero means 250 ms.
+}
+
+// Follow yields the events that q selects, stored by any process, until ctx
+// ends or the loop breaks. A failed read is yielded as an error, and tried
+// again if the loop goes on.
+func (f Follower) Follow(ctx context.Context, q Query) iter.Seq2[Event, error] {
+	if f.Poll <= 0 {
+		f.Poll = 250 * time.Millisecond
+	}
+	return func(yield func(Event, error) bool) {
+		for q := q; ; {
+			events, err := f.Log.Read(ctx, q)
+			if ctx.Err() != nil || err != nil && !yield(Event{}, err) {
+				return
+			}
+			for _, e := range events {
+				if !yield(e, nil) {
+					return
+				}
+				q.After = e.Seq
+			}
+			if len(events) == 0 && clock.Sleep(ctx, clock.OrSystem(f.Clock), f.Poll) != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,93 @@
+// Package llm is the port through which Steward talks to a language model.
+//
+// A [Model] has one method. Its messages are provider-neutral, and convert to
+// and from the OpenAI and Anthropic JSON shapes without losing the reasoning
+// data that those providers want back.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// Model generates the next message of a conversation. Implementations are safe
+// for concurrent use, return promptly once ctx is done, and neither keep nor
+// change the request.
+type Model interface {
+	// Generate returns an error only when there is no reply. A reply that was
+	// cut off or refused is a Response whose Stop says so.
+	Generate(ctx context.Context, req Request) (Response, error)
+}
+
+// ModelFunc makes a [Model] of a function.
+type ModelFunc func(ctx context.Context, req Request) (Response, error)
+
+// Generate calls f.
+func (f ModelFunc) Generate(ctx context.Context, req Request) (Response, error) { return f(ctx, req) }
+
+// Errors that tell a caller that another model may succeed where this one failed.
+var (
+	// ErrQuota means that the account has spent its quota or credit.
+	ErrQuota = errors.New("model quota is spent")
+	// ErrUnavailable means that the provider stayed unreachable, overloaded or
+	// rate-limited through every retry.
+	ErrUnavailable = errors.New("model is unavailable")
+)
+
+// Request is one call to a model.
+type Request struct {
+	System    string    // Instructions that precede the conversation; may be empty.
+	Messages  []Message // The conversation so far, oldest first.
+	Tools     []Tool    // What the model may call.
+	MaxTokens int       // The longest reply; zero means the adapter's default.
+}
+
+// Tool describes a tool to the model.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage // JSON Schema of the input; empty means any object.
+}
+
+// Response is a model's reply.
+type Response struct {
+	Message Message
+	Stop    Stop
+	Usage   Usage
+	Model   string // The model that answered, as the provider names it.
+}
+
+// Stop says why a model ended its reply.
+type Stop string
+
+// The reasons for which a reply ends. Only StopEnd and StopTools mean that it is whole.
+const (
+	StopEnd      Stop = "end"      // The model has finished.
+	StopTools    Stop = "tools"    // It waits for the results of its tool calls.
+	StopPause    Stop = "pause"    // It wants to be called again to go on.
+	StopLength   Stop = "length"   // It reached a token or context limit.
+	StopRefusal  Stop = "refusal"  // It declined to answer.
+	StopFiltered Stop = "filtered" // The provider's content filter withheld the reply.
+)
+
+// Usage counts tokens, alike for every provider.
+type Usage struct {
+	InputTokens     int `json:"input_tokens"`               // All input, cached or not.
+	OutputTokens    int `json:"output_tokens"`              // All output, reasoning included.
+	CachedTokens    int `json:"cached_tokens,omitempty"`    // The part of the input read from a cache.
+	ReasoningTokens int `json:"reasoning_tokens,omitempty"` // The part of the output spent on reasoning, if reported.
+}
+
+// Total returns the input and output tokens together.
+func (u Usage) Total() int { return u.InputTokens + u.OutputTokens }
+
+// Add returns the sum of u and v.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{
+		InputTokens:     u.InputTokens + v.InputTokens,
+		OutputTokens:    u.OutputTokens + v.OutputTokens,
+		CachedTokens:    u.CachedTokens + v.CachedTokens,
+		ReasoningTokens: u.ReasoningTokens + v.ReasoningTokens,
+	}
+}
