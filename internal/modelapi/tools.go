@@ -1,0 +1,99 @@
+package modelapi
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+)
+
+const maxToolName = 64
+
+var unfit = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// Names leads from the names that a provider sees back to the tools' own.
+type Names map[string]string
+
+// Fit returns a copy of req that providers accept. They take fewer tool names
+// than hosts use (no dots, 64 characters), and only schemas that say "object".
+// The instructions become the first message.
+func Fit(req llm.Request) (llm.Request, Names, error) {
+	names := Names{}
+	req.Tools = slices.Clone(req.Tools)
+	for i, t := range req.Tools {
+		schema, ok := objectSchema(t.Schema)
+		if !ok {
+			return req, nil, invalid.Field(fmt.Sprintf("tools[%d].schema", i), "the schema of %q is not a JSON object", t.Name)
+		}
+		req.Tools[i].Name, req.Tools[i].Schema = names.fit(t.Name), schema
+	}
+	req.Messages = slices.Clone(req.Messages)
+	for i, m := range req.Messages {
+		req.Messages[i] = rename(m, names.fit)
+	}
+	if req.System != "" {
+		system := llm.Message{Role: llm.RoleSystem, Parts: []llm.Part{{Text: req.System}}}
+		req.Messages, req.System = slices.Insert(req.Messages, 0, system), ""
+	}
+	return req, names, nil
+}
+
+// fit depends on the name alone, so a stored conversation keeps its meaning
+// when the set of tools changes.
+func (n Names) fit(name string) string {
+	if len(name) <= maxToolName && !unfit.MatchString(name) {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	fitted := fmt.Sprintf("%.*s_%x", maxToolName-9, unfit.ReplaceAllString(name, "_"), sum[:4])
+	n[fitted] = name
+	return fitted
+}
+
+// Restore gives the calls in a reply their tools' own names.
+func (n Names) Restore(m llm.Message) llm.Message {
+	return rename(m, func(name string) string {
+		if own, ok := n[name]; ok {
+			return own
+		}
+		return name
+	})
+}
+
+func rename(m llm.Message, to func(string) string) llm.Message {
+	m.Parts = slices.Clone(m.Parts)
+	for i, p := range m.Parts {
+		if p.Call != nil {
+			call := *p.Call
+			call.Name = to(call.Name)
+			m.Parts[i].Call = &call
+		}
+	}
+	return m
+}
+
+// objectSchema adds the keywords that providers insist on. It edits the text,
+// because the order of properties guides a model.
+func objectSchema(schema json.RawMessage) (json.RawMessage, bool) {
+	schema = bytes.TrimSpace(schema)
+	var keys map[string]json.RawMessage
+	if len(schema) > 0 && string(schema) != "true" && json.Unmarshal(schema, &keys) != nil {
+		return nil, false
+	}
+	if len(keys) == 0 {
+		return json.RawMessage(`{"type":"object","properties":{}}`), true
+	}
+	head := "{"
+	if keys["type"] == nil {
+		head += `"type":"object",`
+	}
+	if keys["properties"] == nil {
+		head += `"properties":{},`
+	}
+	return append([]byte(head), schema[1:]...), true
+}
