@@ -1,0 +1,253 @@
+package permission
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+)
+
+const maxNote = 4096
+
+// The types of this package's events.
+const (
+	// EventApprovalRequested is stored with a new approval. Its data is an [ApprovalEvent].
+	EventApprovalRequested = "approval_requested"
+	// EventApprovalChanged is stored with each later status. Its data is an [ApprovalEvent].
+	EventApprovalChanged = "approval_changed"
+	// EventDecided goes to the sink only. Its data is a [Record].
+	EventDecided = "permission_decided"
+)
+
+// ApprovalEvent is the data of an approval's events. It leaves out the input,
+// which may hold secrets.
+type ApprovalEvent struct {
+	ID         string         `json:"id"`
+	Status     ApprovalStatus `json:"status"`
+	RunID      string         `json:"run_id,omitempty"`
+	Principal  string         `json:"principal,omitempty"`
+	Tool       string         `json:"tool"`
+	ExpiresAt  time.Time      `json:"expires_at"`
+	AnsweredBy string         `json:"answered_by,omitempty"`
+}
+
+// ApprovalStatus is where an approval stands.
+type ApprovalStatus string
+
+// The statuses of an approval. Only a pending one can be answered.
+const (
+	ApprovalPending   ApprovalStatus = "pending"
+	ApprovalAllowed   ApprovalStatus = "allowed" // And not yet used.
+	ApprovalUsed      ApprovalStatus = "used"
+	ApprovalDenied    ApprovalStatus = "denied"
+	ApprovalExpired   ApprovalStatus = "expired"
+	ApprovalWithdrawn ApprovalStatus = "withdrawn" // The call no longer needs it.
+)
+
+// Approval is the question whether one exact call may be made, once.
+type Approval struct {
+	ID        string          `json:"id"` // Empty if it is put to an [Approver], and not stored.
+	Status    ApprovalStatus  `json:"status"`
+	RunID     string          `json:"run_id"`
+	CallID    string          `json:"call_id,omitempty"`
+	Principal string          `json:"principal,omitempty"`
+	Scope     string          `json:"scope,omitempty"`
+	Tool      string          `json:"tool"`
+	Input     json.RawMessage `json:"input"` // Exact, and so not redacted.
+	Dir       string          `json:"dir"`
+	Decision  Decision        `json:"why"`
+	// Always holds the narrow rules that would allow the call from now on. It is
+	// empty if there are none, and for a task's call.
+	Always    []Rule    `json:"always,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Answer    *Answered `json:"answer,omitempty"`
+
+	Key  string `json:"-"` // The same for each approval of the same call.
+	Unit string `json:"-"` // The unit of work that an answer wakes.
+}
+
+// Answer is what a person says to an approval.
+type Answer struct {
+	Allow bool
+	// Always also saves the approval's Always rules in the rule store.
+	Always bool
+	By     string // Who answers.
+	Note   string // It reaches the caller with a denial.
+}
+
+// Answered records who answered an approval.
+type Answered struct {
+	By   string    `json:"by,omitempty"`
+	Note string    `json:"note,omitempty"`
+	At   time.Time `json:"at"`
+}
+
+// Approver puts a question to somebody who is present.
+type Approver interface {
+	// Approve blocks until there is an answer or ctx ends. It returns
+	// [ErrUnattended] if nobody is there. It may be called concurrently.
+	Approve(ctx context.Context, a Approval) (Answer, error)
+}
+
+// ApproverFunc makes an [Approver] of a function.
+type ApproverFunc func(ctx context.Context, a Approval) (Answer, error)
+
+// Approve calls f.
+func (f ApproverFunc) Approve(ctx context.Context, a Approval) (Answer, error) { return f(ctx, a) }
+
+// ErrUnattended is how an [Approver] says that nobody is there. The caller's
+// [Unattended] then decides.
+var ErrUnattended = errors.New("nobody is there to ask")
+
+// Unattended says what becomes of a call that must be asked about when nobody
+// is there. Empty means [UnattendedDeny].
+type Unattended string
+
+// The choices for an unattended caller.
+const (
+	UnattendedDeny Unattended = "deny" // Refuse the call.
+	UnattendedWait Unattended = "wait" // Store an approval, and return a [*WaitError].
+)
+
+// Validate returns an [*invalid.Error] unless u is one of the choices, or empty.
+func (u Unattended) Validate() error {
+	if u != "" && u != UnattendedDeny && u != UnattendedWait {
+		return invalid.Field("", `is %q: write "deny" or "wait"`, string(u))
+	}
+	return nil
+}
+
+// at returns a as it stands at a time, whether or not its expiry is stored yet.
+func (a Approval) at(now time.Time) Approval {
+	if a.Status == ApprovalPending && !now.Before(a.ExpiresAt) {
+		a.Status = ApprovalExpired
+	}
+	return a
+}
+
+func (a *Approval) event(typ string, now time.Time) event.Event {
+	data := ApprovalEvent{ID: a.ID, Status: a.Status, RunID: a.RunID, Principal: a.Principal, Tool: a.Tool, ExpiresAt: a.ExpiresAt}
+	if a.Answer != nil {
+		data.AnsweredBy = a.Answer.By
+	}
+	return event.New(typ, a.ID, now, data)
+}
+
+// Approval returns a stored approval, or [store.ErrNotFound].
+func (g *Guard) Approval(ctx context.Context, id string) (Approval, error) {
+	if g.stores.Approvals == nil {
+		return Approval{}, fmt.Errorf("approval %q: %w", id, store.ErrNotFound)
+	}
+	a, err := g.stores.Approvals.Get(ctx, id)
+	return a.at(g.now()), err
+}
+
+// Approvals lists stored approvals, newest first. One that is past its deadline
+// does not count as pending.
+func (g *Guard) Approvals(ctx context.Context, q ApprovalQuery) (store.Page[Approval], error) {
+	if g.stores.Approvals == nil {
+		return store.Page[Approval]{}, nil
+	}
+	now := g.now()
+	if q.Status == ApprovalPending && q.ExpiresAfter.Before(now) {
+		q.ExpiresAfter = now
+	}
+	page, err := g.stores.Approvals.List(ctx, q)
+	for i, a := range page.Items {
+		page.Items[i] = a.at(now)
+	}
+	return page, err
+}
+
+// Answer settles a pending approval and wakes the work that waits for it. It
+// returns [ErrApprovalExpired] after the deadline, and [store.ErrConflict] if
+// the approval has been settled already. No guarded tool call can answer.
+func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval, error) {
+	if ctx.Value(permitKey{}) != nil {
+		return Approval{}, &DeniedError{Decision{Verdict: Deny, Reason: "a tool call cannot answer an approval"}}
+	}
+	a, err := g.Approval(ctx, id)
+	switch {
+	case err != nil:
+		return Approval{}, err
+	case a.Status == ApprovalExpired:
+		return Approval{}, a.expired()
+	case a.Status != ApprovalPending:
+		return Approval{}, fmt.Errorf("approval %s is %s already: %w", id, a.Status, store.ErrConflict)
+	case len(answer.Note) > maxNote || len(answer.By) > maxNote:
+		return Approval{}, invalid.Field("note", "the note or the name is longer than the limit of %d bytes", maxNote)
+	case answer.Always && (!answer.Allow || len(a.Always) == 0):
+		return Approval{}, invalid.Field("always", "no rule can be saved for this call: it is denied, a task's, high risk or not plain enough")
+	}
+	to := ApprovalDenied
+	if answer.Allow {
+		to = ApprovalAllowed
+	}
+	if err := g.change(ctx, &a, to, &Answered{By: answer.By, Note: answer.Note, At: g.now()}); err != nil {
+		return Approval{}, err
+	}
+	if answer.Always {
+		if _, err := g.Save(ctx, answer.By, a.Always...); err != nil {
+			return a, fmt.Errorf("approval %s is allowed, but only once: %w", id, err)
+		}
+	}
+	return a, nil
+}
+
+func (a *Approval) expired() error {
+	return fmt.Errorf("%w: nobody answered %s for %s by %s", ErrApprovalExpired, a.ID, a.Tool, a.ExpiresAt.Format(time.RFC3339))
+}
+
+// change moves a from the status that it was read with.
+func (g *Guard) change(ctx context.Context, a *Approval, to ApprovalStatus, answer *Answered) error {
+	next := *a
+	next.Status = to
+	if answer != nil {
+		next.Answer = answer
+	}
+	e := next.event(EventApprovalChanged, g.now())
+	if err := g.stores.Approvals.Change(ctx, ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Event: e}); err != nil {
+		return err
+	}
+	*a = next
+	event.Emit(ctx, g.sink, e)
+	return nil
+}
+
+// Withdraw ends the approvals that a run has left unanswered or unused. Call it
+// when the run ends. A repeat does nothing.
+func (g *Guard) Withdraw(ctx context.Context, runID string) error {
+	if g.stores.Approvals == nil || runID == "" {
+		return nil
+	}
+	for a, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[Approval], error) {
+		return g.stores.Approvals.List(ctx, ApprovalQuery{RunID: runID, Paging: p})
+	}) {
+		if err == nil {
+			err = g.withdraw(ctx, a)
+		}
+		if err != nil {
+			return fmt.Errorf("withdraw approvals of run %s: %w", runID, err)
+		}
+	}
+	return nil
+}
+
+func (g *Guard) withdraw(ctx context.Context, a Approval) error {
+	for a.Status == ApprovalPending || a.Status == ApprovalAllowed {
+		err := g.change(ctx, &a, ApprovalWithdrawn, nil)
+		if errors.Is(err, store.ErrConflict) { // It has just been answered.
+			a, err = g.stores.Approvals.Get(ctx, a.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package permission
+
+import (
+	"cmp"
+
+	"github.com/steward/steward/port/tool"
+)
+
+// check is the judging of one call: it splits the call into parts, has each
+// weighed against the rules, and keeps the strictest verdict.
+type check struct {
+	env       *Env
+	policies  [2]*Policy // The host's rules and the saved ones.
+	grants    *grantSet
+	tool      string
+	kinds     kinds
+	principal string
+	dir       string // The call's working directory.
+	root      string // The guard's, if there is a guard.
+
+	// unmatched, if set, hears of each part that only an allow rule is missing for.
+	unmatched func(*part)
+
+	toolRisk tool.Risk
+	risk     tool.Risk
+	result   finding
+	places   map[string]*place
+}
+
+// part is one thing that a call does: a command, a path, a URL, or all of a call
+// to a tool that declares none.
+type part struct {
+	tool string // Whose rules judge it.
+	text string
+	kind kinds
+	// aside marks a part that needs no grant of its own, such as a command's
+	// file argument, though rules can restrict it.
+	aside   bool
+	risk    tool.Risk
+	danger  string // Why it is high risk.
+	unknown string // Why nothing can allow it.
+
+	command *command
+	path    *place // Nil if the path cannot be known.
+	url     *address
+}
+
+func newCheck(env *Env, spec *tool.Spec, call *tool.Call) check {
+	return check{
+		env: env, tool: spec.Name, kinds: kindsOf(&spec.Touches), principal: call.Principal,
+		dir: cleanPath(anchor("/", call.Dir)),
+	}
+}
+
+func (c *check) run(in *touched, risk tool.Risk) Decision {
+	c.toolRisk, c.risk = cmp.Or(risk, tool.Medium), tool.Low
+	dir := anchor(c.dir, in.dir)
+	for _, line := range in.lines {
+		c.shellLine(line, dir)
+	}
+	if in.argv != nil {
+		c.program(in.argv, dir)
+	}
+	for _, name := range in.reads {
+		c.toolPath(name, false)
+	}
+	for _, name := range in.writes {
+		c.toolPath(name, true)
+	}
+	for _, raw := range in.urls {
+		c.toolURL(raw)
+	}
+	if c.result.verdict == "" {
+		c.judge(&part{tool: c.tool})
+	}
+	return c.result.decision(c.risk)
+}
+
+func (c *check) toolPath(name string, write bool) {
+	at := locate(c.env.Resolver, anchor(c.dir, name))
+	p := part{tool: c.tool, text: name, kind: pathKind, path: &at, danger: c.pathDanger(&at, write, false)}
+	if at.real == "" {
+		p.unknown = "the path cannot be resolved"
+	}
+	c.judge(&p)
+	if general := pathTool(write); general != c.tool {
+		c.judge(&part{tool: general, text: name, kind: pathKind, path: &at, aside: true})
+	}
+}
+
+func pathTool(write bool) string {
+	if write {
+		return writeTool
+	}
+	return readTool
+}
+
+func (c *check) toolURL(raw string) {
+	p := part{tool: c.tool, text: raw, kind: urlKind}
+	var err error
+	if p.url, err = parseAddress(raw); err != nil {
+		p.unknown, p.risk = err.Error(), tool.High
+	} else if p.url.private() {
+		p.danger = privateNetwork
+	}
+	c.judge(&p)
+}
+
+// judge weighs one part, and keeps its verdict if it is the strictest so far.
+func (c *check) judge(p *part) {
+	if p.tool == c.tool && !p.aside {
+		if p.risk = higher(cmp.Or(p.risk, tool.Low), c.toolRisk); c.toolRisk != tool.Low && c.toolRisk != tool.Medium {
+			p.danger = cmp.Or(p.danger, "the tool is rated so")
+		}
+	}
+	if p.danger != "" {
+		p.risk = tool.High
+	}
+	c.risk = higher(c.risk, cmp.Or(p.risk, tool.Low))
+	f := c.weigh(p)
+	f.part = p.text
+	c.keep(f)
+}
+
+func (c *check) keep(f finding) {
+	if f.verdict.strictness() > c.result.verdict.strictness() {
+		c.result = f
+	}
+}
+
+// place locates a directory or file that several parts or rules may refer to.
+func (c *check) place(abs string) *place {
+	if at, ok := c.places[abs]; ok {
+		return at
+	}
+	if c.places == nil {
+		c.places = map[string]*place{}
+	}
+	at := locate(c.env.Resolver, abs)
+	c.places[abs] = &at
+	return &at
+}
+
+func (c *check) workspace() string { return cmp.Or(c.root, c.dir) }
+
+func (c *check) home() string {
+	if c.env.Home == "" {
+		return unknownHome
+	}
+	return cleanPath(c.env.Home)
+}
+
+// finding is the verdict on one part. The zero value is no verdict.
+type finding struct {
+	verdict Verdict
+	rule    *rule
+	reason  string // Empty means that the rule matched.
+	part    string
+}
+
+func (f *finding) decision(risk tool.Risk) Decision {
+	d := Decision{Verdict: f.verdict, Reason: f.reason, Part: shown(f.part), Risk: risk}
+	if r := f.rule; r != nil {
+		d.Rule, d.Source, d.Reason = redact(r.text), r.Source, cmp.Or(f.reason, r.Reason)
+		if d.Reason == "" {
+			d.Reason = "it matches the " + string(r.Effect) + " rule " + d.Rule
+			return d
+		}
+	}
+	d.Reason = redact(d.Reason)
+	return d
+}

@@ -1,0 +1,168 @@
+package permission
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/tool"
+)
+
+// Config configures a [Guard].
+type Config struct {
+	Tools  tool.Dispatcher // Nil means that there are none.
+	Policy *Policy         // Nil means no rules.
+	Dir    string          // Where calls work. Empty means the current directory.
+
+	Resolver Resolver // Nil means that paths are taken as written, blind to links.
+	Home     string   // What "~" stands for. Empty means that it is not known.
+	// Protected lists further files and directories whose writing is high risk,
+	// such as policy files and the database. Relative ones lie in Dir.
+	Protected []string
+	// Harmless names the variables that a command may set and still be allowed.
+	Harmless []string
+
+	Approver    Approver      // Nil means that nobody is ever there.
+	ApprovalTTL time.Duration // How long a stored approval waits. Zero means 24 hours.
+	Stores      Stores
+
+	Sink   event.Sink   // May be nil.
+	Clock  clock.Clock  // Nil means the wall clock.
+	Logger *slog.Logger // Nil means silence.
+}
+
+// Guard is a [tool.Dispatcher] that passes on only the calls that are allowed.
+// It is safe for concurrent use.
+type Guard struct {
+	tools    tool.Dispatcher
+	policy   *Policy
+	dir      string
+	env      Env
+	approver Approver
+	ttl      time.Duration
+	stores   Stores
+	sink     event.Sink
+	clock    clock.Clock
+	logger   *slog.Logger
+
+	savedRules atomic.Pointer[savedPolicy]
+}
+
+// New returns a guard. It starts nothing.
+func New(cfg Config) (*Guard, error) {
+	dir, err := filepath.Abs(cfg.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("permission: find directory: %w", err)
+	}
+	var bad invalid.Error
+	if cfg.ApprovalTTL < 0 {
+		bad.Add("ApprovalTTL", "is negative")
+	}
+	if cfg.Home != "" && !isAbs(cfg.Home) {
+		bad.Add("Home", "%q is not an absolute directory", cfg.Home)
+	}
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+	return &Guard{
+		tools: cfg.Tools, policy: cfg.Policy, dir: dir,
+		env: Env{
+			Resolver: cfg.Resolver, Home: cfg.Home, Harmless: slices.Clone(cfg.Harmless),
+			Protected: slices.DeleteFunc(slices.Clone(cfg.Protected), func(name string) bool { return name == "" }),
+		},
+		approver: cfg.Approver, ttl: cmp.Or(cfg.ApprovalTTL, 24*time.Hour), stores: cfg.Stores,
+		sink: cfg.Sink, clock: clock.OrSystem(cfg.Clock), logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+	}, nil
+}
+
+// Dir returns the absolute directory in which calls work unless they say otherwise.
+func (g *Guard) Dir() string { return g.dir }
+
+// now is as precise as every store can keep it.
+func (g *Guard) now() time.Time { return g.clock.Now().UTC().Truncate(time.Microsecond) }
+
+// Tools lists the tools, less those that are wholly denied.
+func (g *Guard) Tools(ctx context.Context) ([]tool.Spec, error) {
+	return g.own(ctx, &tool.Call{}).Tools(ctx)
+}
+
+// Dispatch makes a host's own call if it is allowed, and otherwise fails as
+// [Session.Authorize] does. It never waits for a stored approval. A call made
+// from inside a guarded tool belongs to that tool's caller.
+func (g *Guard) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
+	return g.own(ctx, &call).Dispatch(ctx, call)
+}
+
+// Check is a dry run of [Guard.Dispatch]: it asks nobody, and logs and runs nothing.
+func (g *Guard) Check(ctx context.Context, call tool.Call) (Decision, error) {
+	return g.own(ctx, &call).Check(ctx, call)
+}
+
+// own returns the session of a call that comes with none.
+func (g *Guard) own(ctx context.Context, call *tool.Call) *Session {
+	if p, ok := ctx.Value(permitKey{}).(*Permit); ok && p.session.guard == g {
+		return p.session.attended()
+	}
+	return &Session{
+		guard: g, dir: filepath.Clean(anchor(g.dir, call.Dir)), closed: new(atomic.Bool),
+		caller: Caller{Principal: call.Principal, RunID: call.RunID, Scope: call.Scope},
+	}
+}
+
+// Decisions lists logged decisions, newest first.
+func (g *Guard) Decisions(ctx context.Context, q RecordQuery) (store.Page[Record], error) {
+	if g.stores.Decisions == nil {
+		return store.Page[Record]{}, nil
+	}
+	return g.stores.Decisions.List(ctx, q)
+}
+
+// Forget removes the approvals and logged decisions of a scope, so that a
+// deleted task leaves none behind.
+func (g *Guard) Forget(ctx context.Context, scope string) error {
+	if scope == "" {
+		return invalid.Field("scope", "is empty")
+	}
+	if s := g.stores.Approvals; s != nil {
+		if err := s.Forget(ctx, scope); err != nil {
+			return fmt.Errorf("forget approvals of %s: %w", scope, err)
+		}
+	}
+	if s := g.stores.Decisions; s != nil {
+		if err := s.Forget(ctx, scope); err != nil {
+			return fmt.Errorf("forget decisions of %s: %w", scope, err)
+		}
+	}
+	return nil
+}
+
+// record logs a decision. If that fails, the call must not go ahead.
+func (g *Guard) record(ctx context.Context, call *tool.Call, o *outcome) error {
+	r := Record{
+		Time: g.now(), RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Scope: call.Scope,
+		Tool: call.Name, Input: excerpt(string(call.Input), maxLogged), Decision: o.Decision,
+		ApprovalID: o.approval.ID, AnsweredBy: o.by,
+	}
+	if s := g.stores.Decisions; s != nil {
+		if err := s.Append(ctx, r); err != nil {
+			return fmt.Errorf("log decision: %w", err)
+		}
+	}
+	g.logger.DebugContext(ctx, "permission decided", "decision", r.Verdict, "tool", r.Tool, "run", r.RunID,
+		"principal", r.Principal, "rule", r.Rule, "part", r.Part, "reason", r.Reason)
+	if g.sink != nil {
+		g.sink.Emit(ctx, event.New(EventDecided, r.RunID, r.Time, r))
+	}
+	return nil
+}
+
+func (*Guard) validate(*tool.Spec, []byte) error { return nil }

@@ -1,0 +1,81 @@
+package permission
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// savedPolicy is the rule store's content at one revision.
+type savedPolicy struct {
+	revision int64
+	policy   *Policy
+}
+
+// saved returns the rules that are in the store now.
+func (g *Guard) saved(ctx context.Context) (*Policy, error) {
+	if g.stores.Rules == nil {
+		return nil, nil
+	}
+	revision, err := g.stores.Rules.Revision(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read saved rules: %w", err)
+	}
+	if cached := g.savedRules.Load(); cached != nil && cached.revision == revision {
+		return cached.policy, nil
+	}
+	list, err := g.stores.Rules.List(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read saved rules: %w", err)
+	}
+	rules := make([]*rule, len(list))
+	for i, s := range list {
+		s.Source = s.ID
+		if rules[i], err = compile(s.Rule); err != nil {
+			// It is not wrapped: the fault is the store's, not the call's.
+			return nil, fmt.Errorf("saved rule %s is malformed: %s", s.ID, err.Error())
+		}
+	}
+	policy := newPolicy(rules)
+	g.savedRules.Store(&savedPolicy{revision, policy})
+	return policy, nil
+}
+
+// Save adds trusted rules to the rule store, on the word of the person named by.
+// They hold from the next decision, in every process. Saving a rule twice keeps one.
+func (g *Guard) Save(ctx context.Context, by string, rules ...Rule) ([]SavedRule, error) {
+	if g.stores.Rules == nil {
+		return nil, errors.New("there is no store for rules")
+	}
+	if GrantsFrom(ctx) != nil {
+		return nil, &DeniedError{Decision{Verdict: Deny, Reason: "no rule is saved on behalf of a task"}}
+	}
+	if _, err := NewPolicy(rules...); err != nil {
+		return nil, err
+	}
+	saved := make([]SavedRule, len(rules))
+	for i, r := range rules {
+		r.Source = ""
+		text, err := json.Marshal(r)
+		if err != nil {
+			return nil, fmt.Errorf("save rule %s: %w", r, err)
+		}
+		saved[i] = SavedRule{ID: "rule_" + digest(string(text))[:16], Rule: r, SavedBy: by, SavedAt: g.now()}
+	}
+	if err := g.stores.Rules.Add(ctx, saved...); err != nil {
+		return nil, fmt.Errorf("save rules: %w", err)
+	}
+	return saved, nil
+}
+
+// digest hashes a list of strings, keeping their bounds.
+func digest(parts ...string) string {
+	h := sha256.New()
+	for _, p := range parts {
+		_, _ = fmt.Fprintf(h, "%d:%s", len(p), p) // A hash never fails.
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}

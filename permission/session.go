@@ -1,0 +1,235 @@
+package permission
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/tool"
+)
+
+// Caller is who makes the calls of a [Session].
+type Caller struct {
+	Principal string // Such as "task:digest".
+	RunID     string
+	Scope     string // The memory scope.
+	// Grants are those of a task's run, which sees only the tools that they
+	// name. Nil means that every tool is seen and none is granted.
+	Grants     *Grants
+	Unattended Unattended
+	Unit       string // The outermost unit of work, which an answer wakes.
+}
+
+// Session is a [tool.Dispatcher] for one caller. It is safe for concurrent use.
+type Session struct {
+	guard  *Guard
+	caller Caller
+	dir    string
+	grants *grantSet
+	closed *atomic.Bool
+}
+
+// Open starts a session, without touching any store. Close it when the
+// caller's work ends, however it ends.
+func (g *Guard) Open(c Caller) (*Session, error) {
+	s := &Session{guard: g, caller: c, dir: g.dir, closed: new(atomic.Bool)}
+	var bad invalid.Error
+	bad.Merge("unattended", c.Unattended.Validate())
+	if c.Grants != nil {
+		var err error
+		if s.grants, err = c.Grants.compile(filepath.ToSlash(g.dir), 1); err == nil {
+			s.dir = filepath.FromSlash(s.grants.dir)
+		}
+		bad.Merge("", err)
+	}
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends the grants. After it no call is allowed, even with an earlier [Permit].
+func (s *Session) Close() { s.closed.Store(true) }
+
+// attended returns s for calls made from inside a tool, which cannot be parked.
+func (s *Session) attended() *Session {
+	inner := *s
+	inner.caller.Unattended = UnattendedDeny
+	return &inner
+}
+
+var sessionClosed = Decision{Verdict: Deny, Reason: "the run has ended, and its grants with it"}
+
+// Tools lists the tools that the caller has declared, less those wholly denied.
+func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
+	specs, err := s.guard.specs(ctx)
+	if err != nil || s.closed.Load() {
+		return nil, err
+	}
+	specs = slices.DeleteFunc(slices.Clone(specs), func(spec tool.Spec) bool { return !s.grants.declares(spec.Name) })
+	if len(specs) == 0 {
+		return specs, nil
+	}
+	saved, err := s.guard.saved(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(specs, func(spec tool.Spec) bool {
+		c := s.newCheck(saved, &spec)
+		return c.whollyDenied()
+	}), nil
+}
+
+func (g *Guard) specs(ctx context.Context) ([]tool.Spec, error) {
+	if g.tools == nil {
+		return nil, nil
+	}
+	specs, err := g.tools.Tools(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list tools: %w", err)
+	}
+	return specs, nil
+}
+
+func (s *Session) newCheck(saved *Policy, spec *tool.Spec) check {
+	env := s.guard.env
+	env.Now = s.guard.clock.Now()
+	c := newCheck(&env, spec, &tool.Call{Principal: s.caller.Principal, Dir: s.dir})
+	c.policies, c.grants, c.root = [2]*Policy{s.guard.policy, saved}, s.grants, cleanPath(s.guard.dir)
+	return c
+}
+
+// request is a call that has been found well formed.
+type request struct {
+	call tool.Call
+	spec tool.Spec
+	in   touched
+}
+
+func (s *Session) prepare(ctx context.Context, call tool.Call) (*request, error) {
+	specs, err := s.guard.specs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(specs, func(spec tool.Spec) bool { return spec.Name == call.Name })
+	if i < 0 {
+		return nil, fmt.Errorf("%w %q", tool.ErrUnknown, clip(call.Name, maxToolName))
+	}
+	call.Input = bytes.Clone(orEmptyObject(call.Input)) // The caller can no longer change it.
+	call.Dir, call.Principal, call.RunID, call.Scope = s.dir, s.caller.Principal, s.caller.RunID, s.caller.Scope
+	req := &request{call: call, spec: specs[i]}
+	if !s.grants.declares(call.Name) {
+		return req, nil // It will be denied, and learns nothing of the schema.
+	}
+	if req.in, err = readInput(&req.spec.Touches, call.Input); err != nil {
+		return nil, err
+	}
+	return req, s.guard.validate(&req.spec, call.Input)
+}
+
+// decide judges a request by the rules as they are now.
+func (s *Session) decide(ctx context.Context, req *request) (Decision, error) {
+	switch {
+	case s.closed.Load():
+		return sessionClosed, nil
+	case !s.grants.declares(req.spec.Name):
+		return Decision{Verdict: Deny, Reason: fmt.Sprintf("the run has not declared the tool %q", req.spec.Name)}, nil
+	}
+	saved, err := s.guard.saved(ctx)
+	if err != nil {
+		return Decision{}, err
+	}
+	c := s.newCheck(saved, &req.spec)
+	return c.run(&req.in, req.spec.Risk), nil
+}
+
+// Check is a dry run of [Session.Authorize]: it asks nobody and logs nothing.
+func (s *Session) Check(ctx context.Context, call tool.Call) (Decision, error) {
+	req, err := s.prepare(ctx, call)
+	if err != nil {
+		return Decision{}, err
+	}
+	return s.decide(ctx, req)
+}
+
+// Authorize decides a call, asking if it must, and logs the decision. It fills
+// in the call's Dir, Principal, RunID and Scope. Its errors are:
+//
+//   - [tool.ErrUnknown] for a tool that does not exist;
+//   - an [*invalid.Error] for input that is ambiguous or fails the tool's schema;
+//   - a [*DeniedError] for a refusal;
+//   - a [*WaitError] if an approval is pending. Authorizing the same ID and input
+//     again, in any process, finds that approval and uses it once;
+//   - [ErrApprovalExpired] if that approval went unanswered;
+//   - any other for a failure to decide.
+func (s *Session) Authorize(ctx context.Context, call tool.Call) (*Permit, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	req, err := s.prepare(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	o, err := s.settle(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.guard.record(ctx, &req.call, &o); err != nil {
+		return nil, err
+	}
+	switch {
+	case o.Verdict == Allow:
+		return &Permit{session: s, request: req}, nil
+	case o.Verdict == Ask:
+		return nil, &WaitError{Approval: o.approval}
+	case o.approval.Status == ApprovalExpired:
+		return nil, o.approval.expired()
+	}
+	return nil, &DeniedError{Decision: o.Decision}
+}
+
+// Dispatch authorizes a call and makes it.
+func (s *Session) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
+	permit, err := s.Authorize(ctx, call)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return permit.Dispatch(ctx)
+}
+
+// Permit is the right to make one authorized call, once.
+type Permit struct {
+	session *Session
+	request *request
+	used    atomic.Bool
+}
+
+// permitKey is the context key of the Permit under which a tool runs.
+type permitKey struct{}
+
+// Spec describes the tool that will be called.
+func (p *Permit) Spec() tool.Spec { return p.request.spec }
+
+// Dispatch makes the call, exactly as it was checked. A panic in the tool is
+// returned as an error.
+func (p *Permit) Dispatch(ctx context.Context) (result tool.Result, err error) {
+	switch {
+	case p.used.Swap(true):
+		return result, errors.New("the permit has been used")
+	case p.session.closed.Load():
+		return result, &DeniedError{Decision: sessionClosed}
+	case ctx.Err() != nil:
+		return result, context.Cause(ctx)
+	}
+	defer func() {
+		if v := recover(); v != nil {
+			result, err = tool.Result{}, fmt.Errorf("tool %q panicked: %v", p.request.spec.Name, v)
+		}
+	}()
+	return p.session.guard.tools.Dispatch(context.WithValue(ctx, permitKey{}, p), p.request.call)
+}
