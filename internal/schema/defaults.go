@@ -1,0 +1,85 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/port/invalid"
+)
+
+// ApplyDefaults returns doc, compacted, with each property that it lacks set to
+// the schema's default, at any depth. Only defaults that certainly apply are
+// used: none from under anyOf, oneOf or if. It does not validate.
+func (s *Schema) ApplyDefaults(doc []byte) ([]byte, error) {
+	tree, err := parse(doc)
+	if err != nil {
+		return nil, err
+	}
+	f := filler{budget: newBudget(tree), size: len(doc)}
+	if err := f.fill(tree, []*rule{s.root}, nil); err != nil {
+		return nil, err
+	}
+	return tree.JSON(), nil
+}
+
+type filler struct {
+	budget
+	size int
+}
+
+// fill completes n, which lies within the defaults in open. None of those is
+// used again, or a recursive schema would be filled for ever.
+func (f *filler) fill(n *jsontree.Node, rules []*rule, open []*jsontree.Node) error {
+	if len(rules) == 0 || n.Kind != jsontree.Object && n.Kind != jsontree.Array {
+		return nil
+	}
+	rules = certain(rules...)
+	if !f.spend(len(rules) * (1 + len(n.Children))) {
+		return f.err()
+	}
+	present := map[string]bool{}
+	for i, child := range n.Children {
+		present[child.Key] = true
+		within := func(r *rule) []*rule { return r.forMember(child.Key) }
+		if n.Kind == jsontree.Array {
+			within = func(r *rule) []*rule { return r.forItem(i) }
+		}
+		if err := f.fill(child, gather(rules, within), open); err != nil {
+			return err
+		}
+	}
+	if n.Kind == jsontree.Array {
+		return nil
+	}
+	for _, name := range propertyNames(rules) {
+		own := propertyRules(rules, name)
+		if !f.spend(len(rules) + len(own)) {
+			return f.err()
+		}
+		value := keyword(own, "default")
+		if present[name] || value == nil || slices.Contains(open, value) {
+			continue
+		}
+		child := f.clone(value)
+		child.Key = name
+		if f.size += len(name); f.size > jsontree.MaxBytes {
+			return invalid.Field("", "is larger than the limit of %d MiB with its defaults", jsontree.MaxBytes>>20)
+		}
+		n.Children = append(n.Children, child)
+		if err := f.fill(child, own, append(open, value)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *filler) clone(n *jsontree.Node) *jsontree.Node {
+	f.spend(1)
+	f.size += len(n.Key) + len(n.Text)
+	twin := *n
+	twin.Children = make([]*jsontree.Node, len(n.Children))
+	for i, c := range n.Children {
+		twin.Children[i] = f.clone(c)
+	}
+	return &twin
+}
