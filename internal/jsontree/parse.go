@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -17,10 +16,6 @@ const (
 	MaxBytes  = 16 << 20
 	MaxDepth  = 100
 	MaxValues = 500_000
-
-	// Exact arithmetic on a number costs time in its digits and its exponent.
-	maxNumberLen = 400
-	maxExponent  = 400
 )
 
 // Parse reads exactly one JSON value. It refuses what two readers might take
@@ -58,19 +53,12 @@ func syntaxError(data []byte) error {
 // TooDeep returns the message for a document that passes [MaxDepth].
 func TooDeep() string { return fmt.Sprintf("is nested deeper than the limit of %d levels", MaxDepth) }
 
-// CheckNumber returns an error if the JSON number s is beyond the limits.
-func CheckNumber(s string) error {
-	if len(s) > maxNumberLen {
-		return fmt.Errorf("is a number longer than the limit of %d characters", maxNumberLen)
+// OrEmpty returns data, or an empty object if data is blank or null.
+func OrEmpty(data []byte) []byte {
+	if trimmed := bytes.TrimSpace(data); len(trimmed) == 0 || string(trimmed) == "null" {
+		return []byte("{}")
 	}
-	exponent := 0
-	if i := strings.IndexAny(s, "eE"); i >= 0 {
-		exponent, _ = strconv.Atoi(s[i+1:]) // An overflow gives the nearest int.
-	}
-	if _, err := strconv.ParseFloat(s, 64); err != nil || exponent > maxExponent || exponent < -maxExponent {
-		return errors.New("is a number beyond the limit of a 64-bit float's range")
-	}
-	return nil
+	return data
 }
 
 // parser walks text that is known to be valid JSON.

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
@@ -20,6 +21,31 @@ func (s *Schema) ApplyDefaults(doc []byte) ([]byte, error) {
 		return nil, err
 	}
 	return tree.JSON(), nil
+}
+
+// CheckDefaults reports each default of a top-level property that is not valid
+// there. JSON Schema allows one, but every document that left it out would fail.
+func (s *Schema) CheckDefaults() error {
+	defaults, err := s.ApplyDefaults([]byte("{}"))
+	if err != nil {
+		return err
+	}
+	var found, problems invalid.Error
+	if found.Merge("", s.Validate(defaults)); found.Err() == nil {
+		return nil
+	}
+	rules := certain(s.root)
+	for _, name := range propertyNames(rules) {
+		own := propertyRules(rules, name)
+		i := slices.IndexFunc(own, func(r *rule) bool { return r.src.Get("default") != nil })
+		for _, p := range found.Problems {
+			rest, ok := strings.CutPrefix(p.Field, jsontree.Member("", name))
+			if i >= 0 && ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+				problems.Add(jsontree.Member(own[i].path, "default")+rest, "%s", p.Message)
+			}
+		}
+	}
+	return problems.Err()
 }
 
 type filler struct {

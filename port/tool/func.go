@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/port/invalid"
 )
@@ -37,7 +38,7 @@ func Func[In, Out any](spec Spec, fn func(context.Context, In) (Out, error)) Too
 	}
 	t.Handler = func(ctx context.Context, call Call) (Result, error) {
 		var in In
-		if err := json.Unmarshal(orEmpty(call.Input), &in); err != nil {
+		if err := json.Unmarshal(jsontree.OrEmpty(call.Input), &in); err != nil {
 			return Result{}, decodeError(err)
 		}
 		out, err := fn(context.WithValue(ctx, callKey{}, call), in)
@@ -64,14 +65,6 @@ func inputSchema[In any]() (json.RawMessage, error) {
 		return nil, nil
 	}
 	return schema.For[In]()
-}
-
-// orEmpty reads a call with no input as one with no arguments.
-func orEmpty(input json.RawMessage) json.RawMessage {
-	if trimmed := bytes.TrimSpace(input); len(trimmed) == 0 || string(trimmed) == "null" {
-		return json.RawMessage("{}")
-	}
-	return input
 }
 
 func decodeError(err error) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/suggest"
 	"github.com/steward/steward/port/invalid"
 )
@@ -78,7 +79,7 @@ func (r *Registry) Dispatch(ctx context.Context, call Call) (result Result, err 
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	call.Input = orEmpty(call.Input)
+	call.Input = jsontree.OrEmpty(call.Input)
 	if err := t.validate(call.Input); err != nil {
 		return Result{}, err
 	}
