@@ -1,0 +1,107 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/tool"
+)
+
+const (
+	defaultTimeoutMs = 60_000
+	maxTimeoutMs     = 600_000
+	maxLineBytes     = 120 << 10 // Linux takes 128 KiB in one argument.
+)
+
+// CommandTools returns shell, which runs a line with Bash, and command_execute,
+// which runs a program with no shell. A command starts inside the workspace,
+// with the environment of [Config.Env]. When it exits, times out or is
+// cancelled, the processes that it started are ended too.
+//
+// Both return JSON: exitCode, signal, stdout, stderr, durationMs and, when they
+// apply, truncated and timedOut. A failed command is a result, not an error.
+func (w *Workspace) CommandTools() []tool.Tool {
+	const ending = " Returns its exit code and output. Background processes end with it."
+	return []tool.Tool{
+		tool.Func(tool.Spec{
+			Name:        "shell",
+			Description: "Run a Bash command line in the working directory. Nothing carries over between calls." + ending,
+			Risk:        tool.Medium, Touches: tool.Touches{Command: "command"},
+		}, w.shell),
+		tool.Func(tool.Spec{
+			Name:        "command_execute",
+			Description: "Run one program with a list of arguments. No shell is used, so nothing is expanded." + ending,
+			Risk:        tool.Medium, Touches: tool.Touches{Program: "command", Args: "args", Dir: "cwd"},
+		}, w.execute),
+	}
+}
+
+type shellInput struct {
+	Command   string `json:"command" jsonschema:"The command line."`
+	TimeoutMs int    `json:"timeoutMs,omitempty" jsonschema:"Milliseconds until it is stopped: 60000 by default, at most 600000."`
+}
+
+type executeInput struct {
+	Command   string   `json:"command" jsonschema:"The program's name or path, without arguments."`
+	Args      []string `json:"args,omitempty" jsonschema:"Its arguments."`
+	Cwd       string   `json:"cwd,omitempty" jsonschema:"A directory in the workspace. Leave it out for the working directory."`
+	Stdin     string   `json:"stdin,omitempty" jsonschema:"Text for its standard input."`
+	TimeoutMs int      `json:"timeoutMs,omitempty" jsonschema:"Milliseconds until it is stopped: 60000 by default, at most 600000."`
+}
+
+func (w *Workspace) shell(ctx context.Context, in shellInput) (outcome, error) {
+	if err := checkCommand(in.Command, nil, in.TimeoutMs); err != nil {
+		return outcome{}, err
+	}
+	// The line must mean what the guard read in it. -p ignores BASH_ENV, CDPATH
+	// and exported functions; -P makes cd resolve links before "..".
+	args := []string{"--noprofile", "--norc", "-p", "-P", "-c", "--", in.Command}
+	return w.execute(ctx, executeInput{Command: "bash", Args: args, TimeoutMs: in.TimeoutMs})
+}
+
+func (w *Workspace) execute(ctx context.Context, in executeInput) (outcome, error) {
+	if err := checkCommand(in.Command, in.Args, in.TimeoutMs); err != nil {
+		return outcome{}, err
+	}
+	rel, err := w.locateDir(ctx, in.Cwd)
+	if err != nil {
+		return outcome{}, err
+	}
+	dir := filepath.Join(w.dir, rel)
+	path, err := w.env.find(dir, in.Command)
+	if err != nil {
+		return outcome{}, err
+	}
+	cmd := &exec.Cmd{Path: path, Args: append([]string{in.Command}, in.Args...), Dir: dir, Env: w.env.list(dir)}
+	out, err := w.run(ctx, cmd, in.Stdin, time.Duration(cmp.Or(in.TimeoutMs, defaultTimeoutMs))*time.Millisecond)
+	if err != nil {
+		return outcome{}, fmt.Errorf("run %.300q: %w", in.Command, err)
+	}
+	return out, nil
+}
+
+func checkCommand(command string, args []string, timeoutMs int) error {
+	var problems invalid.Error
+	switch {
+	case strings.TrimSpace(command) == "":
+		problems.Add("command", "is empty")
+	case len(command) > maxLineBytes:
+		problems.Add("command", "is longer than the limit of %d KiB", maxLineBytes>>10)
+	case strings.ContainsRune(command, 0):
+		problems.Add("command", "holds a NUL character")
+	}
+	if i := slices.IndexFunc(args, func(arg string) bool { return strings.ContainsRune(arg, 0) }); i >= 0 {
+		problems.Add(fmt.Sprintf("args[%d]", i), "holds a NUL character")
+	}
+	if timeoutMs < 0 || timeoutMs > maxTimeoutMs {
+		problems.Add("timeoutMs", "must be from 1 to the limit of %d", maxTimeoutMs)
+	}
+	return problems.Err()
+}

@@ -1,0 +1,46 @@
+package local
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/steward/steward/port/tool"
+)
+
+// Tools returns read_file, write_file and list_dir. None reaches outside the
+// workspace, by "..", an absolute path or a link. Relative paths start at
+// [tool.Call.Dir], which must lie inside it.
+func (w *Workspace) Tools() []tool.Tool {
+	path := []string{"path"}
+	return []tool.Tool{
+		tool.Func(tool.Spec{
+			Name:        "read_file",
+			Description: "Read a text file in the workspace. A long file comes in parts, each ending with the offset of the next.",
+			Risk:        tool.Low, Touches: tool.Touches{Reads: path}, Idempotent: true, ReadOnly: true,
+		}, w.readFile),
+		tool.Func(tool.Spec{
+			Name:        "write_file",
+			Description: "Create a file in the workspace, or replace all of its content. Missing directories are created.",
+			Risk:        tool.Medium, Touches: tool.Touches{Writes: path}, Idempotent: true,
+		}, w.writeFile),
+		tool.Func(tool.Spec{
+			Name:        "list_dir",
+			Description: `List a directory in the workspace, one name a line. Directories end in "/" and links in "@".`,
+			Risk:        tool.Low, Touches: tool.Touches{Reads: path}, Idempotent: true, ReadOnly: true,
+		}, w.listDir),
+	}
+}
+
+// regular refuses all but plain files: a pipe or device may block or never end.
+// It takes both results of a Stat.
+func regular(info fs.FileInfo, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return errors.New("is a directory")
+	case !info.Mode().IsRegular():
+		return errors.New("is a pipe, socket or device, not a regular file")
+	}
+	return nil
+}
