@@ -59,7 +59,7 @@ type site struct {
 	t       *testing.T
 	dir     string
 	callDir string
-	tools   *tool.Registry
+	tools   tool.Dispatcher
 }
 
 func newSite(t *testing.T, cfg local.Config) *site {

@@ -60,3 +60,22 @@ func TestResolverAgreesWithTheKernel(t *testing.T) {
 	}
 	assert.Greater(t, compared, 200)
 }
+
+func TestTheGuardJudgesTheFileThatIsOpened(t *testing.T) {
+	s := newSite(t, local.Config{})
+	s.put("docs/page", "public")
+	s.put("private/page", "private")
+	s.put("private/sub/keep", "")
+	s.link("docs/link", "../private/sub")
+	policy, err := permission.NewPolicy(
+		permission.Rule{Effect: permission.Allow, Tool: "read_file", Pattern: "docs/**"},
+		permission.Rule{Effect: permission.Deny, Tool: "read_file", Pattern: "private/**"})
+	require.NoError(t, err)
+	s.tools, err = permission.New(permission.Config{Tools: s.tools, Policy: policy, Dir: s.dir, Resolver: local.Resolver{}})
+	require.NoError(t, err)
+
+	assert.Equal(t, "public", s.ok("read_file", input{"path": "docs/page"}))
+	for _, path := range []string{"docs/link/../page", "docs/missing/../link/../page"} {
+		s.fails("read_file", input{"path": path}, "private/**")
+	}
+}

@@ -98,7 +98,7 @@ func (c *Client) try(ctx context.Context, body []byte, decode func([]byte) (llm.
 	if err != nil {
 		return llm.Response{}, c.broken(ctx, err)
 	}
-	resp, err := c.http.Do(req) //nolint:gosec // The host chose the URL.
+	resp, err := c.http.Do(req)
 	if err != nil {
 		return llm.Response{}, c.broken(ctx, err)
 	}

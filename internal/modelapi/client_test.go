@@ -157,7 +157,9 @@ func TestSecretsStayOut(t *testing.T) {
 		err := post(t.Context(), cfg)
 		require.ErrorContains(t, err, "[redacted]")
 		c, _ := New(provider, cfg)
-		assert.NotContains(t, fmt.Sprintf("%v %#[1]v %+v %#[2]v %[2]q", err, any(*c)), "SEC")
+		for _, verb := range []string{"%v", "%+v", "%#v", "%s"} {
+			assert.NotContains(t, fmt.Sprintf(verb, err)+fmt.Sprintf(verb, *c), "SEC")
+		}
 	}
 	_, err := New(provider, Config{APIKey: "SECRET\x00", BaseURL: "http://me:SECRET@[", Header: http.Header{"A": {"SECRET\n"}}})
 	require.Error(t, err)

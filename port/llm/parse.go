@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -23,6 +24,13 @@ const (
 //
 // Bad input gives an [*invalid.Error].
 func ParseMessages(data []byte) ([]Message, error) {
+	if len(data) <= maxBytes {
+		text, err := textfile.Decode(data)
+		if err != nil {
+			return nil, err
+		}
+		data = []byte(text)
+	}
 	if err := checkLimits(data); err != nil {
 		return nil, err
 	}

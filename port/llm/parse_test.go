@@ -53,6 +53,8 @@ func TestEveryFormReadsAlike(t *testing.T) {
 	for name, data := range map[string]string{
 		"own":       string(own),
 		"anthropic": anthropicRequest,
+		"bom":       "\ufeff" + anthropicRequest,
+		"utf-16":    "\xff\xfe" + strings.Join(strings.Split(anthropicRequest, ""), "\x00") + "\x00",
 		"openai":    "[" + strings.Join(lines, ",") + "]",
 		"lines":     strings.Join(lines, "\r\n\r\n"),
 	} {
