@@ -10,15 +10,15 @@ import (
 )
 
 // annotations are the keywords that constrain nothing.
-const annotations = `title description default examples example $comment $id id $anchor deprecated readOnly writeOnly
+var annotations = strings.Fields(`title description default examples example $comment $id id $anchor deprecated readOnly writeOnly
 	contentMediaType contentEncoding contentSchema discriminator externalDocs markdownDescription
-	enumNames enumDescriptions propertyOrdering`
+	enumNames enumDescriptions propertyOrdering`)
 
 // constraints are the keywords that are enforced, as suggestions for a misspelling.
-const constraints = `type enum const format nullable minimum maximum exclusiveMinimum exclusiveMaximum multipleOf
+var constraints = strings.Fields(`type enum const format nullable minimum maximum exclusiveMinimum exclusiveMaximum multipleOf
 	minLength maxLength pattern items prefixItems additionalItems minItems maxItems uniqueItems contains
 	properties required additionalProperties patternProperties propertyNames minProperties maxProperties
-	dependencies dependentRequired dependentSchemas allOf anyOf oneOf not if then else $ref $defs definitions $schema`
+	dependencies dependentRequired dependentSchemas allOf anyOf oneOf not if then else $ref $defs definitions $schema`)
 
 var knownDraft = regexp.MustCompile(`^https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?$`)
 
@@ -89,13 +89,10 @@ func (c *compiler) keyword(r *rule, k *jsontree.Node, field string) {
 }
 
 func (c *compiler) annotation(k *jsontree.Node, field string) {
-	if strings.HasPrefix(k.Key, "x-") || slices.Contains(strings.Fields(annotations), k.Key) {
+	if len(c.problems.Problems) >= maxProblems || strings.HasPrefix(k.Key, "x-") || slices.Contains(annotations, k.Key) {
 		return
 	}
-	hint := ""
-	if len(c.problems.Problems) < maxProblems {
-		hint = suggest.Hint(k.Key, strings.Fields(constraints+" "+annotations))
-	}
+	hint := suggest.Hint(k.Key, slices.Concat(constraints, annotations))
 	if hint == "" {
 		hint = `; a field belongs under "properties", and a note of your own starts with "x-"`
 	}

@@ -12,6 +12,7 @@ package schema
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/xeipuuv/gojsonschema"
@@ -43,8 +44,8 @@ func Compile(raw []byte) (*Schema, error) {
 	}
 	c := newCompiler(tree)
 	root, lowered := c.compile()
-	if err := c.problems.Err(); err != nil {
-		return nil, err
+	if found := c.problems.Problems; len(found) > 0 {
+		return nil, &invalid.Error{Problems: slices.Clone(found[:min(len(found), maxProblems)])}
 	}
 	loader := gojsonschema.NewSchemaLoader()
 	loader.AutoDetect, loader.Draft = false, gojsonschema.Draft7
