@@ -44,7 +44,8 @@ func TestAllStops(t *testing.T) {
 		}
 		return store.Page[int]{Items: []int{1}, Next: "more"}, nil
 	})
-	for range all {
+	for _, err := range all {
+		assert.NoError(t, err)
 		break
 	}
 	assert.Equal(t, 1, calls, "a loop that breaks asks for no more")

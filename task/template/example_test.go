@@ -27,12 +27,12 @@ func Example() {
 	}
 	fmt.Println(r.Text)
 
-	_, err = t.Render(json.RawMessage(`{"words": 5, "stlye": "bullet"}`))
+	_, err = t.Render(json.RawMessage(`{"words": 5, "styel": "bullet"}`))
 	fmt.Println(err)
 	// Output:
 	// Summarize in bullet style, in 50 words.
 	// inputs.words: must be at least 10
-	// inputs.stlye: is not a known field; did you mean "style"?
+	// inputs.styel: is not a known field; did you mean "style"?
 }
 
 func ExampleTemplate_Fields() {

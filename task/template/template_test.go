@@ -54,7 +54,7 @@ func TestRender(t *testing.T) {
 func TestNewRefuses(t *testing.T) {
 	for _, c := range []struct{ text, schema, want string }{
 		{"{{x}} {{x}}", "", `line 1: template: {{x}} is not an input; add it to the inputs' "properties", or write {{"{{"}} for literal braces`},
-		{"\n{{sinse}}\n{{ since }} {{since.day}}", `{"properties": {"since": {}}}`, `line 2: template: {{sinse}} is not an input; did you mean "since"?
+		{"\n{{sinec}}\n{{ since }} {{since.day}}", `{"properties": {"since": {}}}`, `line 2: template: {{sinec}} is not an input; did you mean "since"?
 line 3: template: {{ since }} must have no spaces: write {{since}}
 line 3: template: {{since.day}} is not a placeholder, whose name has only letters, digits and "_"`},
 		{"{{a-b}}", `{"properties": {"a-b": {}}}`, `line 1: template: {{a-b}} is not a placeholder, whose name has only letters, digits and "_"`},
