@@ -47,7 +47,7 @@ func (f Follower) Follow(ctx context.Context, q Query) iter.Seq2[Event, error] {
 	}
 	return func(yield func(Event, error) bool) {
 		for q := q; ; {
-			events, err := f.Log.Read(ctx, q)
+			events, err := f.read(ctx, &q)
 			if ctx.Err() != nil || err != nil && !yield(Event{}, err) {
 				return
 			}
@@ -62,4 +62,21 @@ func (f Follower) Follow(ctx context.Context, q Query) iter.Seq2[Event, error] {
 			}
 		}
 	}
+}
+
+// read returns the next events. If there are none, it moves the cursor past
+// those of other types, so that they are not searched again at every poll.
+func (f Follower) read(ctx context.Context, q *Query) ([]Event, error) {
+	if len(q.Types) == 0 {
+		return f.Log.Read(ctx, *q)
+	}
+	last, err := f.Log.Last(ctx)
+	if err != nil {
+		return nil, err
+	}
+	events, err := f.Log.Read(ctx, *q)
+	if err == nil && len(events) == 0 {
+		q.After = max(q.After, last)
+	}
+	return events, err
 }

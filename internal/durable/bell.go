@@ -1,0 +1,65 @@
+package durable
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/steward/steward/port/clock"
+)
+
+// Bell wakes a loop. Rings that come while it is busy count as one, and none
+// is missed. The zero value is ready to use.
+type Bell struct {
+	once sync.Once
+	c    chan struct{}
+}
+
+// C returns the channel on which rings arrive.
+func (b *Bell) C() <-chan struct{} {
+	b.once.Do(func() { b.c = make(chan struct{}, 1) })
+	return b.c
+}
+
+// Ring never blocks.
+func (b *Bell) Ring() {
+	b.C()
+	select {
+	case b.c <- struct{}{}:
+	default:
+	}
+}
+
+// Loop calls pass until ctx ends. In between it sleeps until the time that pass
+// returned, if any, or until the bell rings, but never longer than poll: timers
+// stand still while a machine sleeps, and other processes ring no bell. Errors
+// are logged, and the pauses after them grow.
+func (b *Bell) Loop(ctx context.Context, c clock.Clock, log *slog.Logger, poll time.Duration, pass func(context.Context) (time.Time, error)) {
+	const maxPause = 10 * time.Second
+	pause := poll
+	for ctx.Err() == nil {
+		next, err := pass(ctx)
+		if err != nil {
+			if ctx.Err() == nil {
+				log.ErrorContext(ctx, "pass failed; trying again", "error", err, "in", pause)
+			}
+			_ = clock.Sleep(ctx, c, pause) // The loop's condition sees why it ended.
+			pause = max(poll, min(2*pause, maxPause))
+			continue
+		}
+		pause = poll
+
+		sleep := poll
+		if !next.IsZero() {
+			// Stores count in milliseconds, and may use a clock that lags ours.
+			sleep = min(poll, max(next.Sub(c.Now()), time.Millisecond))
+		}
+		stop := c.AfterFunc(sleep, b.Ring)
+		select {
+		case <-b.C():
+		case <-ctx.Done():
+		}
+		stop()
+	}
+}

@@ -1,0 +1,82 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/work"
+)
+
+// grace is how long a host's code may go on after its context has ended.
+const grace = 5 * time.Second
+
+// Call runs a host's code so that it can harm only its own unit. A panic
+// becomes an error. If f ignores the end of ctx, Call gives up on it after a
+// grace period and returns the cause; Go cannot stop f's goroutine.
+func Call[T any](ctx context.Context, c clock.Clock, log *slog.Logger, f func(context.Context) (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		r := result{err: errors.New("goroutine exited")} // Stands only after runtime.Goexit.
+		defer func() {
+			if p := recover(); p != nil {
+				r.err = fmt.Errorf("panic: %v", p)
+				log.ErrorContext(ctx, "recovered from a panic", "stack", string(debug.Stack()))
+			}
+			done <- r
+		}()
+		r.value, r.err = f(ctx)
+	}()
+
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+	}
+	late := make(chan struct{})
+	defer c.AfterFunc(grace, func() { close(late) })()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-late:
+		var zero T
+		return zero, fmt.Errorf("%w, and the work did not stop", context.Cause(ctx))
+	}
+}
+
+// Background starts f in a goroutine. Calling stop ends f's context and waits for it.
+func Background(ctx context.Context, f func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+// HandedOver reports whether ctx ended because its unit is to go on in another
+// process, rather than because it failed or was cancelled.
+func HandedOver(ctx context.Context) bool {
+	cause := context.Cause(ctx)
+	return errors.Is(cause, work.ErrStopping) || errors.Is(cause, work.ErrLeaseLost)
+}
+
+// OrSilent returns log, or a logger that discards everything if it is nil.
+func OrSilent(log *slog.Logger) *slog.Logger {
+	if log == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return log
+}

@@ -1,0 +1,143 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/work"
+)
+
+// Job works on one claimed unit, whose lease is held for as long as it runs,
+// and ends or releases the unit before it returns.
+type Job func(ctx context.Context) error
+
+// Worker claims ready units and runs them, a bounded number at a time.
+type Worker struct {
+	Keeper      *Keeper
+	Kinds       []string
+	Concurrency int
+	Poll        time.Duration // The longest sleep, which bounds how late other processes' writes are seen.
+	Drain       time.Duration // How long jobs may go on once the worker is told to stop.
+	Bell        Bell          // Rung when a unit has become ready or a slot free.
+	// Prepare returns a job for each claim, in order. It takes them together
+	// so that their records can be read at once.
+	Prepare func(ctx context.Context, claims []work.Claim) ([]Job, error)
+
+	busy atomic.Int64
+}
+
+// Run works until ctx ends, logging errors and trying again. It then drains:
+// jobs that outlast Drain see [work.ErrStopping], and Run waits for them.
+func (w *Worker) Run(ctx context.Context) {
+	jobs := w.newGroup(ctx, func(err error) { w.Keeper.Logger.ErrorContext(ctx, "work failed", "error", err) })
+	defer jobs.wait()
+	w.Bell.Loop(ctx, w.Keeper.Clock, w.Keeper.Logger, w.Poll, func(ctx context.Context) (time.Time, error) {
+		if _, err := w.fill(ctx, jobs); err != nil || w.free() == 0 {
+			return time.Time{}, err
+		}
+		next, _, err := w.Keeper.Queue.Next(ctx, w.Kinds)
+		return next, err
+	})
+}
+
+// Tick runs the units that are ready until none is, and returns their errors.
+func (w *Worker) Tick(ctx context.Context) error {
+	var mu sync.Mutex
+	var errs []error
+	report := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		errs = append(errs, err)
+	}
+	jobs := w.newGroup(ctx, report)
+	for ctx.Err() == nil {
+		idle := jobs.running.Load() == 0
+		started, err := w.fill(ctx, jobs)
+		if err != nil {
+			report(err)
+		}
+		if err != nil || idle && started == 0 {
+			break
+		}
+		select {
+		case <-jobs.ended.C():
+		case <-ctx.Done():
+		}
+	}
+	jobs.wait()
+	return errors.Join(append(errs, context.Cause(ctx))...)
+}
+
+func (w *Worker) free() int { return max(0, w.Concurrency-int(w.busy.Load())) }
+
+// fill claims a unit for each free slot, and starts them.
+func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
+	free := w.free()
+	if free == 0 || len(w.Kinds) == 0 {
+		return 0, nil
+	}
+	claims, err := w.Keeper.Claim(ctx, work.ClaimRequest{Kinds: w.Kinds, Limit: free})
+	if err != nil || len(claims) == 0 {
+		return 0, err
+	}
+	jobs, err := w.Prepare(g.ctx, claims)
+	if err != nil {
+		// Nothing has started, so hand the units back. Any that cannot be
+		// released become ready when their leases lapse.
+		for _, c := range claims {
+			if !c.Lapsed && w.Keeper.Queue.Release(g.ctx, c.Lease, w.Keeper.Clock.Now().Add(w.Poll)) != nil {
+				break
+			}
+		}
+		return 0, fmt.Errorf("read claimed work: %w", err)
+	}
+	w.busy.Add(int64(len(jobs)))
+	g.running.Add(int64(len(jobs)))
+	for i, job := range jobs {
+		held, drop := w.Keeper.Hold(g.ctx, claims[i].Lease)
+		g.wg.Go(func() {
+			if err := job(held); err != nil {
+				g.report(fmt.Errorf("%s: %w", claims[i].Unit, err))
+			}
+			drop()
+			w.busy.Add(-1)
+			g.running.Add(-1)
+			g.ended.Ring()
+			w.Bell.Ring()
+		})
+	}
+	return len(jobs), nil
+}
+
+// group is the jobs that one Run or Tick has started.
+type group struct {
+	ctx     context.Context // Outlives the caller's by the drain period.
+	wg      sync.WaitGroup
+	running atomic.Int64
+	ended   Bell
+	report  func(error)
+	stop    func()
+}
+
+func (w *Worker) newGroup(ctx context.Context, report func(error)) *group {
+	jobCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := Background(context.Background(), func(own context.Context) {
+		defer cancel(work.ErrStopping)
+		select {
+		case <-ctx.Done():
+			_ = clock.Sleep(own, w.Keeper.Clock, w.Drain) // It ends early when the jobs have.
+		case <-own.Done():
+		}
+	})
+	return &group{ctx: jobCtx, report: report, stop: stop}
+}
+
+func (g *group) wait() {
+	g.wg.Wait()
+	g.stop()
+}

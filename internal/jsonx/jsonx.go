@@ -1,0 +1,40 @@
+// Package jsonx holds the JSON conventions that all stored records follow.
+package jsonx
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+)
+
+// Marshal is [json.Marshal] without the escaping of <, > and &, so that raw
+// JSON inside v, such as a tool's input, comes back as it went in.
+func Marshal[T any](v T) ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
+}
+
+// Equal reports whether a and b would be stored alike.
+func Equal[T any](a, b T) bool {
+	x, errA := Marshal(a)
+	y, errB := Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(x, y)
+}
+
+// Duration is a [time.Duration] that is written as text, such as "1m30s".
+type Duration time.Duration
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
