@@ -1,0 +1,64 @@
+package task
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/tool"
+)
+
+// Agent is a loop of model and tool calls. A host that has its own plugs it in
+// here, and still gets the stored run, its scope and the guarded tools.
+type Agent interface {
+	// Run continues the conversation in s.Messages, and returns the final
+	// answer. It is called again, with the longer conversation, when a run
+	// resumes after an approval or a crash and when an answer must be
+	// corrected, so it must not start over. No call in it is left unanswered.
+	//
+	// Once ctx has ended, or [Session.Err] is not nil, Run must return.
+	Run(ctx context.Context, s *Session) (string, error)
+}
+
+// AgentFunc makes an [Agent] of a function.
+type AgentFunc func(ctx context.Context, s *Session) (string, error)
+
+// Run calls f.
+func (f AgentFunc) Run(ctx context.Context, s *Session) (string, error) { return f(ctx, s) }
+
+// loop is the built-in agent. It uses nothing that a host's could not.
+type loop struct{ model llm.Model }
+
+func (l loop) Run(ctx context.Context, s *Session) (string, error) {
+	specs, err := s.Tools(ctx)
+	if err != nil {
+		return "", fmt.Errorf("list tools: %w", err)
+	}
+	req := llm.Request{System: s.System()}
+	for _, spec := range specs {
+		req.Tools = append(req.Tools, llm.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
+	}
+	for answer := ""; ; {
+		req.Messages = s.Messages()
+		resp, err := l.model.Generate(ctx, req)
+		if err != nil {
+			return "", fmt.Errorf("model: %w", err)
+		}
+		calls, err := s.Record(resp)
+		if err != nil {
+			return "", err
+		}
+		answer += resp.Message.Text()
+		if len(calls) == 0 && resp.Stop != llm.StopPause {
+			return answer, nil
+		}
+		for _, call := range calls {
+			answer = ""
+			// A failed call is in the transcript, for the model to read.
+			_, _ = s.Dispatch(ctx, tool.Call{ID: call.ID, Name: call.Name, Input: call.Input})
+			if err := s.Err(); err != nil {
+				return "", err
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+)
+
+// Create stores a new task. It returns [store.ErrConflict] if the id is taken.
+func (s *Service) Create(ctx context.Context, d Definition) (Task, error) {
+	d, err := s.complete(d)
+	if err != nil {
+		return Task{}, err
+	}
+	t, err := s.revise(ctx, Task{}, d)
+	if errors.Is(err, store.ErrConflict) {
+		return Task{}, fmt.Errorf("task %q exists already: %w", d.ID, store.ErrConflict)
+	}
+	return t, err
+}
+
+// Update stores t.Definition as the revision after t.Revision, so that a task
+// from [Service.Get] can be changed and handed back. It returns
+// [store.ErrConflict] if somebody else changed the task in between. Runs under
+// way keep their revision.
+func (s *Service) Update(ctx context.Context, t Task) (Task, error) {
+	latest, err := s.Get(ctx, t.ID)
+	if err != nil {
+		return Task{}, err
+	}
+	if latest.Revision != t.Revision {
+		return Task{}, fmt.Errorf("task %q is at revision %d, not %d: %w", t.ID, latest.Revision, t.Revision, store.ErrConflict)
+	}
+	d, err := s.complete(t.Definition)
+	if err != nil {
+		return Task{}, err
+	}
+	return s.revise(ctx, latest, d)
+}
+
+// Put makes d the latest revision of its task, creating the task if need be.
+// An unchanged definition writes nothing, so a host may call it at every start.
+func (s *Service) Put(ctx context.Context, d Definition) (Task, error) {
+	d, err := s.complete(d)
+	if err != nil {
+		return Task{}, err
+	}
+	for {
+		latest, err := s.Get(ctx, d.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return Task{}, err
+		}
+		// A conflict means that another writer got ahead, so the loop makes progress.
+		if t, err := s.revise(ctx, latest, d); !errors.Is(err, store.ErrConflict) {
+			return t, err
+		}
+	}
+}
+
+// complete validates d and fills in its defaults.
+func (s *Service) complete(d Definition) (Definition, error) {
+	if err := d.Validate(); err != nil {
+		return Definition{}, err
+	}
+	if d.ID == "" {
+		d.ID = id.New("task", s.now())
+	}
+	d.Title, d.Status = cmp.Or(d.Title, d.ID), cmp.Or(d.Status, Active)
+	return d, nil
+}
+
+// revise stores d as the revision after latest, which is zero for a new task.
+func (s *Service) revise(ctx context.Context, latest Task, d Definition) (Task, error) {
+	now := s.now()
+	if latest.Revision == 0 {
+		if err := s.settle(ctx, d.ID); err != nil {
+			return Task{}, err
+		}
+		latest.CreatedAt = now
+	} else if jsonx.Equal(latest.Definition, d) {
+		return latest, nil
+	}
+	t := Task{Definition: d, Revision: latest.Revision + 1, CreatedAt: latest.CreatedAt, UpdatedAt: now}
+	e := event.New(EventSaved, t.ID, now, ChangeEvent{TaskID: t.ID, Revision: t.Revision})
+	if err := s.cfg.Stores.Tasks.Put(ctx, t, e); err != nil {
+		return Task{}, err
+	}
+	event.Emit(ctx, s.cfg.Sink, e)
+	return t, nil
+}
+
+// Get returns the latest revision of a task, or [store.ErrNotFound].
+func (s *Service) Get(ctx context.Context, id string) (Task, error) {
+	return s.cfg.Stores.Tasks.Get(ctx, id, 0)
+}
+
+// GetRevision returns a task as it stood at a revision, such as a run's.
+func (s *Service) GetRevision(ctx context.Context, id string, revision int) (Task, error) {
+	return s.cfg.Stores.Tasks.Get(ctx, id, revision)
+}
+
+// List returns a page of tasks, newest first.
+func (s *Service) List(ctx context.Context, q Query) (store.Page[Task], error) {
+	if q.Status != "" && q.Status != Active && q.Status != Archived {
+		return store.Page[Task]{}, invalid.Field("status", `is %q: use "active" or "archived"`, q.Status)
+	}
+	return s.cfg.Stores.Tasks.List(ctx, q)
+}
+
+// Delete removes tasks with their runs: all of them or, if an id is unknown,
+// none. Runs under way stop. What others keep about the tasks is removed next;
+// if that fails, the tasks stay deleted and a [Worker] tries again.
+func (s *Service) Delete(ctx context.Context, ids ...string) error {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	if len(ids) == 0 {
+		return nil
+	}
+	events := make([]event.Event, len(ids))
+	for i, id := range ids {
+		events[i] = event.New(EventDeleted, id, s.now(), ChangeEvent{TaskID: id})
+	}
+	if err := s.cfg.Stores.Tasks.Delete(ctx, ids, events); err != nil {
+		return err
+	}
+	event.Emit(ctx, s.cfg.Sink, events...)
+	// Runs end before the follow-ups, which would miss what they still wrote.
+	s.interrupt(ctx, func(r *Session) bool { return slices.Contains(ids, r.task.ID) })
+	return s.settle(ctx, ids...)
+}
+
+// settle does the follow-ups of deleted tasks: of the given ones, or else of all.
+func (s *Service) settle(ctx context.Context, only ...string) error {
+	ids, err := s.cfg.Stores.Cleanup.Unsettled(ctx)
+	errs := []error{err}
+	for _, id := range ids {
+		if len(only) > 0 && !slices.Contains(only, id) {
+			continue
+		}
+		err := s.cfg.Guard.Forget(ctx, Scope(id))
+		if err == nil && s.cfg.OnDelete != nil {
+			err = s.cfg.OnDelete(ctx, id)
+		}
+		if err == nil {
+			err = s.cfg.Stores.Cleanup.Settle(ctx, id)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("clean up after deleted task %q: %w", id, err))
+		}
+	}
+	return errors.Join(errs...)
+}

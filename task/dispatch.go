@@ -1,0 +1,180 @@
+package task
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/tool"
+)
+
+const maxResultBytes = 1 << 20
+
+// openCall is a call in the transcript that has no result yet.
+type openCall struct {
+	llm.ToolCall
+	key string // From its place in the transcript: unique, and the same in any process.
+}
+
+// Dispatch makes one tool call through the guard, and records it with its
+// result. Calls run one at a time. Only ID, Name and Input are read; a call
+// that no recorded reply holds is added to the transcript as a turn of its own.
+//
+// An error is the call's result, for the model to read, unless [Session.Err]
+// says that the run cannot go on.
+func (s *Session) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	open, err := s.find(ctx, llm.ToolCall{ID: call.ID, Name: call.Name, Input: storableInput(call.Input)})
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return s.dispatch(ctx, open)
+}
+
+// find returns call as it stands in the transcript, putting it there if need be.
+func (s *Session) find(ctx context.Context, call llm.ToolCall) (openCall, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.halted != nil || ctx.Err() != nil {
+		return openCall{}, s.halt(context.Cause(ctx))
+	}
+	for _, open := range s.openCalls() {
+		if (call.ID == "" || call.ID == open.ID) && call.Name == open.Name && bytes.Equal(call.Input, open.Input) {
+			return open, nil
+		}
+	}
+	if _, err := s.record(llm.Response{Message: llm.Message{Parts: []llm.Part{{Call: &call}}}, Stop: llm.StopTools}); err != nil {
+		return openCall{}, err
+	}
+	return s.openCalls()[0], nil
+}
+
+// openCalls returns the unanswered calls of the latest reply. The caller holds s.mu.
+func (s *Session) openCalls() []openCall {
+	answered := map[string]bool{}
+	for i, m := range slices.Backward(s.messages) {
+		for _, r := range m.Results() {
+			answered[r.CallID] = true
+		}
+		if m.Role == llm.RoleTool {
+			continue
+		}
+		var open []openCall
+		for j, call := range m.Calls() {
+			if !answered[call.ID] {
+				open = append(open, openCall{call, fmt.Sprintf("%s.%d.%d", s.id, i, j)})
+			}
+		}
+		return open
+	}
+	return nil
+}
+
+// dispatch authorizes a call, records it as in flight, runs it and records its
+// result, in that order: a crash at any point leaves a truthful record.
+func (s *Session) dispatch(ctx context.Context, call openCall) (tool.Result, error) {
+	permit, err := s.guard.Authorize(ctx, tool.Call{ID: call.key, Name: call.Name, Input: call.Input})
+	if err != nil {
+		return tool.Result{}, s.refuse(ctx, call, err)
+	}
+	if ctx.Err() != nil {
+		return tool.Result{}, s.fail(context.Cause(ctx))
+	}
+	before := s.Run().InFlight
+	if err := s.step(ctx, func() { s.run.InFlight = &call.ToolCall }); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.run.InFlight = before
+		return tool.Result{}, err
+	}
+	s.notify(ctx, NoticeCall, call, nil)
+
+	result, err := permit.Dispatch(ctx)
+	if err != nil && ctx.Err() != nil {
+		// The tool was cut short, so nobody knows its effect: it stays in flight.
+		return tool.Result{}, s.fail(context.Cause(ctx))
+	}
+	result.Content = clip(result.Content, maxResultBytes)
+	return result, s.answer(ctx, call, result.Content, err)
+}
+
+// refuse deals with a call that was not authorized.
+func (s *Session) refuse(ctx context.Context, call openCall, err error) error {
+	_, denied := errors.AsType[*permission.DeniedError](err)
+	_, badInput := errors.AsType[*invalid.Error](err)
+	switch {
+	case denied, errors.Is(err, tool.ErrUnknown):
+		return s.answer(ctx, call, "", err)
+	case badInput:
+		return s.answer(ctx, call, "", fmt.Errorf("bad arguments for %s: %w", call.Name, err))
+	case ctx.Err() != nil:
+		return s.fail(context.Cause(ctx))
+	default: // The run must wait, its approval has expired, or the guard has failed.
+		return s.fail(fmt.Errorf("call to %s: %w", call.Name, err))
+	}
+}
+
+// answer stores the result of a call, and returns the call's error or the store's.
+func (s *Session) answer(ctx context.Context, call openCall, content string, callErr error) error {
+	result := llm.ToolResult{CallID: call.ID, Content: content}
+	if callErr != nil {
+		result.Content, result.IsError = clip(callErr.Error(), maxResultBytes), true
+	}
+	err := s.step(ctx, func() {
+		if denied, ok := errors.AsType[*permission.DeniedError](callErr); ok {
+			d := denied.Decision
+			s.run.Denied = append(s.run.Denied, Denial{Tool: call.Name, Input: call.Input, Rule: d.Rule, Reason: d.Reason})
+		}
+		s.run.InFlight = nil
+		s.messages = append(s.messages, llm.Message{Role: llm.RoleTool, Parts: []llm.Part{{Result: &result}}})
+	})
+	if err != nil {
+		return err
+	}
+	s.notify(ctx, NoticeResult, call, callErr)
+	return callErr
+}
+
+// step changes the run and stores it. Failing to do so halts the run.
+func (s *Session) step(ctx context.Context, change func()) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	if _, err := s.save(ctx, ""); err != nil {
+		return s.halt(err)
+	}
+	return nil
+}
+
+func (s *Session) fail(err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.halt(err)
+}
+
+func (s *Session) notify(ctx context.Context, typ string, call openCall, err error) {
+	if s.svc.cfg.Sink == nil {
+		return
+	}
+	data := CallEvent{RunID: s.id, Tool: call.Name, Input: call.Input}
+	if err != nil {
+		data.Error = clip(err.Error(), 2000)
+	}
+	s.svc.cfg.Sink.Emit(ctx, event.New(typ, s.id, s.svc.now(), data))
+}
+
+// clip cuts s to about limit bytes, between characters, and says so.
+func clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return fmt.Sprintf("%s\n[cut at the limit of %d bytes; %d more follow]", strings.ToValidUTF8(s[:limit], ""), limit, len(s)-limit)
+}

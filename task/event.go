@@ -1,0 +1,65 @@
+package task
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/steward/steward/port/event"
+)
+
+// Types of the events that are stored in the log. The first two carry a
+// [ChangeEvent], and the others a [RunEvent].
+const (
+	EventSaved        = "task_saved"
+	EventDeleted      = "task_deleted"
+	EventRunQueued    = "task_run_queued"
+	EventRunStarted   = "task_run_started"
+	EventRunWaiting   = "task_run_waiting"
+	EventRunResumed   = "task_run_resumed"
+	EventRunCompleted = "task_run_completed" // However the run ended.
+)
+
+// Types of the notices that go to the sink only. Each carries a [CallEvent].
+const (
+	NoticeCall   = "task_run_call"   // A call is being dispatched.
+	NoticeResult = "task_run_result" // A call has ended, or was refused.
+)
+
+// ChangeEvent is the data of an event about a task.
+type ChangeEvent struct {
+	TaskID   string `json:"task_id"`
+	Revision int    `json:"revision,omitempty"`
+}
+
+// RunEvent is the data of an event about a run.
+type RunEvent struct {
+	RunID      string    `json:"run_id"`
+	TaskID     string    `json:"task_id"`
+	ThreadID   string    `json:"thread_id"`
+	Principal  string    `json:"principal"`
+	RunStatus  RunStatus `json:"run_status"`
+	Status     string    `json:"status,omitempty"` // "success" or "error", once the run has ended.
+	Error      string    `json:"error,omitempty"`
+	ApprovalID string    `json:"approval_id,omitempty"`
+}
+
+// CallEvent is the data of a notice about a tool call.
+type CallEvent struct {
+	RunID string          `json:"run_id"`
+	Tool  string          `json:"tool"`
+	Input json.RawMessage `json:"input"`
+	Error string          `json:"error,omitempty"` // Why it failed or was refused.
+}
+
+func runEvent(typ string, r Run, at time.Time) event.Event {
+	data := RunEvent{
+		RunID: r.ID, TaskID: r.TaskID, ThreadID: r.ThreadID, Principal: r.Principal,
+		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID,
+	}
+	if r.Status == Completed {
+		data.Status = "success"
+	} else if r.Status.Ended() {
+		data.Status = "error"
+	}
+	return event.New(typ, r.ID, at, data)
+}

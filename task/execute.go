@@ -1,0 +1,219 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
+)
+
+// maxRecoveries stops a run that kills every process that takes it.
+const maxRecoveries = 5
+
+var (
+	errInterrupted = errors.New("interrupted")
+	errEnded       = errors.New("the run has ended")
+)
+
+// timeoutError is the cause with which a run's own time runs out.
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return "timed out after " + time.Duration(e).String() }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
+
+// resume marks a stored run as running, and executes it.
+func (s *Session) resume(ctx context.Context) (Run, error) {
+	eventType := EventRunResumed
+	if s.run.Status == Running {
+		s.run.Checkpoint.Recoveries++
+	} else if s.run.StartedAt.IsZero() {
+		eventType, s.run.StartedAt = EventRunStarted, s.svc.now()
+	}
+	s.run.Status, s.run.WaitUntil = Running, time.Time{}
+	events, err := s.save(ctx, eventType)
+	if err != nil {
+		return s.reload(ctx, err)
+	}
+	event.Emit(ctx, s.svc.cfg.Sink, events...)
+	return s.execute(ctx)
+}
+
+// execute drives a running run until it ends, waits or is handed over, and
+// stores which. Its grants last exactly as long.
+func (s *Session) execute(caller context.Context) (Run, error) {
+	cfg := s.svc.cfg
+	left := s.limits.Timeout - time.Duration(s.run.Checkpoint.ActiveMS)*time.Millisecond
+	ctx, stopTimer := clock.WithTimeout(caller, cfg.Clock, left, timeoutError(s.limits.Timeout))
+	defer stopTimer()
+	ctx, s.cancel = context.WithCancelCause(ctx)
+	defer s.cancel(errEnded)
+	defer s.register()()
+
+	var err error
+	s.guard, err = cfg.Guard.Open(permission.Caller{
+		Principal: s.run.Principal, RunID: s.id, Scope: s.run.Scope, Unit: s.lease.Unit, Unattended: s.task.Unattended,
+		Grants: &permission.Grants{Dir: s.run.Dir, Allow: s.task.Allow, Tools: s.task.RequiredTools, Within: s.run.Checkpoint.Ceiling},
+	})
+	if err != nil {
+		return s.finish(caller, answer{}, err)
+	}
+	stopWatching := durable.Background(ctx, s.watch)
+	ans, err := durable.Call(ctx, cfg.Clock, cfg.Logger, s.work)
+	stopWatching()
+	s.guard.Close()
+
+	if halted := s.Err(); halted != nil {
+		err = halted
+	} else if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return s.finish(caller, ans, err)
+}
+
+// register makes the session reachable for cancellation.
+func (s *Session) register() (unregister func()) {
+	s.svc.mu.Lock()
+	defer s.svc.mu.Unlock()
+	s.svc.active[s.id] = s
+	return func() {
+		s.svc.mu.Lock()
+		defer s.svc.mu.Unlock()
+		if s.svc.active[s.id] == s {
+			delete(s.svc.active, s.id)
+		}
+		close(s.done)
+	}
+}
+
+// watch stops the work when another process cancels or deletes the run.
+func (s *Session) watch(ctx context.Context) {
+	for clock.Sleep(ctx, s.svc.cfg.Clock, time.Second) == nil {
+		if run, err := s.svc.GetRun(ctx, s.id); run.Status.Ended() || errors.Is(err, store.ErrNotFound) {
+			s.cancel(work.ErrLeaseLost)
+		}
+	}
+}
+
+// work answers the calls that an earlier worker left open, then lets the agent go on.
+func (s *Session) work(ctx context.Context) (answer, error) {
+	s.mu.Lock()
+	run, open := s.run, s.openCalls()
+	s.mu.Unlock()
+	if run.Checkpoint.Recoveries > maxRecoveries {
+		return answer{}, fmt.Errorf("%w more than the limit of %d times", errInterrupted, maxRecoveries)
+	}
+	if run.InFlight != nil {
+		specs, err := s.Tools(ctx)
+		if err != nil {
+			return answer{}, fmt.Errorf("list tools: %w", err)
+		}
+		if !slices.ContainsFunc(specs, func(t tool.Spec) bool { return t.Name == run.InFlight.Name && t.Idempotent }) {
+			return answer{}, errInterrupted
+		}
+	}
+	for _, call := range open {
+		_, _ = s.dispatch(ctx, call) // A failed call is in the transcript.
+		if err := s.Err(); err != nil {
+			return answer{}, err
+		}
+	}
+	return s.converse(ctx)
+}
+
+// finish stores what became of the run, given the error that ended the work.
+func (s *Session) finish(caller context.Context, ans answer, cause error) (Run, error) {
+	if errors.Is(cause, work.ErrLeaseLost) {
+		s.close()
+		return s.reload(caller, cause)
+	}
+	s.mu.Lock()
+	asked := s.run.ApprovalID != ""
+	eventType, runErr := s.conclude(caller, ans, cause)
+	events, err := s.save(caller, eventType)
+	if err != nil && !errors.Is(err, work.ErrLeaseLost) && !s.run.Status.Ended() {
+		// What cannot wait must not be left running.
+		eventType, runErr = s.conclude(context.Background(), answer{}, err)
+	}
+	if err != nil {
+		events, err = s.save(caller, eventType)
+	}
+	run := s.run
+	s.mu.Unlock()
+	s.close()
+	if err != nil {
+		return s.reload(caller, err)
+	}
+	event.Emit(caller, s.svc.cfg.Sink, events...)
+	if asked && run.Status.Ended() {
+		s.svc.withdraw(caller, s.id)
+	}
+	return run, runErr
+}
+
+// conclude sets the run's state from the cause, and returns the type of its
+// event and the error for the caller. The caller holds s.mu.
+func (s *Session) conclude(caller context.Context, ans answer, cause error) (string, error) {
+	now := s.svc.now()
+	wait, waiting := errors.AsType[*permission.WaitError](cause)
+	switch {
+	case cause == nil:
+		s.run = s.run.End(Completed, "", now)
+		s.run.Output, s.run.Data = ans.text, ans.data
+		return EventRunCompleted, nil
+	case waiting:
+		s.run.Status, s.run.ApprovalID, s.run.WaitUntil = Waiting, wait.Approval.ID, wait.Approval.ExpiresAt
+		return EventRunWaiting, s.run.err()
+	case errors.Is(cause, work.ErrStopping):
+		s.run.Status = Pending
+		return EventRunQueued, cause
+	case errors.Is(cause, ErrCancelled):
+		s.run = s.run.End(Cancelled, "cancelled", now)
+		return EventRunCompleted, ErrCancelled
+	case caller.Err() != nil && errors.Is(cause, context.Cause(caller)) && !errors.Is(cause, context.DeadlineExceeded):
+		s.run = s.run.End(Cancelled, "cancelled: "+cause.Error(), now)
+		return EventRunCompleted, fmt.Errorf("%w: %w", ErrCancelled, cause)
+	default:
+		s.run = s.run.End(Failed, cause.Error(), now)
+		s.run.Output = ans.text
+		return EventRunCompleted, &failure{s.run.err(), cause}
+	}
+}
+
+// failure reads as the stored error does, and unwraps to the cause as well.
+type failure struct {
+	error
+	cause error
+}
+
+func (f *failure) Unwrap() []error { return []error{f.error, f.cause} }
+
+// close refuses whatever an agent that outlived its run still tries.
+func (s *Session) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	_ = s.halt(errEnded)
+}
+
+// reload reports the run as the store has it, after this worker could not write.
+func (s *Session) reload(ctx context.Context, cause error) (Run, error) {
+	run, err := s.svc.GetRun(context.WithoutCancel(ctx), s.id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return s.Run().End(Cancelled, "its task was deleted", s.svc.now()), ErrCancelled
+	case err != nil:
+		return Run{ID: s.id, TaskID: s.task.ID, Status: Running}, cause
+	case run.Status.Ended():
+		return run, run.err()
+	}
+	return run, cause
+}

@@ -1,0 +1,98 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+)
+
+// GetRun returns a run, or [store.ErrNotFound].
+func (s *Service) GetRun(ctx context.Context, id string) (Run, error) {
+	return s.cfg.Stores.Runs.Get(ctx, id)
+}
+
+// ListRuns returns a page of runs, newest first.
+func (s *Service) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], error) {
+	switch q.Status {
+	case "", Pending, Running, Waiting, Completed, Failed, Cancelled:
+		return s.cfg.Stores.Runs.List(ctx, q)
+	}
+	return store.Page[Run]{}, invalid.Field("status", "is %q: use pending, running, waiting, completed, failed or cancelled", q.Status)
+}
+
+// Transcript returns the messages of a run so far, oldest first.
+func (s *Service) Transcript(ctx context.Context, runID string) ([]llm.Message, error) {
+	return s.cfg.Stores.Runs.Transcript(ctx, runID)
+}
+
+// Prune removes the runs that ended before the given time, and counts them.
+// Their keys can then be used again.
+func (s *Service) Prune(ctx context.Context, before time.Time) (int, error) {
+	return s.cfg.Stores.Cleanup.Prune(ctx, before)
+}
+
+// Cancel ends a run, wherever it is executing, and returns it. No tool call
+// starts after Cancel has returned; one under way in another process is told to
+// stop within a second. A repeat does nothing. It returns [store.ErrConflict]
+// if the run has completed or failed.
+func (s *Service) Cancel(ctx context.Context, runID string) (Run, error) {
+	// A run that executes here stores its own end, with what it has in hand.
+	s.interrupt(ctx, func(r *Session) bool { return r.id == runID })
+	run, err := s.stop(ctx, runID, Cancelled, "cancelled")
+	if err == nil && run.Status != Cancelled {
+		err = fmt.Errorf("run %s has %s already: %w", runID, run.Status, store.ErrConflict)
+	}
+	return run, err
+}
+
+// stop ends a run from outside, unless it has ended, and returns it as it then stands.
+func (s *Service) stop(ctx context.Context, runID string, status RunStatus, reason string) (Run, error) {
+	run, err := s.GetRun(ctx, runID)
+	if err != nil || run.Status.Ended() {
+		return run, err
+	}
+	now := s.now()
+	e := runEvent(EventRunCompleted, run.End(status, reason, now), now)
+	run, err = s.cfg.Stores.Runs.Stop(ctx, Stop{RunID: runID, Status: status, Reason: reason, At: now, Event: e})
+	if errors.Is(err, store.ErrConflict) {
+		return s.GetRun(ctx, runID)
+	} else if err != nil {
+		return Run{}, err
+	}
+	event.Emit(ctx, s.cfg.Sink, e)
+	s.withdraw(ctx, runID)
+	return run, nil
+}
+
+// withdraw takes back what an ended run was asking for. An approval that is
+// left behind can allow nothing, and expires.
+func (s *Service) withdraw(ctx context.Context, runID string) {
+	if err := s.cfg.Guard.Withdraw(context.WithoutCancel(ctx), runID); err != nil {
+		s.cfg.Logger.WarnContext(ctx, "approval of an ended run is still listed", "run", runID, "error", err)
+	}
+}
+
+// interrupt cancels the matching runs that execute here, and waits for them.
+func (s *Service) interrupt(ctx context.Context, match func(*Session) bool) {
+	var sessions []*Session
+	s.mu.Lock()
+	for _, r := range s.active {
+		if match(r) {
+			r.cancel(ErrCancelled)
+			sessions = append(sessions, r)
+		}
+	}
+	s.mu.Unlock()
+	for _, r := range sessions {
+		select {
+		case <-r.done:
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/schema"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/task/template"
+)
+
+// Config configures a [Service].
+type Config struct {
+	Stores Stores // Required.
+
+	// Model drives the built-in tool loop. With neither it nor Agent, the
+	// service can manage tasks and queue runs, but execute none.
+	Model llm.Model
+	Agent Agent             // The host's own loop, in place of the built-in one.
+	Guard *permission.Guard // Through which runs reach tools; nil means that they have none.
+
+	// OnDelete removes what others keep about a deleted task. It is called
+	// again, also after a crash, until it succeeds, and the id cannot be used
+	// before then. Nil means that there is nothing to remove.
+	OnDelete func(ctx context.Context, taskID string) error
+
+	Limits      Limits        // For tasks that set none; zero fields take the defaults.
+	Lease       time.Duration // How soon a dead process's runs are taken over; zero means 30 s.
+	Concurrency int           // Runs that the worker executes at once; zero means 4.
+	Drain       time.Duration // How long a stopping worker lets runs go on; zero means 10 s.
+
+	Sink   event.Sink   // Nil means that events go to the log only.
+	Clock  clock.Clock  // Nil means the wall clock.
+	Logger *slog.Logger // Nil means silence.
+}
+
+// Service manages tasks and their runs. It is safe for concurrent use, and any
+// number of services, in any processes, may share their stores.
+type Service struct {
+	cfg     Config
+	keeper  *durable.Keeper
+	worker  *Worker
+	schemas schema.Cache
+
+	mu        sync.Mutex
+	templates map[templateKey]*template.Template
+	active    map[string]*Session // The runs that this service is executing.
+}
+
+const pollInterval = 250 * time.Millisecond
+
+// New checks cfg and returns a service. It starts nothing.
+func New(cfg Config) (*Service, error) {
+	var bad invalid.Error
+	if s := cfg.Stores; s.Tasks == nil || s.Runs == nil || s.Cleanup == nil || s.Work == nil {
+		bad.Add("Stores", "is incomplete: take it from storage/sqlite or storage/inmem")
+	}
+	if cfg.Model != nil && cfg.Agent != nil {
+		bad.Add("Agent", "replaces the loop that uses Model: set one of the two")
+	}
+	if cfg.Lease < 0 || cfg.Concurrency < 0 || cfg.Drain < 0 {
+		bad.Add("", "Lease, Concurrency and Drain must not be negative")
+	}
+	bad.Merge("Limits", cfg.Limits.validate())
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+
+	cfg.Limits = cfg.Limits.or(Limits{Turns: 25, Tokens: 1_000_000, Timeout: 15 * time.Minute})
+	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
+	if cfg.Model != nil {
+		cfg.Agent = loop{cfg.Model}
+	}
+	if cfg.Guard == nil {
+		guard, err := permission.New(permission.Config{Clock: cfg.Clock})
+		if err != nil {
+			return nil, err
+		}
+		cfg.Guard = guard
+	}
+	s := &Service{
+		cfg:       cfg,
+		keeper:    &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger},
+		templates: map[templateKey]*template.Template{},
+		active:    map[string]*Session{},
+	}
+	s.worker = newWorker(s)
+	return s, nil
+}
+
+func (s *Service) now() time.Time { return s.cfg.Clock.Now().UTC() }
+
+type templateKey struct{ text, inputs string }
+
+// template compiles the template of d. It keeps recent ones, since compiling a
+// schema costs more than the rest of a run.
+func (s *Service) template(d Definition) (*template.Template, error) {
+	const keep = 256
+	key := templateKey{d.Template, string(d.Inputs)}
+	s.mu.Lock()
+	t, ok := s.templates[key]
+	s.mu.Unlock()
+	if ok {
+		return t, nil
+	}
+	t, err := template.New(d.Template, d.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.templates) >= keep {
+		clear(s.templates)
+	}
+	s.templates[key] = t
+	return t, nil
+}

@@ -1,0 +1,223 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
+)
+
+const maxCallsPerTurn = 256
+
+// Session is a run as its [Agent] sees it. It is a [tool.Dispatcher] whose calls
+// pass the guard and are recorded, and it is safe for concurrent use. It is of
+// no use once the run has ended.
+type Session struct {
+	svc    *Service
+	id     string
+	task   Task
+	limits Limits
+	lease  work.Lease
+	guard  *permission.Session
+	cancel context.CancelCauseFunc
+	done   chan struct{} // Closed when execute has stored the outcome.
+
+	calling sync.Mutex // Held for the whole of a tool call, so that at most one is in flight.
+
+	mu       sync.Mutex
+	run      Run
+	messages []llm.Message
+	saved    int       // How many of the messages are stored.
+	since    time.Time // Up to when run.Checkpoint.ActiveMS counts.
+	halted   error     // Why the run cannot go on.
+	closed   bool
+}
+
+func (s *Service) newSession(t Task, run Run, lease work.Lease, messages []llm.Message) *Session {
+	return &Session{
+		svc: s, id: run.ID, task: t, limits: t.Limits.or(s.cfg.Limits), lease: lease, done: make(chan struct{}),
+		run: run, messages: messages, saved: len(messages), since: s.cfg.Clock.Now(),
+	}
+}
+
+// Task returns the revision that is being run.
+func (s *Session) Task() Task { return s.task }
+
+// Run returns the run as it stands, with its scope and thread id.
+func (s *Session) Run() Run {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.run
+}
+
+// System returns the task's standing instructions, with those that its output schema needs.
+func (s *Session) System() string {
+	if len(s.task.Output) == 0 {
+		return s.task.System
+	}
+	return strings.TrimSpace(s.task.System + "\n\nYour final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n" + string(s.task.Output))
+}
+
+// Messages returns the conversation so far, starting with the prompt. The
+// caller does not change the messages.
+func (s *Session) Messages() []llm.Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.messages)
+}
+
+// Tools lists the tools that the run may see.
+func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) { return s.guard.Tools(ctx) }
+
+// Err returns why the run cannot go on, or nil: it must wait for an approval,
+// has met a limit, or was cancelled.
+func (s *Session) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.halted
+}
+
+// Record adds a model's reply to the transcript and its usage to the run. It
+// returns the calls in the reply, each with an id, for the agent to dispatch.
+// An error ends the run: the reply is not whole, or the run is out of turns or tokens.
+//
+// The reply is stored with the run's next step, before any call is dispatched.
+func (s *Session) Record(resp llm.Response) ([]llm.ToolCall, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.record(resp)
+}
+
+func (s *Session) record(resp llm.Response) ([]llm.ToolCall, error) {
+	if s.halted != nil {
+		return nil, s.halted
+	}
+	msg := storable(resp.Message, len(s.messages))
+	if len(msg.Parts) > 0 {
+		s.messages = append(s.messages, msg)
+	}
+	s.run.Turns++
+	s.run.Usage = s.run.Usage.Add(resp.Usage)
+	s.run.Model = cmp.Or(resp.Model, s.run.Model)
+
+	calls := msg.Calls()
+	err := checkReply(resp.Stop, msg.Text(), len(calls))
+	if err == nil && (len(calls) > 0 || resp.Stop == llm.StopPause) {
+		err = s.checkBudget()
+	}
+	if err != nil {
+		return nil, s.halt(err)
+	}
+	return calls, nil
+}
+
+func checkReply(stop llm.Stop, text string, calls int) error {
+	switch stop {
+	case llm.StopEnd, llm.StopTools, llm.StopPause:
+	case llm.StopLength:
+		return errors.New("the model's reply was cut off at its token limit")
+	case llm.StopRefusal:
+		return fmt.Errorf("the model refused: %s", cmp.Or(clip(strings.TrimSpace(text), 500), "it gave no reason"))
+	case llm.StopFiltered:
+		return errors.New("the provider's content filter withheld the reply")
+	default:
+		return fmt.Errorf("the model's reply ended for an unknown reason, %q", stop)
+	}
+	switch {
+	case stop == llm.StopTools && calls == 0:
+		return errors.New("the model stopped to call a tool, but named none")
+	case calls > maxCallsPerTurn:
+		return fmt.Errorf("the model made %d calls in one reply, past the limit of %d", calls, maxCallsPerTurn)
+	}
+	return nil
+}
+
+// checkBudget returns an error if the run cannot afford another turn.
+func (s *Session) checkBudget() error {
+	switch {
+	case s.run.Turns >= s.limits.Turns:
+		return fmt.Errorf("no answer within the limit of %d turns", s.limits.Turns)
+	case s.run.Usage.Total() >= s.limits.Tokens:
+		return fmt.Errorf("no answer within the limit of %d tokens (%d were used)", s.limits.Tokens, s.run.Usage.Total())
+	}
+	return nil
+}
+
+// storable returns a reply as it will read after being stored, with a distinct
+// id on each call, so that a resumed run makes exactly the same calls.
+func storable(m llm.Message, index int) llm.Message {
+	out := llm.Message{Role: llm.RoleAssistant}
+	seen := map[string]bool{"": true}
+	for i, p := range m.Parts {
+		if p.Call != nil {
+			call := llm.ToolCall{ID: p.Call.ID, Name: p.Call.Name, Input: storableInput(p.Call.Input)}
+			if seen[call.ID] {
+				call.ID = fmt.Sprintf("call_%d_%d", index, i)
+			}
+			seen[call.ID] = true
+			p.Call = &call
+		}
+		if p != (llm.Part{}) {
+			out.Parts = append(out.Parts, p)
+		}
+	}
+	return out
+}
+
+func storableInput(input json.RawMessage) json.RawMessage {
+	if len(bytes.TrimSpace(input)) == 0 {
+		return json.RawMessage("{}")
+	}
+	var buf bytes.Buffer
+	if json.Compact(&buf, bytes.ToValidUTF8(input, []byte("\uFFFD"))) == nil {
+		return buf.Bytes()
+	}
+	quoted, _ := jsonx.Marshal(string(input)) // A string always encodes.
+	return quoted
+}
+
+// halt records the first reason for which the run cannot go on, and returns it.
+// The caller holds s.mu.
+func (s *Session) halt(err error) error {
+	if s.halted == nil {
+		s.halted = err
+		s.cancel(err)
+	}
+	return s.halted
+}
+
+// save stores the run with its new messages and, if a type is given, an event.
+// It outlasts ctx, since what has happened must be recorded. The caller holds
+// s.mu, and emits the events that save returns.
+func (s *Session) save(ctx context.Context, eventType string) ([]event.Event, error) {
+	if s.closed {
+		return nil, work.ErrLeaseLost
+	}
+	now := s.svc.cfg.Clock.Now()
+	spent := max(0, now.Sub(s.since).Truncate(time.Millisecond))
+	s.run.Checkpoint.ActiveMS += spent.Milliseconds()
+	s.since = s.since.Add(spent)
+
+	c := Change{Lease: s.lease, Run: s.run, Messages: s.messages[s.saved:]}
+	if eventType != "" {
+		c.Events = []event.Event{runEvent(eventType, s.run, now)}
+	}
+	if err := s.svc.cfg.Stores.Runs.Save(context.WithoutCancel(ctx), c); err != nil {
+		return nil, fmt.Errorf("store run %s: %w", s.id, err)
+	}
+	s.saved = len(s.messages)
+	return c.Events, nil
+}

@@ -1,0 +1,123 @@
+package task
+
+import (
+	"context"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+)
+
+// WorkKind is the kind under which runs stand in the [work.Queue].
+const WorkKind = "run"
+
+// Stores is the storage that a [Service] needs. All are required, and share
+// one database with the event log, since one transaction spans them.
+type Stores struct {
+	Tasks   Store
+	Runs    RunStore
+	Cleanup CleanupStore
+	Work    work.Queue
+}
+
+// Store keeps tasks and their revisions.
+type Store interface {
+	// Put stores a revision with its event. It returns [store.ErrConflict]
+	// unless t.Revision is one more than the latest, or 1 for a new id.
+	Put(ctx context.Context, t Task, e event.Event) error
+
+	// Get returns one revision of a task, or the latest if revision is zero.
+	// It returns [store.ErrNotFound] if there is none.
+	Get(ctx context.Context, id string, revision int) (Task, error)
+
+	// List returns the latest revision of tasks, the newest task first.
+	List(ctx context.Context, q Query) (store.Page[Task], error)
+
+	// Delete removes tasks with their revisions, runs, transcripts and queued
+	// work, wakes the units in which unfinished runs lay, marks the ids as
+	// unsettled and stores the events. If any id is unknown it returns
+	// [store.ErrNotFound] and removes nothing.
+	Delete(ctx context.Context, ids []string, events []event.Event) error
+}
+
+// Query selects tasks.
+type Query struct {
+	Status Status // Empty means any.
+	store.Paging
+}
+
+// RunStore keeps runs and their transcripts.
+type RunStore interface {
+	// Create stores a run with its messages and events, and returns it with
+	// the lease under which it is written. If the task has a run with the same
+	// non-empty key, it returns that run and changes nothing. It returns
+	// [store.ErrNotFound] if the task is gone.
+	//
+	// A run that is its own unit enters the work queue: leased for term if it
+	// is running, and ready if it is pending. Any other needs c.Lease to be held.
+	Create(ctx context.Context, c Change, term work.Term) (Run, work.Lease, error)
+
+	// Save replaces a run, appends to its transcript and stores the events. It
+	// returns [work.ErrLeaseLost] if c.Lease is not held, or the stored run has
+	// ended or is gone.
+	//
+	// A run that is its own unit leaves the queue if it has ended, is released
+	// until WaitUntil if it is waiting, and is ready again if it is pending.
+	Save(ctx context.Context, c Change) error
+
+	// Stop ends a run without its lease, as [Run.End] says, and returns it. The
+	// run leaves the queue, or else the unit that it lies in is woken. It
+	// returns [store.ErrConflict] if the run has ended already.
+	Stop(ctx context.Context, s Stop) (Run, error)
+
+	// Get returns a run, or [store.ErrNotFound].
+	Get(ctx context.Context, id string) (Run, error)
+
+	// List returns runs, newest first.
+	List(ctx context.Context, q RunQuery) (store.Page[Run], error)
+
+	// Transcript returns the messages of a run in order, or [store.ErrNotFound].
+	Transcript(ctx context.Context, id string) ([]llm.Message, error)
+}
+
+// Change is one step of a run.
+type Change struct {
+	Lease    work.Lease
+	Run      Run
+	Messages []llm.Message
+	Events   []event.Event
+}
+
+// Stop is the end of a run that is decided from outside it.
+type Stop struct {
+	RunID  string
+	Status RunStatus
+	Reason string
+	At     time.Time
+	Event  event.Event
+}
+
+// RunQuery selects runs.
+type RunQuery struct {
+	TaskID string    // Empty means any.
+	Status RunStatus // Empty means any.
+	store.Paging
+}
+
+// CleanupStore finds what is left over from deletions, crashes and the past.
+type CleanupStore interface {
+	// Unsettled returns the ids of deleted tasks whose follow-ups are not done.
+	Unsettled(ctx context.Context) ([]string, error)
+
+	// Settle records that they are. A repeat does nothing.
+	Settle(ctx context.Context, taskID string) error
+
+	// Orphans returns the ids of unfinished runs whose unit has left the queue.
+	Orphans(ctx context.Context) ([]string, error)
+
+	// Prune removes the runs that ended before the given time, with their
+	// transcripts, and counts them. It spares those whose unit is still queued.
+	Prune(ctx context.Context, before time.Time) (int, error)
+}

@@ -1,0 +1,187 @@
+package task
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/schema"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/task/template"
+)
+
+// Definition is what the author of a task writes. Only Template is required.
+// Storing a definition accepts its grants, for that revision alone.
+type Definition struct {
+	ID          string `json:"id"`    // A plain name; empty means that one is generated.
+	Title       string `json:"title"` // Empty means the id.
+	Description string `json:"description,omitempty"`
+
+	Template string          `json:"template"`         // The prompt, with {{placeholders}}.
+	System   string          `json:"system,omitempty"` // Standing instructions, which take no placeholders.
+	Inputs   json.RawMessage `json:"inputs,omitempty"` // JSON Schema with a property for each placeholder.
+	Output   json.RawMessage `json:"output,omitempty"` // JSON Schema of the answer; empty means free text.
+
+	// Allow grants calls for the length of each run, as "tool" or
+	// "tool(pattern)". The host's rules outrank it, and high risk still asks.
+	Allow []string `json:"allow,omitempty"`
+	// RequiredTools names further tools that a run can see. Their calls need a
+	// rule of the host's, or an approval.
+	RequiredTools []string `json:"required_tools,omitempty"`
+	// Unattended says what becomes of a call that must ask while nobody is
+	// there. Empty means that it is denied and the run goes on.
+	Unattended permission.Unattended `json:"unattended,omitempty"`
+	Limits     Limits                `json:"limits,omitzero"`
+
+	ContextFlags   []string `json:"context_flags,omitempty"`   // The host's own; they reach its [Agent].
+	ConversationID string   `json:"conversation_id,omitempty"` // The conversation that the task was made from.
+	Status         Status   `json:"status"`                    // Empty means Active.
+}
+
+// Status says whether a task can run.
+type Status string
+
+// The statuses of a task.
+const (
+	Active   Status = "active"
+	Archived Status = "archived" // It is kept with its runs, but starts no more.
+)
+
+// Task is one stored revision of a definition.
+type Task struct {
+	Definition
+	Revision  int       `json:"revision"` // Counted from 1.
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Scope returns the memory scope that all runs of a task share.
+func Scope(taskID string) string { return "task:" + taskID }
+
+// Limits bound one run. A zero field takes the service's value.
+type Limits struct {
+	Turns   int           // Replies from the model; 25 by default.
+	Tokens  int           // Input and output over all turns; 1,000,000 by default.
+	Timeout time.Duration // Time at work, not counting stored waits; 15 minutes by default.
+}
+
+type limitsJSON struct {
+	Turns   int            `json:"turns,omitempty"`
+	Tokens  int            `json:"tokens,omitempty"`
+	Timeout jsonx.Duration `json:"timeout,omitempty"`
+}
+
+// MarshalJSON writes the keys turns, tokens and timeout, the last as text such as "5m0s".
+func (l Limits) MarshalJSON() ([]byte, error) {
+	return json.Marshal(limitsJSON{l.Turns, l.Tokens, jsonx.Duration(l.Timeout)})
+}
+
+// UnmarshalJSON reads what [Limits.MarshalJSON] writes.
+func (l *Limits) UnmarshalJSON(data []byte) error {
+	var v limitsJSON
+	err := json.Unmarshal(data, &v)
+	*l = Limits{v.Turns, v.Tokens, time.Duration(v.Timeout)}
+	return err
+}
+
+func (l Limits) or(d Limits) Limits {
+	return Limits{cmp.Or(l.Turns, d.Turns), cmp.Or(l.Tokens, d.Tokens), cmp.Or(l.Timeout, d.Timeout)}
+}
+
+func (l Limits) validate() error {
+	var bad invalid.Error
+	if l.Turns < 0 {
+		bad.Add("turns", "must not be negative")
+	}
+	if l.Tokens < 0 {
+		bad.Add("tokens", "must not be negative")
+	}
+	if l.Timeout < 0 {
+		bad.Add("timeout", "must not be negative")
+	}
+	return bad.Err()
+}
+
+const (
+	maxNameBytes = 512
+	maxTextBytes = 1 << 20
+	maxFlags     = 256
+)
+
+// Validate returns an [invalid.Error] that lists everything wrong with d, or nil.
+func (d Definition) Validate() error {
+	var bad invalid.Error
+	if d.ID != "" {
+		bad.Merge("id", id.Check(d.ID))
+	}
+	bad.Merge("title", checkName(d.Title))
+	bad.Merge("description", checkText(d.Description, maxTextBytes))
+	bad.Merge("system", checkText(d.System, maxTextBytes))
+	bad.Merge("conversation_id", checkName(d.ConversationID))
+
+	if strings.TrimSpace(d.Template) == "" {
+		bad.Add("template", "is empty: write the prompt that the task runs")
+	} else {
+		_, err := template.New(d.Template, d.Inputs)
+		bad.Merge("", err)
+	}
+	if len(d.Output) > 0 {
+		_, err := schema.Compile(d.Output)
+		bad.Merge("output", err)
+	}
+
+	bad.Merge("", permission.Grants{Allow: d.Allow}.Validate())
+	var tools invalid.Error
+	tools.Merge("", permission.Grants{Tools: d.RequiredTools}.Validate())
+	for _, p := range tools.Problems {
+		bad.Add("required_"+p.Field, "%s", p.Message)
+	}
+	bad.Merge("unattended", d.Unattended.Validate())
+	bad.Merge("limits", d.Limits.validate())
+
+	if len(d.ContextFlags) > maxFlags {
+		bad.Add("context_flags", "has more than the limit of %d flags", maxFlags)
+	} else {
+		for _, flag := range d.ContextFlags {
+			bad.Merge("context_flags", checkName(flag))
+		}
+	}
+	switch d.Status {
+	case "", Active, Archived:
+	default:
+		bad.Add("status", `is %q: use "active" or "archived"`, d.Status)
+	}
+	return bad.Err()
+}
+
+// Fields describes the inputs of d, in order, for a form.
+func (d Definition) Fields() ([]template.Field, error) {
+	t, err := template.New(d.Template, d.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	return t.Fields(), nil
+}
+
+func checkText(s string, limit int) error {
+	switch {
+	case len(s) > limit:
+		return invalid.Field("", "is longer than the limit of %d bytes", limit)
+	case !utf8.ValidString(s):
+		return invalid.Field("", "is not valid UTF-8")
+	}
+	return nil
+}
+
+// checkName checks a short text that stores index and tables show.
+func checkName(s string) error {
+	if strings.ContainsAny(s, "\x00\r\n") {
+		return invalid.Field("", "must be one line of text")
+	}
+	return checkText(s, maxNameBytes)
+}
