@@ -1,0 +1,117 @@
+package inmem
+
+import (
+	"context"
+	"time"
+
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/task"
+)
+
+type runs struct{ *db }
+
+func (s runs) Create(ctx context.Context, c task.Change, term work.Term) (task.Run, work.Lease, error) {
+	r, lease := c.Run, c.Lease
+	run, err := get(ctx, s.db, func() (task.Run, error) {
+		if r.Checkpoint.Unit != r.ID {
+			if err := s.fence(lease); err != nil {
+				return task.Run{}, err
+			}
+		}
+		if s.tasks.latest.find(r.TaskID) == nil {
+			return task.Run{}, notFound("task", r.TaskID)
+		}
+		if id, taken := s.tasks.runByKey[runKey{r.TaskID, r.Key}]; taken {
+			return s.tasks.runs.get("run", id)
+		}
+		if err := s.write(c); err != nil {
+			return task.Run{}, err
+		}
+		if r.Key != "" {
+			s.tasks.runByKey[runKey{r.TaskID, r.Key}] = r.ID
+		}
+		if r.Checkpoint.Unit == r.ID {
+			if u := s.enqueue(r.ID, task.WorkKind, term.Now); r.Status == task.Running {
+				lease = u.lease(term)
+			}
+		}
+		return r, nil
+	})
+	return run, lease, err
+}
+
+// write stores all of a change or none of it.
+func (s runs) write(c task.Change) error {
+	c, err := clone(c)
+	if err != nil {
+		return err
+	}
+	s.tasks.runs.put(c.Run.ID, c.Run)
+	s.tasks.transcripts[c.Run.ID] = append(s.tasks.transcripts[c.Run.ID], c.Messages...)
+	s.appendEvents(c.Events...)
+	return nil
+}
+
+func (s runs) Save(ctx context.Context, c task.Change) error {
+	r := c.Run
+	return s.do(ctx, func() error {
+		if old := s.tasks.runs.find(r.ID); old == nil || old.Status.Ended() || c.Lease.Unit != r.Checkpoint.Unit || s.fence(c.Lease) != nil {
+			return work.ErrLeaseLost
+		}
+		if err := s.write(c); err != nil {
+			return err
+		}
+		switch {
+		case r.Checkpoint.Unit != r.ID:
+		case r.Status.Ended():
+			delete(s.work, r.ID)
+		case r.Status == task.Waiting:
+			s.release(r.ID, r.WaitUntil)
+		case r.Status == task.Pending:
+			s.release(r.ID, time.Time{})
+		}
+		return nil
+	})
+}
+
+func (s runs) Stop(ctx context.Context, stop task.Stop) (task.Run, error) {
+	return get(ctx, s.db, func() (task.Run, error) {
+		r := s.tasks.runs.find(stop.RunID)
+		if r == nil {
+			return task.Run{}, notFound("run", stop.RunID)
+		} else if r.Status.Ended() {
+			return task.Run{}, conflict("run", stop.RunID)
+		}
+		*r = r.End(stop.Status, stop.Reason, stop.At)
+		s.abandon(r)
+		s.appendEvents(stop.Event)
+		return clone(*r)
+	})
+}
+
+// abandon takes a run out of the queue, or wakes the unit that it lies in.
+func (d *db) abandon(r *task.Run) {
+	delete(d.work, r.ID)
+	d.wake(r.Checkpoint.Unit)
+}
+
+func (s runs) Get(ctx context.Context, id string) (task.Run, error) {
+	return get(ctx, s.db, func() (task.Run, error) { return s.tasks.runs.get("run", id) })
+}
+
+func (s runs) List(ctx context.Context, q task.RunQuery) (store.Page[task.Run], error) {
+	return get(ctx, s.db, func() (store.Page[task.Run], error) {
+		return s.tasks.runs.page(q.Paging, func(r *task.Run) bool { return selects(q.TaskID, r.TaskID) && selects(q.Status, r.Status) })
+	})
+}
+
+func (s runs) Transcript(ctx context.Context, id string) ([]llm.Message, error) {
+	return get(ctx, s.db, func() ([]llm.Message, error) {
+		if s.tasks.runs.find(id) == nil {
+			return nil, notFound("run", id)
+		}
+		return clone(s.tasks.transcripts[id])
+	})
+}

@@ -1,0 +1,122 @@
+package inmem
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/port/work"
+)
+
+// unit is an unfinished outermost unit.
+type unit struct {
+	id, kind      string
+	readyAt       time.Time // The end of its lease if it is leased, and of its wait if it is parked.
+	token         int64
+	leased, woken bool
+}
+
+// longAgo is when a woken unit has been ready since.
+var longAgo = time.UnixMilli(0).UTC()
+
+func (u *unit) lease(term work.Term) work.Lease {
+	u.token++
+	u.leased, u.woken, u.readyAt = true, false, term.Now.Add(term.TTL)
+	return work.Lease{Unit: u.id, Token: u.token}
+}
+
+// enqueue adds a unit that is ready at the given time.
+func (d *db) enqueue(id, kind string, at time.Time) *unit {
+	u := &unit{id: id, kind: kind, readyAt: at}
+	d.work[id] = u
+	return u
+}
+
+// fence returns [work.ErrLeaseLost] unless the lease is held.
+func (d *db) fence(l work.Lease) error {
+	if u := d.work[l.Unit]; u == nil || !u.leased || u.token != l.Token {
+		return work.ErrLeaseLost
+	}
+	return nil
+}
+
+// release parks a leased unit. The zero time makes it ready at once.
+func (d *db) release(id string, until time.Time) {
+	u := d.work[id]
+	if u.woken || until.IsZero() {
+		until = longAgo
+	}
+	u.leased, u.woken, u.readyAt = false, false, until
+}
+
+// wake makes a parked unit ready, and marks a leased one so that it does not park.
+func (d *db) wake(id string) {
+	if u := d.work[id]; u != nil && u.leased {
+		u.woken = true
+	} else if u != nil {
+		u.readyAt = longAgo
+	}
+}
+
+type queue struct{ *db }
+
+func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, error) {
+	return get(ctx, q.db, func() ([]work.Claim, error) {
+		var ready []*unit
+		for _, u := range q.work {
+			if (u.id == req.Unit || req.Unit == "" && slices.Contains(req.Kinds, u.kind)) && !u.readyAt.After(req.Term.Now) {
+				ready = append(ready, u)
+			}
+		}
+		slices.SortFunc(ready, func(a, b *unit) int { return cmp.Or(a.readyAt.Compare(b.readyAt), cmp.Compare(a.id, b.id)) })
+		var claims []work.Claim
+		for _, u := range ready[:min(len(ready), max(1, req.Limit))] {
+			lapsed := u.leased
+			claims = append(claims, work.Claim{Lease: u.lease(req.Term), Kind: u.kind, Lapsed: lapsed})
+		}
+		return claims, nil
+	})
+}
+
+func (q queue) Renew(ctx context.Context, leases []work.Lease, term work.Term) ([]work.Lease, error) {
+	return get(ctx, q.db, func() (lost []work.Lease, _ error) {
+		for _, l := range leases {
+			if q.fence(l) == nil {
+				q.work[l.Unit].readyAt = term.Now.Add(term.TTL)
+			} else {
+				lost = append(lost, l)
+			}
+		}
+		return lost, nil
+	})
+}
+
+func (q queue) Release(ctx context.Context, lease work.Lease, until time.Time) error {
+	return q.do(ctx, func() error {
+		if err := q.fence(lease); err != nil {
+			return err
+		}
+		q.release(lease.Unit, until)
+		return nil
+	})
+}
+
+func (q queue) Wake(ctx context.Context, unit string) error {
+	return q.do(ctx, func() error {
+		q.wake(unit)
+		return nil
+	})
+}
+
+func (q queue) Next(ctx context.Context, kinds []string) (next time.Time, found bool, err error) {
+	err = q.do(ctx, func() error {
+		for _, u := range q.work {
+			if slices.Contains(kinds, u.kind) && (!found || u.readyAt.Before(next)) {
+				next, found = u.readyAt.UTC(), true
+			}
+		}
+		return nil
+	})
+	return next, found, err
+}

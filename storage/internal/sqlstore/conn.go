@@ -1,0 +1,200 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/storage/internal/cursor"
+)
+
+type runner interface {
+	sqlx.QueryerContext
+	sqlx.ExecerContext
+}
+
+// conn runs the statements of one store method.
+type conn struct {
+	*Dialect
+	ctx    context.Context
+	runner runner
+}
+
+func (c conn) exec(query string, args ...any) error {
+	_, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), args...)
+	return err
+}
+
+// count is exec that returns how many rows it affected.
+func (c conn) count(query string, args ...any) (int, error) {
+	res, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), args...)
+	if err != nil {
+		return 0, err
+	}
+	n, err := res.RowsAffected()
+	return int(n), err
+}
+
+// get scans one row into a value or a struct with db tags, or returns [store.ErrNotFound].
+func (c conn) get(dest any, query string, args ...any) error {
+	err := sqlx.GetContext(c.ctx, c.runner, dest, sqlx.Rebind(c.Bind, query), args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return store.ErrNotFound
+	}
+	return err
+}
+
+// list scans every row into a slice.
+func (c conn) list(dest any, query string, args ...any) error {
+	return sqlx.SelectContext(c.ctx, c.runner, dest, sqlx.Rebind(c.Bind, query), args...)
+}
+
+// each calls scan for every row, for paths where reflection costs too much.
+func (c conn) each(scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := c.runner.QueryContext(c.ctx, sqlx.Rebind(c.Bind, query), args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// insert adds rows, given as one list of values, in few statements. into is the
+// statement up to VALUES, and tail what follows the rows. Batches come in
+// powers of two, so that the statements stay few enough to be cached.
+func (c conn) insert(into string, columns int, values []any, tail string) error {
+	row := "(" + strings.Repeat(",?", columns)[1:] + ")"
+	for n := 64; len(values) > 0; {
+		if n*columns > len(values) {
+			n /= 2
+			continue
+		}
+		if err := c.exec(into+" VALUES "+strings.Repeat(","+row, n)[1:]+" "+tail, values[:n*columns]...); err != nil {
+			return err
+		}
+		values = values[n*columns:]
+	}
+	return nil
+}
+
+// in returns a condition that column is among the strings bound with [stringList].
+func (c conn) in(column string) string { return column + " IN (" + c.Strings + ")" }
+
+func stringList(values []string) string {
+	if len(values) == 0 {
+		return "[]"
+	}
+	list, _ := json.Marshal(values) // Strings always encode.
+	return string(list)
+}
+
+// where collects the conditions of a query.
+type where struct {
+	conditions []string
+	args       []any
+}
+
+func (w *where) add(condition string, args ...any) {
+	w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
+}
+
+// equal adds a condition unless value is empty.
+func (w *where) equal(column, value string) {
+	if value != "" {
+		w.add(column+" = ?", value)
+	}
+}
+
+func (w *where) String() string {
+	if len(w.conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.conditions, " AND ")
+}
+
+func encode[T any](v T) (string, error) {
+	body, err := jsonx.Marshal(v)
+	return string(body), err
+}
+
+func decode[T any](body []byte) (T, error) {
+	var v T
+	if err := json.Unmarshal(body, &v); err != nil {
+		return v, fmt.Errorf("stored record is damaged: %w", err)
+	}
+	return v, nil
+}
+
+// one decodes the body that a query selects, or returns [store.ErrNotFound].
+func one[T any](c conn, query string, args ...any) (T, error) {
+	var body []byte
+	if err := c.get(&body, query, args...); err != nil {
+		var zero T
+		return zero, err
+	}
+	return decode[T](body)
+}
+
+// many decodes every body that a query selects.
+func many[T any](c conn, query string, args ...any) ([]T, error) {
+	items := []T{}
+	err := c.each(func(rows *sql.Rows) error {
+		var body sql.RawBytes
+		if err := rows.Scan(&body); err != nil {
+			return err
+		}
+		item, err := decode[T](body)
+		items = append(items, item)
+		return err
+	}, query, args...)
+	return items, err
+}
+
+// page lists the bodies of a table that has the columns seq and body, newest first.
+func page[T any](c conn, table string, w where, p store.Paging) (store.Page[T], error) {
+	before, err := cursor.Before(p)
+	if err != nil {
+		return store.Page[T]{}, err
+	}
+	w.add("seq < ?", before)
+	out := store.Page[T]{Items: []T{}}
+	var seq int64
+	err = c.each(func(rows *sql.Rows) error {
+		if len(out.Items) == p.Size() {
+			out.Next = cursor.After(seq)
+			return nil
+		}
+		var body sql.RawBytes
+		if err := rows.Scan(&seq, &body); err != nil {
+			return err
+		}
+		item, err := decode[T](body)
+		out.Items = append(out.Items, item)
+		return err
+	}, "SELECT seq, body FROM "+table+w.String()+" ORDER BY seq DESC LIMIT ?", append(w.args, p.Size()+1)...)
+	return out, err
+}
+
+// about says which record an error concerns, and passes nil on.
+func about(err error, kind, id string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %q: %w", kind, id, err)
+}
+
+// notBefore rounds t up to a millisecond, so that nothing becomes due early.
+func notBefore(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }

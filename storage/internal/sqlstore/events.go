@@ -1,0 +1,63 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+)
+
+type eventLog struct{ db *DB }
+
+// appendEvents stores events in the transaction of the change that they tell of.
+func (c conn) appendEvents(events ...event.Event) error {
+	values := make([]any, 0, 4*len(events))
+	for _, e := range events {
+		values = append(values, e.Type, e.Subject, e.Time.UnixNano(), string(e.Data))
+	}
+	return c.insert("INSERT INTO steward_events (type, subject, at_ns, data)", 4, values, "")
+}
+
+func (l eventLog) Append(ctx context.Context, events ...event.Event) error {
+	return l.db.update(ctx, func(c conn) error { return c.appendEvents(events...) })
+}
+
+func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error) {
+	c := l.db.reader(ctx)
+	var w where
+	w.add("seq > ?", q.After)
+	if len(q.Types) > 0 {
+		w.add(c.in("type"), stringList(q.Types))
+	}
+	events := []event.Event{}
+	err := c.each(func(rows *sql.Rows) error {
+		var e event.Event
+		var at int64
+		var data []byte
+		if err := rows.Scan(&e.Seq, &e.Type, &e.Subject, &at, &data); err != nil {
+			return err
+		}
+		if e.Time = time.Unix(0, at).UTC(); len(data) > 0 {
+			e.Data = data
+		}
+		events = append(events, e)
+		return nil
+	}, "SELECT seq, type, subject, at_ns, data FROM steward_events"+w.String()+" ORDER BY seq LIMIT ?",
+		append(w.args, store.Paging{Limit: q.Limit}.Size())...)
+	return events, err
+}
+
+func (l eventLog) Last(ctx context.Context) (seq int64, err error) {
+	err = l.db.reader(ctx).get(&seq, "SELECT COALESCE(MAX(seq), 0) FROM steward_events")
+	return seq, err
+}
+
+func (l eventLog) Prune(ctx context.Context, before time.Time) (n int, err error) {
+	err = l.db.update(ctx, func(c conn) error {
+		n, err = c.count("DELETE FROM steward_events WHERE at_ns < ?", before.UnixNano())
+		return err
+	})
+	return n, err
+}

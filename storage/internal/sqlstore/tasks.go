@@ -1,0 +1,123 @@
+package sqlstore
+
+import (
+	"context"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task"
+)
+
+type tasks struct{ db *DB }
+
+func (s tasks) Put(ctx context.Context, t task.Task, e event.Event) error {
+	return about(s.db.update(ctx, func(c conn) error {
+		if err := c.putTask(t); err != nil {
+			return err
+		}
+		return c.appendEvents(e)
+	}), "task", t.ID)
+}
+
+func (c conn) putTask(t task.Task) error {
+	body, err := encode(t)
+	if err != nil {
+		return err
+	}
+	var n int
+	if t.Revision == 1 {
+		n, err = c.count("INSERT INTO steward_tasks (id, revision, status, body) VALUES (?, 1, ?, ?) ON CONFLICT DO NOTHING", t.ID, t.Status, body)
+	} else {
+		n, err = c.count("UPDATE steward_tasks SET revision = ?, status = ?, body = ? WHERE id = ? AND revision = ?",
+			t.Revision, t.Status, body, t.ID, t.Revision-1)
+	}
+	if err != nil {
+		return err
+	} else if n == 0 {
+		return store.ErrConflict
+	}
+	return c.exec("INSERT INTO steward_task_revisions (task_id, revision, body) VALUES (?, ?, ?)", t.ID, t.Revision, body)
+}
+
+func (s tasks) Get(ctx context.Context, id string, revision int) (t task.Task, err error) {
+	if revision == 0 {
+		t, err = one[task.Task](s.db.reader(ctx), "SELECT body FROM steward_tasks WHERE id = ?", id)
+	} else {
+		t, err = one[task.Task](s.db.reader(ctx), "SELECT body FROM steward_task_revisions WHERE task_id = ? AND revision = ?", id, revision)
+	}
+	return t, about(err, "task", id)
+}
+
+func (s tasks) List(ctx context.Context, q task.Query) (store.Page[task.Task], error) {
+	var w where
+	w.equal("status", string(q.Status))
+	return page[task.Task](s.db.reader(ctx), "steward_tasks", w, q.Paging)
+}
+
+func (s tasks) Delete(ctx context.Context, ids []string, events []event.Event) error {
+	return s.db.update(ctx, func(c conn) error {
+		for _, id := range ids {
+			if err := c.deleteTask(id); err != nil {
+				return about(err, "task", id)
+			}
+		}
+		return c.appendEvents(events...)
+	})
+}
+
+func (c conn) deleteTask(id string) error {
+	if n, err := c.count("DELETE FROM steward_tasks WHERE id = ?", id); err != nil {
+		return err
+	} else if n == 0 {
+		return store.ErrNotFound
+	}
+	var outer []string
+	if err := c.list(&outer, "SELECT unit FROM steward_runs WHERE task_id = ? AND unit <> id AND finished_at IS NULL", id); err != nil {
+		return err
+	}
+	for _, statement := range []string{
+		"DELETE FROM steward_work WHERE unit IN (SELECT id FROM steward_runs WHERE task_id = ? AND finished_at IS NULL)",
+		"DELETE FROM steward_run_messages WHERE run_id IN (SELECT id FROM steward_runs WHERE task_id = ?)",
+		"DELETE FROM steward_runs WHERE task_id = ?",
+		"DELETE FROM steward_task_revisions WHERE task_id = ?",
+		"INSERT INTO steward_task_deletions (task_id) VALUES (?) ON CONFLICT DO NOTHING",
+	} {
+		if err := c.exec(statement, id); err != nil {
+			return err
+		}
+	}
+	return c.wake(outer...)
+}
+
+type taskCleanup struct{ db *DB }
+
+// unqueued is the condition that a run's unit has left the queue.
+const unqueued = "NOT EXISTS (SELECT 1 FROM steward_work w WHERE w.unit = steward_runs.unit)"
+
+func (s taskCleanup) Unsettled(ctx context.Context) (ids []string, err error) {
+	err = s.db.reader(ctx).list(&ids, "SELECT task_id FROM steward_task_deletions ORDER BY task_id")
+	return ids, err
+}
+
+func (s taskCleanup) Settle(ctx context.Context, taskID string) error {
+	return s.db.update(ctx, func(c conn) error { return c.exec("DELETE FROM steward_task_deletions WHERE task_id = ?", taskID) })
+}
+
+func (s taskCleanup) Orphans(ctx context.Context) (ids []string, err error) {
+	err = s.db.reader(ctx).list(&ids, "SELECT id FROM steward_runs WHERE status IN (?, ?, ?) AND "+unqueued,
+		task.Pending, task.Running, task.Waiting)
+	return ids, err
+}
+
+func (s taskCleanup) Prune(ctx context.Context, before time.Time) (n int, err error) {
+	const old = "FROM steward_runs WHERE finished_at < ? AND " + unqueued
+	err = s.db.update(ctx, func(c conn) error {
+		if err := c.exec("DELETE FROM steward_run_messages WHERE run_id IN (SELECT id "+old+")", before.UnixMilli()); err != nil {
+			return err
+		}
+		n, err = c.count("DELETE "+old, before.UnixMilli())
+		return err
+	})
+	return n, err
+}

@@ -1,0 +1,25 @@
+// Package storage gathers the store ports in one value, for hosts that wire
+// everything. The implementations are below it: sqlite is the default, inmem
+// needs no cgo and keeps nothing, and storagetest is the contract that they,
+// and any other, must pass.
+package storage
+
+import (
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/task"
+)
+
+// Stores holds the ports of one database. Each field is what the package of
+// that name takes in its Config.
+type Stores struct {
+	Events     event.Log
+	Work       work.Queue
+	Task       task.Stores
+	Permission permission.Stores
+
+	// Files lists the files that hold the stores, if any. The root package has
+	// the guard rate a tool's write to them as high risk.
+	Files []string
+}

@@ -1,0 +1,125 @@
+package storagetest
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/task"
+)
+
+// Work checks [work.Queue]. The units in it are runs.
+func Work(t *testing.T, open Open) {
+	cases(t, open, map[string]func(env){
+		"claims take the ready units of their kinds, oldest first": func(e env) {
+			e.putTask("t")
+			for i, id := range []string{"c", "a", "b"} {
+				_, _, err := e.Task.Runs.Create(e.ctx, newRun("t", id, task.Pending), term(time.Duration(i)*time.Second))
+				e.NoError(err)
+			}
+			e.Empty(e.claim(work.ClaimRequest{Kinds: []string{"other"}, Limit: 9, Term: term(time.Hour)}))
+			e.Empty(e.claimRuns(-time.Second))
+			got := e.claim(work.ClaimRequest{Kinds: []string{"other", task.WorkKind}, Limit: 2, Term: term(5 * time.Second)})
+			e.Len(got, 2)
+			e.Equal([]string{"c", "a"}, []string{got[0].Unit, got[1].Unit})
+			e.Equal(task.WorkKind, got[0].Kind)
+			e.False(got[0].Lapsed)
+			e.Empty(e.claim(work.ClaimRequest{Unit: "a", Term: term(5 * time.Second)}))
+			e.Len(e.claim(work.ClaimRequest{Unit: "b", Term: term(5 * time.Second)}), 1)
+		},
+		"a lapsed lease passes on, and fences its holder off": func(e env) {
+			old := e.startRun("t", "r")
+			e.Empty(e.claimRuns(59 * time.Second))
+			got := e.claimRuns(time.Minute)
+			e.Len(got, 1)
+			e.True(got[0].Lapsed)
+			e.Greater(got[0].Token, old.Lease.Token)
+
+			lost, err := e.Work.Renew(e.ctx, []work.Lease{old.Lease, got[0].Lease}, term(time.Minute))
+			e.NoError(err)
+			e.Equal([]work.Lease{old.Lease}, lost)
+			e.ErrorIs(e.Work.Release(e.ctx, old.Lease, epoch), work.ErrLeaseLost)
+			e.ErrorIs(e.Task.Runs.Save(e.ctx, old), work.ErrLeaseLost)
+		},
+		"renewing keeps a lease, even a lapsed one that nobody claimed": func(e env) {
+			c := e.startRun("t", "r")
+			lost, err := e.Work.Renew(e.ctx, []work.Lease{c.Lease}, term(time.Hour))
+			e.NoError(err)
+			e.Empty(lost)
+			e.Empty(e.claimRuns(time.Hour + 59*time.Second))
+		},
+		"a parked unit is ready at its time": func(e env) {
+			c := e.startRun("t", "r")
+			e.NoError(e.Work.Release(e.ctx, c.Lease, epoch.Add(time.Hour)))
+			e.ErrorIs(e.Task.Runs.Save(e.ctx, c), work.ErrLeaseLost)
+			next, ok, err := e.Work.Next(e.ctx, []string{task.WorkKind})
+			e.NoError(err)
+			e.True(ok)
+			e.Equal(epoch.Add(time.Hour), next)
+			_, ok, err = e.Work.Next(e.ctx, []string{"other"})
+			e.NoError(err)
+			e.False(ok)
+
+			e.Empty(e.claimRuns(time.Hour - time.Millisecond))
+			got := e.claimRuns(time.Hour)
+			e.Len(got, 1)
+			e.False(got[0].Lapsed)
+		},
+		"a wake is not missed, whether it comes before or after parking": func(e env) {
+			c := e.startRun("t", "r")
+			e.NoError(e.Work.Wake(e.ctx, "r"))
+			e.Empty(e.claimRuns(0), "a wake takes no lease away")
+			e.NoError(e.Work.Release(e.ctx, c.Lease, epoch.Add(time.Hour)))
+			got := e.claimRuns(0)
+			e.Len(got, 1)
+
+			e.NoError(e.Work.Release(e.ctx, got[0].Lease, epoch.Add(time.Hour)))
+			e.Empty(e.claimRuns(0), "the first wake is spent")
+			e.NoError(e.Work.Wake(e.ctx, "r"))
+			e.Len(e.claimRuns(0), 1)
+			e.NoError(e.Work.Wake(e.ctx, "gone"))
+		},
+		"concurrent claims share no unit": func(e env) {
+			const units = 40
+			e.putTask("t")
+			for i := range units {
+				_, _, err := e.Task.Runs.Create(e.ctx, newRun("t", fmt.Sprint("r", i), task.Pending), term(0))
+				e.NoError(err)
+			}
+			var mu sync.Mutex
+			var g errgroup.Group
+			claimed := map[string]int{}
+			for range units {
+				g.Go(func() error {
+					claims, err := e.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{task.WorkKind}, Limit: 3, Term: term(0)})
+					mu.Lock()
+					defer mu.Unlock()
+					for _, c := range claims {
+						claimed[c.Unit]++
+					}
+					return err
+				})
+			}
+			e.NoError(g.Wait())
+			e.Len(claimed, units)
+			for unit, n := range claimed {
+				e.Equal(1, n, unit)
+			}
+		},
+	})
+}
+
+func (e env) claim(req work.ClaimRequest) []work.Claim {
+	claims, err := e.Work.Claim(e.ctx, req)
+	e.NoError(err)
+	return claims
+}
+
+// claimRuns claims every run that is ready at the given offset from the epoch.
+func (e env) claimRuns(at time.Duration) []work.Claim {
+	return e.claim(work.ClaimRequest{Kinds: []string{task.WorkKind}, Limit: 100, Term: term(at)})
+}
