@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/big"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,17 +15,21 @@ import (
 
 // For derives the schema of T's JSON. A struct's properties are in the order of
 // its fields, and are required unless tagged omitempty or omitzero. A
-// `jsonschema` tag is the field's description.
+// `jsonschema` tag is the field's description. A T that is a pointer or a slice
+// does not admit null.
 func For[T any]() (json.RawMessage, error) {
 	t := reflect.TypeFor[T]()
 	for t.Kind() == reflect.Pointer {
-		t = t.Elem() // A document of null is of use to no caller.
+		t = t.Elem()
 	}
 	special := map[reflect.Type]*jsonschema.Schema{}
 	findSpecial(t, special, map[reflect.Type]bool{})
 	derived, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: special})
 	if err != nil {
 		return nil, invalid.Field("", "cannot be derived from the Go type: %v", err)
+	}
+	if slices.Equal(derived.Types, []string{"null", "array"}) {
+		derived.Type, derived.Types = "array", nil
 	}
 	raw, err := json.Marshal(derived)
 	if err != nil {

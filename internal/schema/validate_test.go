@@ -118,6 +118,10 @@ func TestFor(t *testing.T) {
 	assert.NoError(t, s.Validate(doc))
 	assert.ErrorContains(t, s.Validate([]byte(`{"zone": "", "at": "today"}`)), "at: must be a date and time")
 
+	raw, err = schema.For[[]string]()
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"type": "array", "items": {"type": "string"}}`, string(raw))
+
 	type tree struct{ Children []tree }
 	_, err = schema.For[tree]()
 	assert.ErrorContains(t, err, "cycle")

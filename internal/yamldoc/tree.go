@@ -58,6 +58,8 @@ func syntaxError(text string, err error) error {
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
 	case strings.Contains(indent, "\t"):
 		message += "; indent with spaces, not tabs"
+	case strings.Contains(line, "\u00a0"):
+		message += "; replace this line's non-breaking spaces with plain ones"
 	case strings.Contains(bad.Message, "mapping values are not allowed"):
 		message += `; check the indentation, and put quotes round a value that holds ": "`
 	case bad.ContextMark.Line > 0 && bad.ContextMark.Line < number:

@@ -68,7 +68,7 @@ func (v Value) Merge(err error) {
 func (v Value) is(kind jsontree.Kind) bool {
 	if v.Exists() && v.Kind() != kind {
 		remedy := ""
-		if kind == jsontree.String && (v.Kind() == jsontree.Number || v.Kind() == jsontree.Bool) {
+		if kind == jsontree.String {
 			remedy = "; put it in quotes"
 		}
 		v.Problem("must be %s, not %s%s", kind.Phrase(), v.node.Describe(), remedy)

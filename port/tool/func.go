@@ -1,7 +1,6 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/port/invalid"
 )
@@ -78,11 +78,9 @@ func encode(out any) (Result, error) {
 	if v := reflect.ValueOf(out); v.Kind() == reflect.String {
 		return Result{Content: v.String()}, nil
 	}
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false) // A model reads it, not a browser.
-	if err := enc.Encode(out); err != nil {
+	content, err := jsonx.Marshal(out)
+	if err != nil {
 		return Result{}, fmt.Errorf("encode result: %w", err)
 	}
-	return Result{Content: string(bytes.TrimSuffix(b.Bytes(), []byte("\n")))}, nil
+	return Result{Content: string(content)}, nil
 }
