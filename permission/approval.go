@@ -68,8 +68,8 @@ type Approval struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Answer    *Answered `json:"answer,omitempty"`
 
-	Key  string `json:"-"` // The same for each approval of the same call.
-	Unit string `json:"-"` // The unit of work that an answer wakes.
+	Key  string `json:"key,omitempty"`  // The same for each approval of the same call.
+	Unit string `json:"unit,omitempty"` // The unit of work that an answer wakes.
 }
 
 // Answer is what a person says to an approval.

@@ -159,36 +159,6 @@ func (s *Session) question(ctx context.Context, req *request, d Decision) (a App
 	return a, err
 }
 
-// proposals returns one narrow rule for each unmatched part of a call, or none
-// if even with them the call would be asked about.
-func (s *Session) proposals(ctx context.Context, req *request) ([]Rule, error) {
-	saved, err := s.guard.saved(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var rules []Rule
-	var compiled []*rule
-	c := s.newCheck(saved, &req.spec)
-	c.unmatched = func(p *part) {
-		r, ok := c.propose(p)
-		r.Effect, r.Tool, r.Principal = Allow, p.tool, req.call.Principal
-		if !ok || len(rules) == maxProposals || slices.ContainsFunc(rules, func(have Rule) bool { return have.String() == r.String() }) {
-			return
-		}
-		if ready, err := compile(r); err == nil {
-			rules, compiled = append(rules, r), append(compiled, ready)
-		}
-	}
-	c.run(&req.in, req.spec.Risk)
-	trial := s.newCheck(Join(saved, newPolicy(compiled)), &req.spec)
-	if trial.run(&req.in, req.spec.Risk).Verdict != Allow {
-		return nil, nil
-	}
-	return rules, nil
-}
-
-const maxProposals = 20
-
 func (s *Session) askApprover(ctx context.Context, req *request, a Approval) (outcome, error) {
 	if s.guard.approver == nil {
 		return outcome{}, ErrUnattended

@@ -3,6 +3,7 @@ package permission
 import (
 	"cmp"
 
+	"github.com/steward/steward/permission/internal/shell"
 	"github.com/steward/steward/port/tool"
 )
 
@@ -24,6 +25,7 @@ type check struct {
 	toolRisk tool.Risk
 	risk     tool.Risk
 	result   finding
+	ownPart  bool // Whether the tool's own rules have had a say, as they do not on a bare redirection.
 	places   map[string]*place
 }
 
@@ -40,8 +42,9 @@ type part struct {
 	danger  string // Why it is high risk.
 	unknown string // Why nothing can allow it.
 
-	command *command
-	path    *place // Nil if the path cannot be known.
+	command *shell.Command
+	places  []*place // All that the command is known to touch; kept only for grants.
+	path    *place   // Nil if the path cannot be known.
 	url     *address
 }
 
@@ -53,13 +56,17 @@ func newCheck(env *Env, spec *tool.Spec, call *tool.Call) check {
 }
 
 func (c *check) run(in *touched, risk tool.Risk) Decision {
-	c.toolRisk, c.risk = cmp.Or(risk, tool.Medium), tool.Low
+	c.toolRisk = higher(cmp.Or(risk, tool.Medium), tool.Low)
+	c.risk = c.toolRisk
 	dir := anchor(c.dir, in.dir)
+	if in.dir != "" { // The system, not a shell, goes there, and so follows links before "..".
+		dir = cmp.Or(c.place(dir).real, dir)
+	}
 	for _, line := range in.lines {
-		c.shellLine(line, dir)
+		c.commands(shell.Line(line, c.shellOptions(dir)))
 	}
 	if in.argv != nil {
-		c.program(in.argv, dir)
+		c.commands(shell.Program(in.argv, c.shellOptions(dir)))
 	}
 	for _, name := range in.reads {
 		c.toolPath(name, false)
@@ -70,7 +77,7 @@ func (c *check) run(in *touched, risk tool.Risk) Decision {
 	for _, raw := range in.urls {
 		c.toolURL(raw)
 	}
-	if c.result.verdict == "" {
+	if !c.ownPart {
 		c.judge(&part{tool: c.tool})
 	}
 	return c.result.decision(c.risk)
@@ -108,14 +115,13 @@ func (c *check) toolURL(raw string) {
 
 // judge weighs one part, and keeps its verdict if it is the strictest so far.
 func (c *check) judge(p *part) {
-	if p.tool == c.tool && !p.aside {
-		if p.risk = higher(cmp.Or(p.risk, tool.Low), c.toolRisk); c.toolRisk != tool.Low && c.toolRisk != tool.Medium {
-			p.danger = cmp.Or(p.danger, "the tool is rated so")
-		}
+	if !p.aside && c.toolRisk == tool.High {
+		p.danger = cmp.Or(p.danger, "the tool is rated so")
 	}
 	if p.danger != "" {
 		p.risk = tool.High
 	}
+	c.ownPart = c.ownPart || p.tool == c.tool && !p.aside
 	c.risk = higher(c.risk, cmp.Or(p.risk, tool.Low))
 	f := c.weigh(p)
 	f.part = p.text

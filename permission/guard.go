@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -55,6 +56,7 @@ type Guard struct {
 	logger   *slog.Logger
 
 	savedRules atomic.Pointer[savedPolicy]
+	schemas    schema.Cache
 }
 
 // New returns a guard. It starts nothing.
@@ -165,4 +167,15 @@ func (g *Guard) record(ctx context.Context, call *tool.Call, o *outcome) error {
 	return nil
 }
 
-func (*Guard) validate(*tool.Spec, []byte) error { return nil }
+// validate checks an input against its tool's schema.
+func (g *Guard) validate(spec *tool.Spec, input []byte) error {
+	if len(spec.Schema) == 0 {
+		return nil
+	}
+	compiled, err := g.schemas.Compile(spec.Schema)
+	if err != nil {
+		// It is not wrapped: the fault is the tool's, not the call's.
+		return fmt.Errorf("tool %q has a bad schema: %s", spec.Name, err.Error())
+	}
+	return compiled.Validate(input)
+}

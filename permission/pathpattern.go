@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/steward/steward/permission/internal/shell"
 )
 
 const (
@@ -134,7 +136,7 @@ func (p *pathPattern) meets(at, base *place) match {
 				}
 			case strings.HasSuffix(p.glob, "**") && p.matches(spelling, dir, at.folds):
 				return sureMatch
-			case globsOverlap(components(escapeGlob(p.from(dir))+"/"+p.glob), append(components(escapeGlob(spelling)), at.glob...)):
+			case globsOverlap(components(shell.EscapeGlob(p.from(dir))+"/"+p.glob), append(components(shell.EscapeGlob(spelling)), at.glob...)):
 				result = mayMatch
 			}
 		}
@@ -144,15 +146,4 @@ func (p *pathPattern) meets(at, base *place) match {
 
 func components(p string) []string {
 	return strings.FieldsFunc(p, func(r rune) bool { return r == '/' })
-}
-
-func escapeGlob(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if strings.ContainsRune(globChars, r) {
-			b.WriteByte('\\')
-		}
-		b.WriteRune(r)
-	}
-	return b.String()
 }

@@ -17,6 +17,8 @@ type Policy struct {
 	rules []*rule
 	tools map[string]*toolRules // By Rule.Tool.
 	wild  []string              // The keys of tools that end in "*".
+
+	harmless []string // Adds to Env.Harmless.
 }
 
 // NewPolicy returns a policy of trusted rules. If any is malformed, it returns
@@ -58,10 +60,15 @@ func newPolicy(rules []*rule) *Policy {
 // Join returns a policy with the rules of all the given ones. Order never matters.
 func Join(policies ...*Policy) *Policy {
 	var rules []*rule
+	var harmless []string
 	for _, p := range policies {
-		rules = append(rules, p.all()...)
+		if p != nil {
+			rules, harmless = append(rules, p.rules...), append(harmless, p.harmless...)
+		}
 	}
-	return newPolicy(rules)
+	joined := newPolicy(rules)
+	joined.harmless = harmless
+	return joined
 }
 
 // Restrictions returns p without its allow rules. It is all that may be taken

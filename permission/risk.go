@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/steward/steward/permission/internal/shell"
 )
 
 // Globs, by components, of files that are sensitive wherever they lie.
@@ -99,8 +101,8 @@ func (c *check) protects(at *place, tree bool) bool {
 			return true
 		}
 		if at.glob != nil {
-			reach := slices.Concat(components(escapeGlob(at.real)), at.glob, []string{"**"})
-			if globsOverlap(components(escapeGlob(file.real)), reach) {
+			reach := slices.Concat(components(shell.EscapeGlob(at.real)), at.glob, []string{"**"})
+			if globsOverlap(components(shell.EscapeGlob(file.real)), reach) {
 				return true
 			}
 		}

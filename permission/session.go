@@ -175,6 +175,10 @@ func (s *Session) Authorize(ctx context.Context, call tool.Call) (*Permit, error
 	if err != nil {
 		return nil, err
 	}
+	return s.authorize(ctx, req)
+}
+
+func (s *Session) authorize(ctx context.Context, req *request) (*Permit, error) {
 	o, err := s.settle(ctx, req)
 	if err != nil {
 		return nil, err

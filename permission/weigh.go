@@ -96,7 +96,7 @@ func (c *check) weigh(p *part) finding {
 func (c *check) whyUnmatched(p *part) string {
 	reason := "no " + p.tool + " rule allows it"
 	if p.command != nil {
-		reason += p.command.hint()
+		reason += starHint(p.command)
 	}
 	if c.grants != nil && !c.confined(p, c.grants.dir) {
 		reason += "; a run's grants hold only inside its directory"
@@ -125,7 +125,7 @@ func (c *check) candidates(dst []*rule, rules *toolRules, p *part) []*rule {
 	}
 	switch {
 	case p.command != nil:
-		return p.command.appendCandidates(dst, rules, c.principal)
+		return appendCandidates(dst, p.command, rules, c.principal)
 	case p.url != nil:
 		return rules.urls.appendCandidates(dst, c.principal, p.url.keys())
 	case p.kind != pathKind:
@@ -218,7 +218,7 @@ func (c *check) whereabouts(p *part) []*place {
 // confined reports whether all that a part is known to touch lies within dir.
 func (c *check) confined(p *part, dir string) bool {
 	within := c.place(dir)
-	return allInside(c.whereabouts(p), within) && (p.command == nil || allInside(p.command.places, within))
+	return allInside(c.whereabouts(p), within) && allInside(p.places, within)
 }
 
 func allInside(places []*place, dir *place) bool {

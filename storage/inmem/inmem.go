@@ -25,10 +25,11 @@ func New() storage.Stores {
 // db is everything that one transaction can span. There is no rollback, so a
 // method checks all that can fail before it changes anything.
 type db struct {
-	mu     sync.Mutex
-	events eventState
-	work   map[string]*unit
-	tasks  taskState
+	mu         sync.Mutex
+	events     eventState
+	work       map[string]*unit
+	tasks      taskState
+	permission permissionState
 }
 
 // do runs f as one transaction.

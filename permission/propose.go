@@ -1,0 +1,67 @@
+package permission
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/permission/internal/shell"
+)
+
+const maxProposals = 20
+
+// narrowRule returns a rule that allows a part and as little else as possible. It
+// never has a star, so it cannot hand out a shell, an interpreter or a wrapper.
+func (c *check) narrowRule(p *part) (r Rule, ok bool) {
+	r = Rule{Effect: Allow, Tool: p.tool, Principal: c.principal, Scope: c.dir}
+	switch {
+	case p.command != nil:
+		r.Pattern = shell.Quote(p.command.Words[p.command.Starts[len(p.command.Starts)-1]:])
+	case p.url != nil:
+		host := p.url.host
+		if strings.Contains(host, ":") {
+			host = "[" + host + "]"
+		}
+		if p.url.port != defaultPort(p.url.scheme) {
+			host += ":" + p.url.port
+		}
+		r.Pattern = p.url.scheme + "://" + host
+	case p.path != nil:
+		rel, inside := beneath(p.path.written, c.dir, false)
+		if r.Pattern = "./" + shell.EscapeGlob(rel); !inside {
+			r.Pattern, r.Scope = shell.EscapeGlob(p.path.written), ""
+		} else if rel == "" {
+			r.Pattern = "."
+		}
+	case c.kinds != 0:
+		return r, false // A rule with no pattern would allow far more than this call.
+	}
+	return r, redact(r.Pattern) == r.Pattern && strings.TrimSpace(r.Pattern) == r.Pattern
+}
+
+// proposals returns one narrow rule for each unmatched part of a call, or none
+// if even with them the call would be asked about.
+func (s *Session) proposals(ctx context.Context, req *request) ([]Rule, error) {
+	saved, err := s.guard.saved(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var rules []Rule
+	var compiled []*rule
+	c := s.newCheck(saved, &req.spec)
+	c.unmatched = func(p *part) {
+		r, ok := c.narrowRule(p)
+		if !ok || len(rules) == maxProposals || slices.ContainsFunc(rules, func(have Rule) bool { return have.String() == r.String() }) {
+			return
+		}
+		if ready, err := compile(r); err == nil {
+			rules, compiled = append(rules, r), append(compiled, ready)
+		}
+	}
+	c.run(&req.in, req.spec.Risk)
+	trial := s.newCheck(Join(saved, newPolicy(compiled)), &req.spec)
+	if trial.run(&req.in, req.spec.Risk).Verdict != Allow {
+		return nil, nil
+	}
+	return rules, nil
+}
