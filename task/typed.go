@@ -17,8 +17,9 @@ type Typed[In, Out any] struct {
 
 // Define is [Service.Put] with the schemas that d lacks derived from In and Out.
 // In is a struct: its fields are named by their json tags, described by their
-// jsonschema tags, and required unless tagged omitempty or omitzero. If Out is
-// string, the answer is free text.
+// jsonschema tags, and required unless tagged omitempty or omitzero. The
+// template must not use such an optional field, which a zero value leaves out.
+// If Out is string, the answer is free text.
 func Define[In, Out any](ctx context.Context, s *Service, d Definition) (*Typed[In, Out], error) {
 	var bad invalid.Error
 	var err error

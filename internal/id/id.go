@@ -19,8 +19,8 @@ const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 // time to the millisecond, so that new records land at the end of an index.
 func New(prefix string, now time.Time) string {
 	var b [17]byte
-	binary.BigEndian.PutUint64(b[:], uint64(now.UnixMilli())) //nolint:gosec // Only the bits matter.
-	_, _ = rand.Read(b[8:])                                   // It never fails.
+	binary.BigEndian.PutUint64(b[:], uint64(now.UnixMilli()))
+	_, _ = rand.Read(b[8:]) // It never fails.
 	return prefix + "_" + encoding.EncodeToString(b[2:])
 }
 
