@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward"
+	"github.com/steward/steward/adapter/local"
+	"github.com/steward/steward/internal/provider"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/storage"
+	"github.com/steward/steward/storage/inmem"
+	"github.com/steward/steward/storage/sqlite"
+)
+
+// app is what every command gets: the global flags, and ways to open what they name.
+type app struct {
+	globals
+	closers []io.Closer
+}
+
+// need is what a command asks of [app.open].
+type need int
+
+const (
+	existing need = 0         // The database, if there is one; otherwise empty stores.
+	create   need = 1 << iota // The database, made if need be.
+	model                     // The model, if one is named.
+	attended                  // Prompts and progress, if there is a terminal.
+)
+
+// open wires the library from the flags.
+func (a *app) open(ctx context.Context, n need) (*steward.Steward, error) {
+	cfg, err := a.config(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	return steward.New(cfg)
+}
+
+// config is open for a command that has settings of its own to add. The
+// database comes last, so that a bad flag creates none.
+func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error) {
+	workspace, err := local.Open(local.Config{Dir: a.Workspace})
+	if err != nil {
+		return cfg, err
+	}
+	a.closers = append(a.closers, workspace)
+	cfg.Workspace, cfg.Tools = workspace, workspace.CommandTools()
+	cfg.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+
+	if n&model != 0 && a.Model != "" {
+		if cfg.Model, err = provider.Model(a.Model); err != nil {
+			return cfg, err
+		}
+	}
+	home, _ := os.UserHomeDir() // Without one, the guard asks about paths that start with "~".
+	cfg.Permission = permission.Config{Home: home}
+	if err := a.loadPolicy(&cfg); err != nil {
+		return cfg, err
+	}
+	if n&attended != 0 && isTerminal(os.Stderr) {
+		cfg.Sink = progress{}
+		if isTerminal(os.Stdin) {
+			cfg.Permission.Approver = a.approver()
+		}
+	}
+	cfg.Stores, err = a.stores(ctx, n&create != 0)
+	return cfg, err
+}
+
+// requireModel fails with advice if no model is named.
+func (a *app) requireModel() error {
+	if a.Model == "" {
+		return errors.New("no model is named: pass --model openai/NAME or --model anthropic/NAME, or set STEWARD_MODEL")
+	}
+	return nil
+}
+
+func (a *app) stores(ctx context.Context, create bool) (storage.Stores, error) {
+	if scheme, _, isURL := strings.Cut(a.DB, "://"); isURL {
+		// The rest is not shown, since it may hold a password.
+		return storage.Stores{}, fmt.Errorf("--db: %s:// databases are not supported: give the path of a SQLite file", scheme)
+	}
+	path := a.DB
+	if path == "" {
+		path = filepath.Join(a.Workspace, ".steward", "steward.db")
+	}
+	_, err := os.Stat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if isNew && !create {
+		return inmem.New(), nil
+	}
+	db, err := sqlite.Open(ctx, path)
+	if err != nil {
+		return storage.Stores{}, err
+	}
+	a.closers = append(a.closers, db)
+	if isNew && a.DB == "" {
+		// Transcripts are private, and the workspace is often a repository.
+		err = os.WriteFile(filepath.Join(filepath.Dir(path), ".gitignore"), []byte("steward.db*\n.gitignore\n"), 0o600)
+	}
+	return db.Stores(), err
+}
+
+func (a *app) close() {
+	for _, c := range slices.Backward(a.closers) {
+		if err := c.Close(); err != nil {
+			report(err)
+		}
+	}
+}
+
+// maxFileBytes is above the limit of every parser, which then names its own.
+const maxFileBytes = 64 << 20
+
+// readFile reads a file that the user named, or standard input for "-".
+func readFile(path string) ([]byte, error) {
+	f := os.Stdin
+	if path != "-" {
+		var err error
+		if f, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer f.Close()
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err == nil && len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return data, err
+}

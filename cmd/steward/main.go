@@ -1,0 +1,64 @@
+// Command steward runs tasks and their daemon from the command line. It parses
+// flags, calls the library and prints; the logic is all in the library.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// globals are the flags that are valid anywhere on the line.
+type globals struct {
+	Workspace string   `default:"." placeholder:"DIR" help:"Where tools work. Default: the current directory."`
+	DB        string   `env:"STEWARD_DB" placeholder:"PATH" help:"The SQLite file. Default: .steward/steward.db in the workspace."`
+	Policy    []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
+	Model     string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
+	JSON      bool     `help:"Print one JSON value on standard output."`
+}
+
+type cli struct {
+	globals
+
+	Task       taskCmd       `cmd:"" help:"Define and run reusable tasks."`
+	Run        runCmd        `cmd:"" help:"Inspect, resume and cancel runs."`
+	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
+	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
+}
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	var c cli
+	parser := kong.Must(&c,
+		kong.Name("steward"),
+		kong.Description("Steward is the part of an agent that works while nobody is watching."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		report(err)
+		note("Run with --help to see the commands and flags.")
+		return 2
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal kills the process.
+	command.BindTo(ctx, (*context.Context)(nil))
+
+	a := &app{globals: c.globals}
+	defer a.close()
+	if err := command.Run(a); err != nil {
+		report(err)
+		return 1
+	}
+	return 0
+}

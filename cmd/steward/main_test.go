@@ -1,0 +1,71 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/steward/steward/internal/fixture"
+)
+
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) != "steward" { // Under that name, a script has set the environment.
+		fixture.ClearProviders()
+	}
+	testscript.Main(m, map[string]func(){"steward": main})
+}
+
+// TestScripts runs the command as a user does. Scripts start with an empty
+// environment, and have these commands of ours:
+//
+//	model PROVIDER FILE   serve the replies in FILE on loopback, and name that model
+//	json PATH WANT        check a value in the last standard output, such as "0.id" or "denied.len"
+//	jsonenv NAME PATH     put such a value in a variable
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"model": serveModel,
+			"json": func(ts *testscript.TestScript, negated bool, args []string) {
+				if got := jsonAt(ts, args[0]); (got == args[1]) == negated {
+					ts.Fatalf("%s is %q", args[0], got)
+				}
+			},
+			"jsonenv": func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) },
+		},
+	})
+}
+
+func jsonAt(ts *testscript.TestScript, path string) string {
+	var v any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &v))
+	for step := range strings.SplitSeq(path, ".") {
+		var found bool
+		switch parent := v.(type) {
+		case map[string]any:
+			v, found = parent[step]
+		case []any:
+			if i, err := strconv.Atoi(step); err == nil && i < len(parent) {
+				v, found = parent[i], true
+			} else if step == "len" {
+				v, found = len(parent), true
+			}
+		}
+		if !found {
+			ts.Fatalf("%s: there is no %q", path, step)
+		}
+	}
+	return fmt.Sprint(v)
+}

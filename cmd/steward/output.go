@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/steward/steward/port/store"
+)
+
+// print writes v as JSON under --json, and otherwise calls human.
+func (a *app) print(v any, human func()) error {
+	if !a.JSON {
+		human()
+		return nil
+	}
+	enc := json.NewEncoder(os.Stdout)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// printList is print for a list: a table for people, or the empty note.
+func printList[T any](a *app, items []T, empty string, header []string, row func(T) []string) error {
+	if items == nil {
+		items = []T{}
+	}
+	return a.print(items, func() {
+		if len(items) == 0 {
+			note("%s", empty)
+			return
+		}
+		rows := [][]string{header}
+		for _, item := range items {
+			rows = append(rows, row(item))
+		}
+		table(rows)
+	})
+}
+
+// listFlags are those of every command that lists stored records.
+type listFlags struct {
+	Limit int `short:"n" placeholder:"N" help:"List at most this many. Default: 50, or all under --json."`
+}
+
+// collect reads as much of a paged listing as the flags ask for.
+func collect[T any](ctx context.Context, a *app, f listFlags, list func(context.Context, store.Paging) (store.Page[T], error)) ([]T, error) {
+	limit := f.Limit
+	if limit < 0 {
+		return nil, fmt.Errorf("--limit: is %d, and must be positive", limit)
+	} else if limit == 0 && !a.JSON {
+		limit = 50
+	}
+	var items []T
+	for item, err := range store.All(ctx, list) {
+		if err != nil {
+			return nil, err
+		}
+		if limit > 0 && len(items) == limit {
+			if f.Limit == 0 {
+				note("Showing the first %d; -n shows more.", limit)
+			}
+			break
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// say prints a line of the result.
+func say(format string, args ...any) { fmt.Println(escape(fmt.Sprintf(format, args...), "\n\t")) }
+
+// note prints a line that is no part of the result.
+func note(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, escape(fmt.Sprintf(format, args...), "\n\t"))
+}
+
+func report(err error) {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		note("steward: %s", line)
+	}
+}
+
+// table prints rows in columns.
+func table(rows [][]string) {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = escape(cell, "")
+		}
+		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+	}
+	_ = w.Flush() // As with fmt.Print, nobody is left to tell.
+}
+
+// fields prints names and values, given in turn, leaving out empty values.
+func fields(pairs ...string) {
+	var rows [][]string
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			rows = append(rows, []string{pairs[i] + ":", pairs[i+1]})
+		}
+	}
+	table(rows)
+}
+
+// escape makes visible the characters that could drive a terminal or reorder
+// its text, other than those in keep.
+func escape(s, keep string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// brief shortens s to one line of at most n characters.
+func brief(s string, n int) string {
+	runes := []rune(strings.Join(strings.Fields(s), " "))
+	if len(runes) > n {
+		return string(runes[:n-1]) + "…"
+	}
+	return string(runes)
+}
+
+// when formats a time for people, and the zero time as nothing.
+func when(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.RFC3339)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task"
+)
+
+type taskRunCmd struct {
+	ID string `arg:"" help:"The task."`
+	inputFlags
+	Key    string `help:"An idempotency key: a repeat prints the first run instead of making another."`
+	Detach bool   `help:"Only queue the run, for \"steward serve\" or \"steward run resume\"."`
+}
+
+func (c taskRunCmd) Run(ctx context.Context, a *app) error {
+	s, t, err := a.openTask(ctx, model|attended, c.ID)
+	if err != nil {
+		return err
+	}
+	inputs, err := c.read(t)
+	if err != nil {
+		return err
+	}
+	req := task.Request{TaskID: c.ID, Inputs: inputs, Key: c.Key}
+	if c.Detach {
+		run, err := s.Tasks.Start(ctx, req)
+		if err != nil {
+			return err
+		}
+		return a.print(run, func() { say("Run %s is %s.", run.ID, run.Status) })
+	}
+	if err := errors.Join(s.Tasks.Check(ctx, req), a.requireModel()); err != nil {
+		return err
+	}
+	return a.printOutcome(s.Tasks.Run(ctx, req))
+}
+
+// printOutcome prints a run that the command has executed. Waiting is no failure.
+func (a *app) printOutcome(run task.Run, runErr error) error {
+	if run.ID == "" {
+		return runErr
+	}
+	if run.Status == task.Waiting {
+		runErr = nil
+	}
+	return cmp.Or(a.print(run, func() {
+		for _, d := range run.Denied {
+			note("Denied: %s %s: %s", d.Tool, brief(string(d.Input), 100), d.Reason)
+		}
+		switch {
+		case run.Status == task.Waiting:
+			say("Run %s is waiting for approval %s, until %s.", run.ID, run.ApprovalID, when(run.WaitUntil))
+			note(`See it with "steward approval list". Once it is answered, "steward serve" or "steward run resume %s" goes on.`, run.ID)
+			return
+		case run.Status != task.Completed:
+		case isTerminal(os.Stdout):
+			say("%s", strings.TrimSuffix(run.Output, "\n"))
+		default:
+			fmt.Println(strings.TrimSuffix(run.Output, "\n"))
+		}
+		note("Run %s: %s after %s, %d tokens.", run.ID, run.Status, took(run), run.Usage.Total())
+	}), runErr)
+}
+
+func took(r task.Run) string {
+	if r.StartedAt.IsZero() || r.FinishedAt.IsZero() {
+		return ""
+	}
+	return r.FinishedAt.Sub(r.StartedAt).Round(time.Millisecond).String()
+}
+
+type runCmd struct {
+	List   runListCmd   `cmd:"" help:"List runs, newest first."`
+	Show   runShowCmd   `cmd:"" help:"Show a run with its transcript."`
+	Resume runResumeCmd `cmd:"" help:"Go on with a run that is queued, was approved, or whose process died."`
+	Cancel runCancelCmd `cmd:"" help:"Cancel a run, in whichever process it is."`
+}
+
+type runListCmd struct {
+	listFlags
+	Task   string         `placeholder:"ID" help:"Only the runs of this task."`
+	Status task.RunStatus `help:"Only runs that are pending, running, waiting, completed, failed or cancelled."`
+}
+
+func (c runListCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	runs, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[task.Run], error) {
+		return s.Tasks.ListRuns(ctx, task.RunQuery{TaskID: c.Task, Status: c.Status, Paging: p})
+	})
+	if err != nil {
+		return err
+	}
+	return printList(a, runs, "No runs.", []string{"ID", "TASK", "STATUS", "CREATED", "TOOK", "TOKENS", "RESULT"},
+		func(r task.Run) []string {
+			return []string{r.ID, r.TaskID, string(r.Status), when(r.CreatedAt), took(r), strconv.Itoa(r.Usage.Total()), brief(cmp.Or(r.Error, r.Output), 40)}
+		})
+}
+
+type runShowCmd struct {
+	ID string `arg:"" help:"The run."`
+}
+
+func (c runShowCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	r, err := s.Tasks.GetRun(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	transcript, err := s.Tasks.Transcript(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	return a.print(struct {
+		task.Run
+		Transcript []llm.Message `json:"transcript"`
+	}{r, transcript}, func() {
+		fields("Run", r.ID, "Task", fmt.Sprintf("%s, revision %d", r.TaskID, r.Revision), "Status", string(r.Status),
+			"Error", r.Error, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
+			"Tokens", fmt.Sprintf("%d in, %d out", r.Usage.InputTokens, r.Usage.OutputTokens), "Inputs", brief(string(r.Inputs), 200))
+		for _, d := range r.Denied {
+			say("Denied: %s %s: %s", d.Tool, brief(string(d.Input), 100), d.Reason)
+		}
+		for _, m := range transcript {
+			printMessage(m)
+		}
+	})
+}
+
+func printMessage(m llm.Message) {
+	say("\n[%s]", m.Role)
+	for _, p := range m.Parts {
+		switch {
+		case p.Call != nil:
+			say("  → %s %s", p.Call.Name, p.Call.Input)
+		case p.Result != nil && p.Result.IsError:
+			say("  ✗ %s", brief(p.Result.Content, 400))
+		case p.Result != nil:
+			say("  %s", brief(p.Result.Content, 400))
+		case p.Text != "":
+			say("  %s", strings.ReplaceAll(strings.TrimSpace(p.Text), "\n", "\n  "))
+		}
+	}
+}
+
+type runResumeCmd struct {
+	ID string `arg:"" help:"The run."`
+}
+
+func (c runResumeCmd) Run(ctx context.Context, a *app) error {
+	if err := a.requireModel(); err != nil {
+		return err
+	}
+	s, err := a.open(ctx, model|attended)
+	if err != nil {
+		return err
+	}
+	return a.printOutcome(s.Tasks.Resume(ctx, c.ID))
+}
+
+type runCancelCmd struct {
+	ID string `arg:"" help:"The run."`
+}
+
+func (c runCancelCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	run, err := s.Tasks.Cancel(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	return a.print(run, func() { say("Run %s is cancelled.", run.ID) })
+}
