@@ -26,6 +26,7 @@ type suite struct {
 var suites = []suite{
 	{"tasks", benchTasks},
 	{"permission", benchPermission},
+	{"memory", benchMemory},
 }
 
 func main() {

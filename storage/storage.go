@@ -5,6 +5,7 @@
 package storage
 
 import (
+	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
@@ -18,6 +19,7 @@ type Stores struct {
 	Work       work.Queue
 	Task       task.Stores
 	Permission permission.Stores
+	Memory     memory.Stores
 
 	// Files lists the files that hold the stores, if any. The root package has
 	// the guard rate a tool's write to them as high risk.

@@ -27,6 +27,7 @@ type cli struct {
 	Run        runCmd        `cmd:"" help:"Inspect, resume and cancel runs."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
+	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
 }
 
 func main() { os.Exit(run()) }

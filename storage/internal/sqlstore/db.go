@@ -75,6 +75,7 @@ func (db *DB) Stores() storage.Stores {
 		Work:       queue{db},
 		Task:       task.Stores{Tasks: tasks{db}, Runs: runs{db}, Cleanup: taskCleanup{db}, Work: queue{db}},
 		Permission: db.permissionStores(),
+		Memory:     db.memoryStores(),
 	}
 }
 
