@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/backoff"
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/llm"
 )
@@ -57,15 +58,13 @@ func (c *Client) Post(ctx context.Context, fields map[string]any, decode func([]
 			delete(fields, name)
 		}
 	}
-	var body bytes.Buffer
-	enc := json.NewEncoder(&body)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(fields); err != nil {
+	body, err := jsonx.Marshal(fields)
+	if err != nil {
 		return llm.Response{}, fmt.Errorf("%s: encode the request: %w", c.name, err)
 	}
 	waits := backoff.Policy{Kind: backoff.Exponential, Initial: time.Second, Max: 30 * time.Second, Jitter: 0.25}
 	for attempt := 1; ; attempt++ {
-		resp, f := c.try(ctx, body.Bytes(), decode)
+		resp, f := c.try(ctx, body, decode)
 		if f == nil {
 			return resp, nil
 		}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+
+	"github.com/steward/steward/internal/jsonx"
 )
 
 // FromAnthropic reads one message of the Messages API, or a whole reply. A
@@ -47,7 +49,7 @@ func ToAnthropic(messages []Message) (system string, list json.RawMessage, err e
 			turns = append(turns, turn{m.Role, blocks})
 		}
 	}
-	list, err = marshal(turns)
+	list, err = jsonx.Marshal(turns)
 	return strings.Join(instructions, "\n\n"), list, err
 }
 
@@ -65,7 +67,7 @@ func anthropicBlocks(parts []Part, ids callIDs) (blocks []any, err error) {
 				r.Content = "Error" // The API refuses a failure with no text.
 			}
 			if strings.TrimSpace(r.Content) != "" {
-				if b.Content, err = marshal([]block{{Type: "text", Text: r.Content}}); err != nil {
+				if b.Content, err = jsonx.Marshal([]block{{Type: "text", Text: r.Content}}); err != nil {
 					return nil, err
 				}
 			}

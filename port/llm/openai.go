@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/steward/steward/internal/jsonx"
 )
 
 // FromOpenAI reads one message of the Chat Completions API. A message with no
@@ -37,7 +39,7 @@ func ToOpenAI(messages []Message) (json.RawMessage, error) {
 		}
 		list = append(list, out)
 	}
-	return marshal(list)
+	return jsonx.Marshal(list)
 }
 
 // openAIMessage is a message as it is written.
@@ -99,7 +101,7 @@ type openAIOpaque struct {
 }
 
 func (o openAIOpaque) part() (Part, error) {
-	data, err := marshal(o)
+	data, err := jsonx.Marshal(o)
 	return Part{Opaque: &Opaque{Format: formatOpenAI, Data: data}}, err
 }
 
@@ -144,7 +146,7 @@ func toOpenAIMessage(m Message) (openAIMessage, error) {
 		case p.Text != "":
 			blocks = append(blocks, block{Type: "text", Text: p.Text})
 		case p.Call != nil:
-			arguments, err := marshal(string(p.Call.arguments()))
+			arguments, err := jsonx.Marshal(string(p.Call.arguments()))
 			if err != nil {
 				return out, err
 			}

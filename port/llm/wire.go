@@ -210,18 +210,6 @@ func unmarshal(data []byte, v any) error {
 	return nil
 }
 
-// marshal is [json.Marshal] without the escapes for HTML, which would alter
-// the bytes of opaque data.
-func marshal(v any) (json.RawMessage, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, fmt.Errorf("encode messages: %w", err)
-	}
-	return bytes.TrimSpace(buf.Bytes()), nil
-}
-
 // checkRoles refuses messages that no provider has a role for.
 func checkRoles(messages []Message) error {
 	for i, m := range messages {
