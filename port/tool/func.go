@@ -37,8 +37,8 @@ func Func[In, Out any](spec Spec, fn func(context.Context, In) (Out, error)) Too
 		return t
 	}
 	t.Handler = func(ctx context.Context, call Call) (Result, error) {
-		var in In
-		if err := json.Unmarshal(jsontree.OrEmpty(call.Input), &in); err != nil {
+		in, err := jsontree.Unmarshal[In](jsontree.OrEmpty(call.Input))
+		if err != nil {
 			return Result{}, decodeError(err)
 		}
 		out, err := fn(context.WithValue(ctx, callKey{}, call), in)
