@@ -35,6 +35,7 @@ type Config struct {
 	MaxTokens int
 	// ThinkingBudget turns extended thinking on, with at least 1,024 tokens. A
 	// request too short for it thinks with half of its tokens, or not at all.
+	// Models that think only adaptively refuse it: set "thinking" in Extra.
 	ThinkingBudget int
 
 	Timeout  time.Duration // For each attempt. Zero means 10 minutes.

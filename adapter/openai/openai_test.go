@@ -124,6 +124,7 @@ func TestReplies(t *testing.T) {
 		`{"choices":[{"finish_reason":"tool_calls","message":{}}]}`: "holds none",
 		`{"choices":[{"finish_reason":"bored"}]}`:                   `"bored" is unknown`,
 		`{"choices":[{"finish_reason":"error"}]}`:                   llm.ErrUnavailable.Error(),
+		`{"choices":[{"finish_reason":"aborted"}]}`:                 llm.ErrUnavailable.Error(),
 	} {
 		_, err := generate(body)
 		assert.ErrorContains(t, err, want)

@@ -97,7 +97,7 @@ func readStop(reason string) (llm.Stop, error) {
 		return llm.StopFiltered, nil
 	case "refusal":
 		return llm.StopRefusal, nil
-	case "error", "abort", "network_error", "insufficient_system_resource":
+	case "error", "abort", "aborted", "network_error", "insufficient_system_resource":
 		return "", modelapi.ErrInterrupted
 	}
 	return "", fmt.Errorf("its finish_reason %q is unknown", reason)

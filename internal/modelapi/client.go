@@ -104,7 +104,7 @@ func (c *Client) try(ctx context.Context, body []byte, decode func([]byte) (llm.
 	defer resp.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
 	if f := rejection(resp, reply); f != nil {
-		f.wait = retryAfter(resp.Header, c.clock.Now())
+		f.wait = cmp.Or(retryAfter(resp.Header, c.clock.Now()), f.wait)
 		return llm.Response{}, f
 	}
 	switch {

@@ -74,6 +74,10 @@ func TestFailures(t *testing.T) {
 		{apitest.Reply{Body: "{", Header: http.Header{"Content-Length": {"9"}}}, 4, llm.ErrUnavailable, "unexpected EOF"},
 		{apitest.Reply{Status: 429, Body: `{"error":{"code":"insufficient_quota","message":"Pay"}}`}, 1, llm.ErrQuota, "Pay"},
 		{apitest.Reply{Status: 400, Body: `{"error":{"message":"Your credit balance is too low"}}`}, 1, llm.ErrQuota, "credit"},
+		{apitest.Reply{Status: 429, Body: `{"error":{"code":"credit_balance_exhausted","message":"Top up"}}`}, 1, llm.ErrQuota, "Top up"},
+		{apitest.Reply{Status: 429, Body: `{"error":{"code":"project_spend_limit_exceeded","message":"Project"}}`}, 1, llm.ErrQuota, "Project"},
+		{apitest.Reply{Status: 429, Body: `{"error":{"message":"Cap","details":{"error_code":"enforced_spend_limit_reached"}}}`}, 1, llm.ErrQuota, "Cap"},
+		{apitest.Reply{Status: 400, Body: ` [{"error":{"code":400,"message":"In a list"}}]`}, 1, nil, "Bad Request: In a list"},
 		{apitest.Reply{Status: 402}, 1, llm.ErrQuota, "HTTP 402"},
 		{apitest.Reply{Status: 401, Body: `{"error":"who?"}`}, 1, nil, "test/m: HTTP 401 Unauthorized: who?"},
 		{apitest.Reply{Status: 404, Body: strings.Repeat("é", 9999)}, 1, nil, "at /chat: é"},
@@ -106,6 +110,17 @@ func TestWaits(t *testing.T) {
 	assert.Equal(t, []time.Duration{250 * time.Millisecond, 1500 * time.Millisecond, time.Minute}, clock.waits[:3])
 	assert.InDelta(t, 7, clock.waits[3].Seconds(), 1)
 	assert.Equal(t, server.Requests()[0].Fields, server.Requests()[4].Fields)
+}
+
+func TestAWaitInTheBody(t *testing.T) {
+	const body = `[{"error":{"code":429,"details":[{"links":[]},{"retryDelay":"17.5s"}]}}]`
+	server := apitest.Serve(t,
+		apitest.Reply{Status: 429, Body: body},
+		apitest.Reply{Status: 429, Body: body, Header: http.Header{"Retry-After": {"3"}}},
+		fine)
+	clock := &hasty{}
+	require.NoError(t, post(t.Context(), Config{BaseURL: server.URL, Clock: clock}))
+	assert.Equal(t, []time.Duration{17500 * time.Millisecond, 3 * time.Second}, clock.waits)
 }
 
 func TestADroppedConnectionIsRetried(t *testing.T) {
@@ -223,4 +238,28 @@ func TestFit(t *testing.T) {
 
 	_, _, err = Fit(llm.Request{Tools: []llm.Tool{{Name: "f", Schema: json.RawMessage("[")}}})
 	assert.ErrorContains(t, err, "tools[0].schema")
+}
+
+func TestFitMovesTopLevelCompositionToTheDescription(t *testing.T) {
+	const nested = `{"type":"object","properties":{"a":{"anyOf":[{"type":"string"},{"type":"null"}]}}}`
+	fitted, _, err := Fit(llm.Request{Tools: []llm.Tool{
+		{Name: "f", Description: "Finds.", Schema: json.RawMessage(
+			`{"type":"object","oneOf":[{"required":["z"]},{"required":["a"]}],"properties":{"z":{},"a":{}},"additionalProperties":false}`)},
+		{Name: "g", Schema: json.RawMessage(`{"anyOf":[{"properties":{"a":{}}}]}`)},
+		{Name: "h", Description: "Stays.", Schema: json.RawMessage(nested)},
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, []llm.Tool{
+		{
+			Name:        "f",
+			Description: "Finds.\n\n" + alsoValid + `{"oneOf":[{"required":["z"]},{"required":["a"]}]}`,
+			Schema:      json.RawMessage(`{"type":"object","properties":{"z":{},"a":{}},"additionalProperties":false}`),
+		},
+		{
+			Name:        "g",
+			Description: alsoValid + `{"anyOf":[{"properties":{"a":{}}}]}`,
+			Schema:      json.RawMessage(`{"type":"object","properties":{},"additionalProperties":true}`),
+		},
+		{Name: "h", Description: "Stays.", Schema: json.RawMessage(nested)},
+	}, fitted.Tools)
 }

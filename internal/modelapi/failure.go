@@ -1,6 +1,7 @@
 package modelapi
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -53,6 +54,7 @@ func rejection(resp *http.Response, body []byte) *failure {
 		transient: status == http.StatusRequestTimeout || status == http.StatusConflict ||
 			status == http.StatusTooManyRequests || status/100 == 5 || advice == "true",
 		final: advice == "false",
+		wait:  e.delay(),
 	}
 }
 
@@ -60,10 +62,15 @@ type apiError struct {
 	Message string          `json:"message"`
 	Type    string          `json:"type"`
 	Code    json.RawMessage `json:"code"` // A word or a number.
+	Details json.RawMessage `json:"details"`
 }
 
-// readError reads {"error": {...}} or {"error": "..."}.
+// readError reads {"error": {...}} or {"error": "..."}, which Gemini puts in a list.
 func readError(body []byte) (e apiError, found bool) {
+	var list []json.RawMessage
+	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) && json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0]
+	}
 	var envelope struct {
 		Error json.RawMessage `json:"error"`
 	}
@@ -76,12 +83,27 @@ func readError(body []byte) (e apiError, found bool) {
 	return e, e.Message != "" || e.Type != "" || e.Code != nil
 }
 
+// delay returns the wait that Gemini asks for in the body, having no header for it.
+func (e apiError) delay() time.Duration {
+	var details []struct {
+		RetryDelay string `json:"retryDelay"`
+	}
+	_ = json.Unmarshal(e.Details, &details) // Other servers' details have other shapes.
+	for _, d := range details {
+		if wait, err := time.ParseDuration(d.RetryDelay); err == nil && wait > 0 {
+			return wait
+		}
+	}
+	return 0
+}
+
 // spent tells a spent account from a rate limit, which often has the same
 // status. The word "quota" alone does not: Gemini uses it for a limit per minute.
 func (e apiError) spent() bool {
-	text := strings.ToLower(e.Type + " " + string(e.Code) + " " + e.Message)
+	text := strings.ToLower(e.Type + " " + string(e.Code) + " " + e.Message + " " + string(e.Details))
 	return slices.ContainsFunc([]string{
 		"insufficient_quota", "billing_hard_limit_reached", "billing_error", "exceeded_current_quota_error",
+		"credit_balance_exhausted", "_spend_limit_", "organization_usage_limit_exceeded", "billing_not_active",
 		"credit balance is too low", "api usage limits", "insufficient balance", "insufficient credits",
 	}, func(sign string) bool { return strings.Contains(text, sign) })
 }

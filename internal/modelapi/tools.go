@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 )
@@ -20,8 +22,8 @@ var unfit = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 type Names map[string]string
 
 // Fit returns a copy of req that providers accept. They take fewer tool names
-// than hosts use (no dots, 64 characters), and only schemas that say "object".
-// The instructions become the first message.
+// than hosts use (no dots, 64 characters), and only schemas that say "object"
+// and compose nothing at the top. The instructions become the first message.
 func Fit(req llm.Request) (llm.Request, Names, error) {
 	names := Names{}
 	req.Tools = slices.Clone(req.Tools)
@@ -30,7 +32,7 @@ func Fit(req llm.Request) (llm.Request, Names, error) {
 		if !ok {
 			return req, nil, invalid.Field(fmt.Sprintf("tools[%d].schema", i), "the schema of %q is not a JSON object", t.Name)
 		}
-		req.Tools[i].Name, req.Tools[i].Schema = names.fit(t.Name), schema
+		req.Tools[i] = flatten(llm.Tool{Name: names.fit(t.Name), Description: t.Description, Schema: schema})
 	}
 	req.Messages = slices.Clone(req.Messages)
 	for i, m := range req.Messages {
@@ -96,4 +98,33 @@ func objectSchema(schema json.RawMessage) (json.RawMessage, bool) {
 		head += `"properties":{},`
 	}
 	return append([]byte(head), schema[1:]...), true
+}
+
+const alsoValid = "The arguments must also be valid under this JSON Schema: "
+
+// flatten moves into a tool's description the keywords that, at the top of its
+// schema, make OpenAI and Anthropic refuse the whole request.
+func flatten(t llm.Tool) llm.Tool {
+	root, err := jsontree.Parse(t.Schema)
+	if err != nil {
+		return t // The provider is the judge of it.
+	}
+	kept, moved := &jsontree.Node{Kind: jsontree.Object}, &jsontree.Node{Kind: jsontree.Object}
+	for _, keyword := range root.Children {
+		switch keyword.Key {
+		case "oneOf", "anyOf", "allOf", "not", "enum":
+			moved.Children = append(moved.Children, keyword)
+		default:
+			kept.Children = append(kept.Children, keyword)
+		}
+	}
+	if len(moved.Children) == 0 {
+		return t
+	}
+	if kept.Get("additionalProperties") == nil {
+		// A server that decodes by grammar must still admit the properties that only a branch names.
+		kept.Children = append(kept.Children, &jsontree.Node{Kind: jsontree.Bool, Key: "additionalProperties", Text: "true"})
+	}
+	t.Schema, t.Description = kept.JSON(), strings.TrimSpace(t.Description+"\n\n"+alsoValid+string(moved.JSON()))
+	return t
 }
