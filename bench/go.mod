@@ -2,7 +2,10 @@ module github.com/steward/steward/bench
 
 go 1.26.0
 
-require github.com/steward/steward v0.0.0
+require (
+	github.com/steward/steward v0.0.0
+	mvdan.cc/sh/v3 v3.15.0
+)
 
 require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7 // indirect
@@ -12,6 +15,7 @@ require (
 	github.com/xeipuuv/gojsonpointer v0.0.0-20180127040702-4e3ac2762d5f // indirect
 	github.com/xeipuuv/gojsonreference v0.0.0-20180127040603-bd5ef7bd5415 // indirect
 	github.com/xeipuuv/gojsonschema v1.2.0 // indirect
+	go.yaml.in/yaml/v4 v4.0.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 )
 

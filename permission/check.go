@@ -2,6 +2,7 @@ package permission
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/steward/steward/permission/internal/shell"
 	"github.com/steward/steward/port/tool"
@@ -84,6 +85,10 @@ func (c *check) run(in *touched, risk tool.Risk) Decision {
 }
 
 func (c *check) toolPath(name string, write bool) {
+	if len(name) > maxPath {
+		c.keep(finding{verdict: Deny, reason: fmt.Sprintf("the path is longer than the limit of %d bytes", maxPath), part: name})
+		return
+	}
 	at := locate(c.env.Resolver, anchor(c.dir, name))
 	p := part{tool: c.tool, text: name, kind: pathKind, path: &at, danger: c.pathDanger(&at, write, false)}
 	if at.real == "" {
@@ -165,14 +170,9 @@ type finding struct {
 }
 
 func (f *finding) decision(risk tool.Risk) Decision {
-	d := Decision{Verdict: f.verdict, Reason: f.reason, Part: shown(f.part), Risk: risk}
+	d := Decision{Verdict: f.verdict, Reason: redact(f.reason), Part: shown(f.part), Risk: risk}
 	if r := f.rule; r != nil {
-		d.Rule, d.Source, d.Reason = redact(r.text), r.Source, cmp.Or(f.reason, r.Reason)
-		if d.Reason == "" {
-			d.Reason = "it matches the " + string(r.Effect) + " rule " + d.Rule
-			return d
-		}
+		d.Rule, d.Source, d.Reason = r.cited, r.Source, cmp.Or(d.Reason, r.matched)
 	}
-	d.Reason = redact(d.Reason)
 	return d
 }

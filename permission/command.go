@@ -114,7 +114,7 @@ func (c *check) filePlaces(w *shell.Word, dirs []string) []*place {
 	if isAbs(name) {
 		dirs = []string{"/"}
 	}
-	if w.Unknown || dirs == nil || slices.Contains(glob, "..") {
+	if w.Unknown || dirs == nil || len(w.Text) > maxPath || slices.Contains(glob, "..") {
 		return []*place{nil}
 	}
 	places := make([]*place, len(dirs))

@@ -190,7 +190,7 @@ func mayEqual(w *shell.Word, text string) bool {
 	case w.Unknown:
 		return strings.HasPrefix(text, w.Text)
 	case w.Glob != "":
-		return globsOverlap(components(shell.EscapeGlob(text)), components(w.Glob))
+		return len(w.Glob) > maxPath || globsOverlap(components(shell.EscapeGlob(text)), components(w.Glob))
 	}
 	return w.Text == text
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,7 +39,7 @@ type Config struct {
 
 	Sink   event.Sink   // May be nil.
 	Clock  clock.Clock  // Nil means the wall clock.
-	Logger *slog.Logger // Nil means silence.
+	Logger *slog.Logger // It is told once of the policy's [Policy.Warnings]. Nil means silence.
 }
 
 // Guard is a [tool.Dispatcher] that passes on only the calls that are allowed.
@@ -56,6 +57,7 @@ type Guard struct {
 	logger   *slog.Logger
 
 	savedRules atomic.Pointer[savedPolicy]
+	warned     sync.Once
 	schemas    schema.Cache
 }
 
@@ -104,7 +106,7 @@ func (g *Guard) Dispatch(ctx context.Context, call tool.Call) (tool.Result, erro
 	return g.own(ctx, &call).Dispatch(ctx, call)
 }
 
-// Check is a dry run of [Guard.Dispatch]: it asks nobody, and logs and runs nothing.
+// Check is a dry run of [Guard.Dispatch]; see [Session.Check].
 func (g *Guard) Check(ctx context.Context, call tool.Call) (Decision, error) {
 	return g.own(ctx, &call).Check(ctx, call)
 }

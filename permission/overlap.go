@@ -32,6 +32,10 @@ func componentsOverlap(rule, shell string) bool {
 // wildcards reads a component, widening classes and alternatives.
 func wildcards(s string) (out []rune) {
 	runes := []rune(foldCase(s))
+	closer := len(runes) - 1
+	for closer > 0 && runes[closer] != ']' && runes[closer] != '}' {
+		closer--
+	}
 	for i := 0; i < len(runes); i++ {
 		switch r := runes[i]; {
 		case r == '\\' && i+1 < len(runes):
@@ -42,11 +46,7 @@ func wildcards(s string) (out []rune) {
 		case r == '*':
 			out = append(out, anyRun)
 		case r == '[' || r == '{':
-			for last := len(runes) - 1; last > i; last-- {
-				if runes[last] == ']' || runes[last] == '}' {
-					i = last
-				}
-			}
+			i = max(i, closer)
 			out = append(out, anyRun)
 		default:
 			out = append(out, r)

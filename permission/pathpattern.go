@@ -83,8 +83,9 @@ func (p *pathPattern) keys() (keys []string) {
 }
 
 // pathKeys returns the components of a place, and their extensions.
-func pathKeys(at *place) (keys []string) {
-	for _, spelling := range []string{at.written, at.real} {
+func pathKeys(at *place) []string {
+	keys := make([]string, 0, 16)
+	for _, spelling := range at.spellings() {
 		for part := range strings.SplitSeq(foldCase(spelling), "/") {
 			keys = append(keys, part, path.Ext(part))
 		}
@@ -126,10 +127,9 @@ func (p *pathPattern) covers(at, base *place) bool {
 // meets is the wide match: either as written or as resolved.
 func (p *pathPattern) meets(at, base *place) match {
 	result := noMatch
-	for _, spelling := range []string{at.written, at.real} {
-		for _, dir := range []string{base.written, base.real} {
+	for _, spelling := range at.spellings() {
+		for _, dir := range base.spellings() {
 			switch {
-			case spelling == "" || dir == "":
 			case at.glob == nil:
 				if p.matches(spelling, dir, at.folds) {
 					return sureMatch

@@ -33,6 +33,15 @@ type place struct {
 	glob []string
 }
 
+// spellings returns the path as written and, if that differs, as resolved.
+func (p *place) spellings() []string {
+	both := []string{p.written, p.real}
+	if p.real == "" || p.real == p.written {
+		return both[:1]
+	}
+	return both
+}
+
 // unknownHome stands for the home directory when the host has not named it.
 const unknownHome = "/~"
 
@@ -54,7 +63,7 @@ func anchor(dir, p string) string {
 func locate(r Resolver, abs string) place {
 	p := place{written: path.Clean(abs)}
 	switch {
-	case len(abs) > maxPath || strings.ContainsRune(abs, 0):
+	case strings.ContainsRune(abs, 0):
 	case r == nil:
 		p.real = p.written
 	default:

@@ -42,7 +42,7 @@ func (c *check) narrowRule(p *part) (r Rule, ok bool) {
 // proposals returns one narrow rule for each unmatched part of a call, or none
 // if even with them the call would be asked about.
 func (s *Session) proposals(ctx context.Context, req *request) ([]Rule, error) {
-	saved, err := s.guard.saved(ctx)
+	saved, err := s.guard.currentSaved(ctx)
 	if err != nil {
 		return nil, err
 	}

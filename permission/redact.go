@@ -2,6 +2,7 @@ package permission
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -13,41 +14,47 @@ const (
 	redacted  = "[redacted]"
 )
 
-// secretHints are words of which every secret form has one. They keep the slow
-// expressions away from most text.
-var secretHints = []string{
-	"pass", "secret", "token", "key", "auth", "bearer", "cookie", "credential", "sig", "://", "-u ", "--user",
-	"sk-", "sk_", "ghp_", "gho_", "ghs_", "ghu_", "_pat_", "glpat-", "xox", "akia", "aiza", "eyj",
+// secretForm is one way in which secrets are written. Its expression is slow, so
+// it is tried only on text that has one of the marks and one of the words.
+type secretForm struct {
+	marks string
+	words []string
+	expr  *regexp.Regexp // What its groups match is kept.
 }
 
-// secretForms match a secret, after a first group that is kept.
-var secretForms = sync.OnceValue(func() []*regexp.Regexp {
+var secretForms = sync.OnceValue(func() []secretForm {
 	const (
-		name  = `[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret)[_-]?key|[_-]key|[_-]pass)`
+		named = "pass secret token credential key"
+		name  = `(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret)[_-]?key|[_-]key|[_-]pass)`
 		value = `(?:\\"[^"]*"|"[^"]*"|'[^']*'|[^\s"'&;|\\]+)`
 	)
-	return []*regexp.Regexp{
-		regexp.MustCompile(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`),
-		regexp.MustCompile(`(?i)((?:authorization|cookie)\\?"?\s*[:=]\s*\\?"?)[^"'\\\n]+`),
-		regexp.MustCompile(`(?i)(\bbearer\s+)[\w.~+/=-]{8,}`),
-		regexp.MustCompile(`(?i)(` + name + `\\?["']?\s*[=:]\s*)` + value),
-		regexp.MustCompile(`(?i)((?:^|\s)--?` + name + `\s+)` + value),
-		regexp.MustCompile(`(?i)([?&](?:key|sig|signature|auth|x-amz-signature)=)[^\s"'&\\]+`),
-		regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(@)`),
-		regexp.MustCompile(`(\s(?:-u|--user)[ =]["']?[^\s:"']+:)[^\s"'\\]+`),
-		regexp.MustCompile(`()\b(?:sk[-_][\w-]{16,}|gh[posu]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+	form := func(marks, words, expr string) secretForm {
+		return secretForm{marks, strings.Fields(words), regexp.MustCompile(expr)}
+	}
+	return []secretForm{
+		form("K", "-----begin", `(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`),
+		form(":=", "authorization cookie", `(?i)((?:authorization|cookie)\\?"?\s*[:=]\s*\\?"?)[^"'\\\n]+`),
+		form("Bb", "bearer", `(?i)(\bbearer\s+)[\w.~+/=-]{8,}`),
+		form(":=", named, `(?i)(`+name+`\\?["']?\s*[=:]\s*)`+value),
+		form("-", named, `(?i)(\s--?[\w.-]*`+name+`\s+)`+value),
+		form("=", "key= sig auth=", `(?i)([?&](?:key|sig|signature|auth|x-amz-signature)=)[^\s"'&\\]+`),
+		form("@", "://", `(://[^\s/:@]*:)[^\s/]+(@)`),
+		form(":", "-u", `(\s(?:-u|--user)[ =]["']?[^\s:"']+:)[^\s"'\\]+`),
+		form("-", "sk- glpat- xox", `\b(?:sk-|glpat-|xox[a-z]-)[\w-]{16,}`),
+		form("_", "sk_ ghp_ gho_ ghs_ ghu_ _pat_", `\b(?:sk|gh[posu]|github_pat)_\w{16,}`),
+		form("IJ", "akia aiza eyj", `\b(?:AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
 	}
 })
 
 // redact hides what looks like a password, token or key.
 func redact(s string) string {
+	if s == "" {
+		return ""
+	}
 	lower := strings.ToLower(s)
-	for _, hint := range secretHints {
-		if strings.Contains(lower, hint) {
-			for _, form := range secretForms() {
-				s = form.ReplaceAllString(s, "${1}"+redacted+"${2}")
-			}
-			break
+	for _, f := range secretForms() {
+		if strings.ContainsAny(s, f.marks) && slices.ContainsFunc(f.words, func(w string) bool { return strings.Contains(lower, w) }) {
+			s = f.expr.ReplaceAllString(s, "${1}"+redacted+"${2}")
 		}
 	}
 	return s

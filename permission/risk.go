@@ -39,8 +39,8 @@ func globs(patterns ...string) (all [][]string) {
 
 // among reports whether a place is, or may expand to, one of the files.
 func (p *place) among(files [][]string) bool {
-	for _, spelling := range slices.Compact([]string{p.written, p.real}) {
-		parts := components(foldCase(spelling))
+	for _, spelling := range p.spellings() {
+		parts := slices.AppendSeq(make([]string, 0, 16), strings.SplitSeq(strings.Trim(foldCase(spelling), "/"), "/"))
 		known := len(parts)
 		parts = append(parts, p.glob...)
 		for _, file := range files {

@@ -54,7 +54,7 @@ func ParseRule(effect Verdict, text string) (Rule, error) {
 	if err != nil {
 		return Rule{}, err
 	}
-	return r.Rule, nil
+	return Rule{Effect: effect, Tool: r.Tool, Pattern: r.Pattern}, nil
 }
 
 func parseRule(effect Verdict, text string) (*rule, error) {
@@ -127,6 +127,8 @@ func presumedKinds(name string) kinds {
 type rule struct {
 	Rule
 	text    string
+	cited   string // The text, redacted.
+	matched string // The reason for a decision that it settles.
 	kinds   kinds
 	command *commandPattern
 	path    *pathPattern
@@ -136,6 +138,8 @@ type rule struct {
 func compile(src Rule) (*rule, error) {
 	r := &rule{Rule: src, text: src.String()}
 	r.Priority = cmp.Or(r.Priority, defaultPriority)
+	r.cited = excerpt(r.text, maxPattern)
+	r.matched = cmp.Or(excerpt(r.Reason, maxNote), "it matches the "+string(r.Effect)+" rule "+r.cited)
 	var bad invalid.Error
 	if r.Effect.strictness() == 0 {
 		bad.Add("effect", `is %q: write "allow", "ask" or "deny"`, r.Effect)

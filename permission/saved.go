@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/steward/steward/port/store"
 )
 
 // savedPolicy is the rule store's content at one revision.
@@ -15,8 +17,8 @@ type savedPolicy struct {
 	policy   *Policy
 }
 
-// saved returns the rules that are in the store now.
-func (g *Guard) saved(ctx context.Context) (*Policy, error) {
+// currentSaved returns the rules that are in the store now.
+func (g *Guard) currentSaved(ctx context.Context) (*Policy, error) {
 	if g.stores.Rules == nil {
 		return nil, nil
 	}
@@ -46,12 +48,13 @@ func (g *Guard) saved(ctx context.Context) (*Policy, error) {
 
 // Save adds trusted rules to the rule store, on the word of the person named by.
 // They hold from the next decision, in every process. Saving a rule twice keeps one.
+// No guarded tool call can save or remove a rule.
 func (g *Guard) Save(ctx context.Context, by string, rules ...Rule) ([]SavedRule, error) {
 	if g.stores.Rules == nil {
 		return nil, errors.New("there is no store for rules")
 	}
-	if GrantsFrom(ctx) != nil {
-		return nil, &DeniedError{Decision{Verdict: Deny, Reason: "no rule is saved on behalf of a task"}}
+	if ctx.Value(permitKey{}) != nil {
+		return nil, errNotByTools()
 	}
 	if _, err := NewPolicy(rules...); err != nil {
 		return nil, err
@@ -69,6 +72,29 @@ func (g *Guard) Save(ctx context.Context, by string, rules ...Rule) ([]SavedRule
 		return nil, fmt.Errorf("save rules: %w", err)
 	}
 	return saved, nil
+}
+
+// Saved lists the rules in the rule store, the first saved first.
+func (g *Guard) Saved(ctx context.Context) ([]SavedRule, error) {
+	if g.stores.Rules == nil {
+		return nil, nil
+	}
+	return g.stores.Rules.List(ctx)
+}
+
+// Remove takes a rule out of the rule store, or returns [store.ErrNotFound].
+func (g *Guard) Remove(ctx context.Context, id string) error {
+	switch {
+	case ctx.Value(permitKey{}) != nil:
+		return errNotByTools()
+	case g.stores.Rules == nil:
+		return fmt.Errorf("rule %q: %w", id, store.ErrNotFound)
+	}
+	return g.stores.Rules.Remove(ctx, id)
+}
+
+func errNotByTools() error {
+	return &DeniedError{Decision{Verdict: Deny, Reason: "a tool call cannot change the saved rules"}}
 }
 
 // digest hashes a list of strings, keeping their bounds.

@@ -75,7 +75,7 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 	if len(specs) == 0 {
 		return specs, nil
 	}
-	saved, err := s.guard.saved(ctx)
+	saved, err := s.guard.currentSaved(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +93,11 @@ func (g *Guard) specs(ctx context.Context) ([]tool.Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list tools: %w", err)
 	}
+	g.warned.Do(func() {
+		for _, w := range g.policy.Warnings(specs) {
+			g.logger.WarnContext(ctx, "permission rule does not apply", "rule", w.String())
+		}
+	})
 	return specs, nil
 }
 
@@ -111,25 +116,26 @@ type request struct {
 	in   touched
 }
 
-func (s *Session) prepare(ctx context.Context, call tool.Call) (*request, error) {
-	specs, err := s.guard.specs(ctx)
+// spec describes the named tool, or returns [tool.ErrUnknown].
+func (g *Guard) spec(ctx context.Context, name string) (tool.Spec, error) {
+	specs, err := g.specs(ctx)
 	if err != nil {
-		return nil, err
+		return tool.Spec{}, err
 	}
-	i := slices.IndexFunc(specs, func(spec tool.Spec) bool { return spec.Name == call.Name })
-	if i < 0 {
-		return nil, fmt.Errorf("%w %q", tool.ErrUnknown, clip(call.Name, maxToolName))
+	if i := slices.IndexFunc(specs, func(spec tool.Spec) bool { return spec.Name == name }); i >= 0 {
+		return specs[i], nil
 	}
+	return tool.Spec{}, fmt.Errorf("%w %q", tool.ErrUnknown, clip(name, maxToolName))
+}
+
+func (s *Session) prepare(spec tool.Spec, call tool.Call) (req *request, err error) {
 	call.Input = bytes.Clone(orEmptyObject(call.Input)) // The caller can no longer change it.
 	call.Dir, call.Principal, call.RunID, call.Scope = s.dir, s.caller.Principal, s.caller.RunID, s.caller.Scope
-	req := &request{call: call, spec: specs[i]}
-	if !s.grants.declares(call.Name) {
-		return req, nil // It will be denied, and learns nothing of the schema.
+	req = &request{call: call, spec: spec}
+	if s.grants.declares(call.Name) { // Otherwise it will be denied, whatever its input.
+		req.in, err = readInput(&spec.Touches, call.Input)
 	}
-	if req.in, err = readInput(&req.spec.Touches, call.Input); err != nil {
-		return nil, err
-	}
-	return req, s.guard.validate(&req.spec, call.Input)
+	return req, err
 }
 
 // decide judges a request by the rules as they are now.
@@ -140,7 +146,7 @@ func (s *Session) decide(ctx context.Context, req *request) (Decision, error) {
 	case !s.grants.declares(req.spec.Name):
 		return Decision{Verdict: Deny, Reason: fmt.Sprintf("the run has not declared the tool %q", req.spec.Name)}, nil
 	}
-	saved, err := s.guard.saved(ctx)
+	saved, err := s.guard.currentSaved(ctx)
 	if err != nil {
 		return Decision{}, err
 	}
@@ -148,9 +154,21 @@ func (s *Session) decide(ctx context.Context, req *request) (Decision, error) {
 	return c.run(&req.in, req.spec.Risk), nil
 }
 
-// Check is a dry run of [Session.Authorize]: it asks nobody and logs nothing.
+// Check is a dry run that says what the rules make of a call. It asks nobody,
+// logs nothing, and needs only the input fields that the tool touches. A tool
+// that does not exist is judged by its name, at medium risk.
 func (s *Session) Check(ctx context.Context, call tool.Call) (Decision, error) {
-	req, err := s.prepare(ctx, call)
+	spec, err := s.guard.spec(ctx, call.Name)
+	if errors.Is(err, tool.ErrUnknown) {
+		spec.Name, err = call.Name, checkToolName(call.Name)
+		if err != nil {
+			err = invalid.Field("tool", "%q is not a tool's name", clip(call.Name, maxToolName))
+		}
+	}
+	if err != nil {
+		return Decision{}, err
+	}
+	req, err := s.prepare(spec, call)
 	if err != nil {
 		return Decision{}, err
 	}
@@ -171,7 +189,14 @@ func (s *Session) Authorize(ctx context.Context, call tool.Call) (*Permit, error
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	req, err := s.prepare(ctx, call)
+	spec, err := s.guard.spec(ctx, call.Name)
+	if err != nil {
+		return nil, err
+	}
+	req, err := s.prepare(spec, call)
+	if err == nil && s.grants.declares(call.Name) {
+		err = s.guard.validate(&spec, req.call.Input)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package permission
 import (
 	"slices"
 	"strings"
+
+	"github.com/steward/steward/permission/internal/shell"
 )
 
 // match is how well a rule fits a part.
@@ -240,11 +242,16 @@ func (c *check) granted(p *part) (grant *rule) {
 	return grant
 }
 
-// whollyDenied reports whether a deny rule with no pattern meets every call.
+// whollyDenied reports whether a deny rule meets every call: one with no
+// pattern, or with a star for the whole command.
 func (c *check) whollyDenied() bool {
+	p := &part{tool: c.tool}
+	if c.kinds&commandKind != 0 {
+		p.kind, p.command = commandKind, &shell.Command{Dirs: []string{c.dir}}
+	}
 	var t tally
 	for _, policy := range c.policies {
-		c.count(&t, policy, &part{tool: c.tool})
+		c.count(&t, policy, p)
 	}
 	return t.deny != nil
 }

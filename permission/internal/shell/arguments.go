@@ -92,7 +92,6 @@ func (v *invocation) read(u *usage) {
 func (v *invocation) sort(u *usage) {
 	// After "--" all are operands, unless that is itself some option's value.
 	ended, surely := false, false
-	v.operands = make([]operand, 0, len(v.args))
 	for i := 0; i < len(v.args); i++ {
 		arg := &v.args[i]
 		if !surely && arg.mayBeOption() {

@@ -5,13 +5,17 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
+
+// atStart is the Starts of most commands, shared because it is never written to.
+var atStart = [1]int{0}
 
 const computedName = "the program's name is computed"
 
 // command fills in what c's words would do. Those before program are assignments.
 func (a *analysis) command(c *Command, program int) {
-	c.Starts, c.Forms = []int{0}, [][]Word{c.Words}
+	c.Starts, c.Forms = atStart[:], [][]Word{c.Words}
 	seen := true // Whether an allow rule sees this far.
 	for i := range program {
 		name, _, _ := strings.Cut(c.Words[i].Text, "=")
@@ -52,6 +56,8 @@ type invocation struct {
 	unsure   bool // Some argument could be any option.
 }
 
+var invocations = sync.Pool{New: func() any { return new(invocation) }}
+
 func (a *analysis) invocation(c *Command, program int) {
 	first := &c.Words[program]
 	if !first.Literal() || first.Inexact && !first.Home || strings.ContainsRune(first.Text, 0) {
@@ -60,7 +66,12 @@ func (a *analysis) invocation(c *Command, program int) {
 	if !first.Literal() {
 		return
 	}
-	v := invocation{analysis: a, c: c, name: path.Base(first.Text), at: program + 1, args: c.Words[program+1:]}
+	v := invocations.Get().(*invocation)
+	defer invocations.Put(v)
+	*v = invocation{
+		analysis: a, c: c, name: path.Base(first.Text), at: program + 1, args: c.Words[program+1:],
+		options: v.options[:0], operands: v.operands[:0],
+	}
 	if v.runs() {
 		return
 	}

@@ -8,8 +8,13 @@ import (
 )
 
 func (w *walker) redirect(s *syntax.Stmt, r *syntax.Redirect, in dirs) {
+	copies := r.Op == syntax.DplIn || r.Op == syntax.DplOut
+	setsVariable := r.N != nil && strings.HasPrefix(r.N.Value, "{")
+	if copies && !setsVariable && isDescriptor(r.Word.Lit()) {
+		return
+	}
 	text := r.Op.String() + " " + w.text(r.Word)
-	if r.N != nil && strings.HasPrefix(r.N.Value, "{") {
+	if setsVariable {
 		w.opaque(text, "the redirection sets a variable")
 	}
 	switch r.Op {
@@ -29,7 +34,6 @@ func (w *walker) redirect(s *syntax.Stmt, r *syntax.Redirect, in dirs) {
 	if len(targets) == 1 && targets[0].Glob == "" && (!targets[0].Inexact || targets[0].Home) {
 		target = targets[0]
 	}
-	copies := r.Op == syntax.DplIn || r.Op == syntax.DplOut
 	if target.Stream || target.Literal() && (target.Text == "/dev/null" || copies && isDescriptor(target.Text)) {
 		return
 	}

@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,7 +83,7 @@ func expandBraces(parts []syntax.WordPart, depth int) [][]syntax.WordPart {
 		var next [][]syntax.WordPart
 		for _, head := range out {
 			for _, choice := range choices {
-				next = append(next, append(head[:len(head):len(head)], choice...))
+				next = append(next, append(slices.Clip(head), choice...))
 			}
 		}
 		out = next
@@ -238,7 +239,7 @@ func Pattern(text string) (words []Word, star bool, err error) {
 		if strings.Trim(text[end:word.Pos().Offset()], " \t") != "" {
 			break
 		}
-		end = min(int(word.End().Offset()), len(text)) //nolint:gosec // An offset into text.
+		end = min(int(word.End().Offset()), len(text))
 		w := evaluate(word.Parts)
 		switch {
 		case w.Glob == "*":
