@@ -173,7 +173,7 @@ func (s *Session) askApprover(ctx context.Context, req *request, a Approval) (ou
 		return outcome{Decision: now}, err
 	}
 	if answer.Allow && answer.Always && len(always) > 0 {
-		if _, err := s.guard.Save(ctx, answer.By, always...); err != nil {
+		if _, err := s.guard.save(ctx, answer.By, always); err != nil {
 			return outcome{}, err
 		}
 	}

@@ -77,27 +77,36 @@ func (c *check) effects(p *part, cmd *shell.Command) {
 		p.places = append(p.places, c.commandDirs(cmd)...)
 	}
 	for i := range cmd.Files {
-		f := &cmd.Files[i]
-		for _, at := range c.filePlaces(&f.Word, cmd.Dirs) {
-			file := part{tool: pathTool(f.Write), text: cmd.Text, kind: pathKind, path: at, aside: !f.Redirect || cmd != p.command}
-			if at != nil {
-				file.danger = c.pathDanger(at, f.Write, f.Tree)
-			} else if f.Write {
-				file.danger = "it writes to a path that is not known"
-			}
-			if f.Write {
-				file.risk = tool.Medium
-			}
-			if !file.aside && (at == nil || at.real == "") {
-				file.unknown = "the path is not known"
-			}
-			if c.grants != nil {
-				p.places = append(p.places, at)
-			}
-			p.danger = cmp.Or(p.danger, file.danger)
-			c.judge(&file)
+		for _, at := range c.filePlaces(&cmd.Files[i].Word, cmd.Dirs) {
+			c.file(p, cmd, &cmd.Files[i], at)
 		}
 	}
+}
+
+// file judges one place that a file of cmd may be, and adds it to p.
+func (c *check) file(p *part, cmd *shell.Command, f *shell.File, at *place) {
+	if c.grants != nil {
+		p.places = append(p.places, at)
+	}
+	file := part{tool: pathTool(f.Write), text: cmd.Text, kind: pathKind, path: at, aside: !f.Redirect || cmd != p.command}
+	switch {
+	case f.Listed && at == nil:
+		return
+	case f.Listed: // Listing what a pattern matches tells no more than listing its directory.
+		file.path = &place{written: at.written, real: at.real, folds: at.folds}
+	case at != nil:
+		file.danger = c.pathDanger(at, f.Write, f.Tree)
+	case f.Write:
+		file.danger = "it writes to a path that is not known"
+	}
+	if f.Write {
+		file.risk = tool.Medium
+	}
+	if !file.aside && (at == nil || at.real == "") {
+		file.unknown = "the path is not known"
+	}
+	p.danger = cmp.Or(p.danger, file.danger)
+	c.judge(&file)
 }
 
 // filePlaces returns each place that a word may name. A nil one is not known.

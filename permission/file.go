@@ -152,11 +152,21 @@ func (l *loader) details(v yamldoc.Value, r *Rule) {
 		r.Priority = cmp.Or(r.Priority, -1) // A Rule's zero would mean the default.
 	}
 	if expires := either("expires_at", "expiresAt"); expires.Exists() {
-		var err error
-		if r.ExpiresAt, err = time.Parse(time.RFC3339, expires.Text()); err != nil && expires.Kind() == jsontree.String {
-			expires.Problem(`must be a time such as "2030-01-31T18:00:00Z"`)
+		r.ExpiresAt = readTime(expires)
+	}
+}
+
+func readTime(v yamldoc.Value) time.Time {
+	text := strings.Replace(v.Text(), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t
 		}
 	}
+	if v.Kind() == jsontree.String {
+		v.Problem(`must be a time with a zone, such as "2030-01-31T18:00:00Z"`)
+	}
+	return time.Time{}
 }
 
 func (l *loader) add(v yamldoc.Value, r Rule) {

@@ -32,7 +32,7 @@ func lines(problems []invalid.Problem) (at []int) {
 func TestPolicyFile(t *testing.T) {
 	p, warnings, err := permission.ParsePolicy(file("p.json", "\ufeff"+`{
 		"allow": ["shell(go test *)", {"rule": "shell(rm -rf build)", "allowHighRisk": true, "scope": "sub", "priority": 200,
-			"principal": "task:a", "expires_at": "2030-01-01T00:00:00Z", "reason": "why", "match": ["rm -rf build"], "not_match": ["rm -rf /"]}],
+			"principal": "task:a", "expires_at": "2030-01-01 00:00:00Z", "reason": "why", "match": ["rm -rf build"], "not_match": ["rm -rf /"]}],
 		"ask": [{"tool": "shell", "pattern": "go *", "priority": 0}],
 		"harmless_env": ["CI"]
 	}`), file("p.yaml", "deny:\r\n  - read_file(**/.env)\r\n"))
@@ -65,7 +65,7 @@ func TestMalformedPolicyLoadsNothing(t *testing.T) {
 	assert.ErrorContains(t, err, `did you mean "deny"`)
 	assert.ErrorContains(t, err, "p.json:3: allow[1]: ")
 
-	for _, text := range []string{`{"allow": "shell"}`, `["shell"]`, `{"deny": [], "deny": []}`, `{"allow": [`, `{"permissions": {"denny": []}}`,
+	for _, text := range []string{``, `{"allow": "shell"}`, `["shell"]`, `{"deny": [], "deny": []}`, `{"allow": [`, `{"permissions": {"denny": []}}`,
 		`{"permissions": {"deny": ["Bash(ls"]}}`, `{"allow": [], "permissions": {}}`} {
 		_, _, err := permission.ParsePolicy(file("p.json", text))
 		assert.ErrorAs(t, err, &bad, text)

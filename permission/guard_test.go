@@ -156,6 +156,19 @@ func TestGrants(t *testing.T) {
 	assert.Equal(t, []string{"unattended"}, fieldsOf(t, err))
 }
 
+func TestGrantsAreConfinedThroughLinks(t *testing.T) {
+	h := newHost(t)
+	h.Resolver = links{to: map[string]string{"/repo/out": "/srv/site"}}
+	s := h.open(permission.Caller{Grants: &permission.Grants{Allow: []string{"shell(git *)", "shell(cd *)", "shell(ls *)", "command_execute"}}})
+	verdicts{
+		allow: {"git -C sub/.. status", "cd /repo/sub && ls .."},
+		ask:   {"git -C out/.. status", "cd out && ls", "ls out/*", "ls $d", "cd ~ && ls"},
+	}.in(t, s, shellTool)
+	d, err := s.Check(t.Context(), tool.Call{Name: "command_execute", Input: json.RawMessage(`{"command":"make","cwd":"out/.."}`)})
+	require.NoError(t, err)
+	assert.Contains(t, d.Reason, "only inside its directory")
+}
+
 func TestAChildGetsAtMostWhatItsCreatorHad(t *testing.T) {
 	h := newHost(t)
 	var creator *permission.Grants
@@ -262,6 +275,11 @@ func TestUnknownToolsAreWarnedOfOnce(t *testing.T) {
 	var log bytes.Buffer
 	h := newHost(t, "allow later")
 	h.Logger = slog.New(slog.NewTextHandler(&log, nil))
-	verdicts{allow: {"x", "y"}}.in(t, h.open(permission.Caller{}), tool.Spec{Name: "later"})
+	g := h.guard()
+	verdicts{allow: {"later"}, ask: {"other"}}.check(t, func(name string) permission.Decision {
+		d, err := g.Check(t.Context(), tool.Call{Name: name})
+		require.NoError(t, err)
+		return d
+	})
 	assert.Equal(t, 1, strings.Count(log.String(), "no tool named"))
 }

@@ -22,7 +22,7 @@ func globsOverlap(rule, shell []string) bool {
 
 func componentsOverlap(rule, shell string) bool {
 	a, b := wildcards(rule), wildcards(shell)
-	if len(a) > 0 && len(b) > 0 && a[0] == '.' && b[0] < 0 {
+	if len(a) > 0 && len(b) > 0 && a[0] == '.' && b[0] < 0 && shell[0] != '[' {
 		return false // A shell's wildcard passes over hidden files.
 	}
 	return overlap(a, b, func(r rune) bool { return r == anyRun },

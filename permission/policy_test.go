@@ -84,6 +84,7 @@ func TestMalformedRules(t *testing.T) {
 		"shell(git * main)":                    "only be the last word",
 		"shell(git log*)":                      "only wildcard",
 		"shell(echo $USER)":                    "expansion",
+		"shell(git\u00a0push *)":               "unusual space",
 		"shell(ls {a,b})":                      "expansion",
 		"read_file(docs/[)":                    "not closed",
 		"read_file(a/../b)":                    `".." may only lead`,

@@ -50,11 +50,15 @@ func (g *Guard) currentSaved(ctx context.Context) (*Policy, error) {
 // They hold from the next decision, in every process. Saving a rule twice keeps one.
 // No guarded tool call can save or remove a rule.
 func (g *Guard) Save(ctx context.Context, by string, rules ...Rule) ([]SavedRule, error) {
-	if g.stores.Rules == nil {
-		return nil, errors.New("there is no store for rules")
-	}
 	if ctx.Value(permitKey{}) != nil {
 		return nil, errNotByTools()
+	}
+	return g.save(ctx, by, rules)
+}
+
+func (g *Guard) save(ctx context.Context, by string, rules []Rule) ([]SavedRule, error) {
+	if g.stores.Rules == nil {
+		return nil, errors.New("there is no store for rules")
 	}
 	if _, err := NewPolicy(rules...); err != nil {
 		return nil, err

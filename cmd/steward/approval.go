@@ -132,7 +132,7 @@ func (a *app) printAnswered(p permission.Approval, err error) error {
 	return a.print(p, func() {
 		say("Approval %s is %s.", p.ID, p.Status)
 		if p.RunID != "" {
-			note(`The run goes on under "steward serve", or with "steward run resume %s".`, p.RunID)
+			note(`Unless a worker takes the run up, go on with "steward run resume %s".`, p.RunID)
 		}
 	})
 }

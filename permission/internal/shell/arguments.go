@@ -123,7 +123,8 @@ func (v *invocation) doubt(u *usage, i int) {
 func (v *invocation) option(u *usage, i int) int {
 	arg := v.args[i]
 	rest := func(from int) Word { // The value that is attached to the option.
-		value := Word{Text: arg.Text[from:], Unknown: !arg.Literal()}
+		// A glob here could match only a file that is named like the option.
+		value := Word{Text: arg.Text[from:], Unknown: arg.Unknown}
 		value.Home = strings.HasPrefix(value.Text, "~/")
 		return value
 	}

@@ -49,7 +49,7 @@ func (w *walker) destination(c *Command, program int) (to dirs, moves bool) {
 			return dirs{w.Home}, true
 		}
 		if len(args) == 1 && program == 0 && !strings.HasPrefix(args[0].Text, "-") {
-			return w.moveTo(c.Dirs, args[0]), true
+			return w.moveTo(c.Dirs, args[0], true), true
 		}
 		return nil, true
 	case "pushd", "popd":

@@ -107,7 +107,7 @@ func (v *invocation) subcommand(valued string) {
 		}
 		switch {
 		case name == "-C":
-			v.c.Dirs = v.moveTo(v.c.Dirs, v.args[i])
+			v.c.Dirs = v.moveTo(v.c.Dirs, v.args[i], false)
 		case v.name != "git":
 		case name == "-c" || name == "--config-env" || name == "--exec-path":
 			v.mustName(i) // Configuration can name programs to run.

@@ -7,9 +7,25 @@ import (
 
 // What some programs do that a usage's fields cannot say.
 
-func listsHere(v *invocation) {
+func lists(v *invocation) {
 	if len(v.operands) == 0 {
-		v.file(File{Word: Word{Text: "."}})
+		v.file(File{Word: Word{Text: "."}, Listed: true})
+	}
+	for _, o := range v.operands {
+		v.file(File{Word: o.Word, Listed: true})
+	}
+}
+
+// selectsFiles counts the names at which a recursive search is aimed as read.
+func selectsFiles(v *invocation) {
+	for _, o := range v.options {
+		if name := o.value; listed("--include -g --glob --iglob", o.name) && !strings.HasPrefix(name.Text, "!") {
+			name.Text = strings.TrimPrefix(name.Text, "**/")
+			if name.Glob = ""; !name.Unknown && strings.ContainsAny(name.Text, "*?[") && !strings.Contains(name.Text, `\`) {
+				name.Glob = name.Text
+			}
+			v.file(File{Word: name})
+		}
 	}
 }
 
@@ -172,11 +188,19 @@ func goFlags(v *invocation) {
 	}
 }
 
-// gitPaths finds the path in "revision:path".
+// gitPaths finds the path in "revision:path" and "lines:path".
 func gitPaths(v *invocation) {
+	after := func(w Word) {
+		if i := strings.LastIndexByte(w.Text, ':'); i >= 0 && w.Literal() {
+			v.file(File{Word: Word{Text: w.Text[i+1:]}})
+		}
+	}
 	for _, o := range v.operands {
-		if _, name, ok := strings.Cut(o.Text, ":"); ok && o.Literal() {
-			v.file(File{Word: Word{Text: name}})
+		after(o.Word)
+	}
+	for _, o := range v.options {
+		if o.name == "-L" {
+			after(o.value)
 		}
 	}
 }

@@ -60,6 +60,7 @@ type File struct {
 	Write    bool
 	Tree     bool // All that lies beneath it is affected too.
 	Redirect bool
+	Listed   bool // Only its name and size are read.
 }
 
 // Line returns the commands of a line. It fails only if the line is past a limit.

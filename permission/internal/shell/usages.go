@@ -37,8 +37,8 @@ func newUsages() map[string]*usage {
 		"echo true false : pwd sleep seq whoami id uname basename dirname which type tr expr": {quiet: true},
 		"cat tac nl wc stat readlink realpath md5sum sha1sum sha256sum sha512sum shasum cksum strings od hexdump " +
 			"cmp comm rev zcat bzcat xzcat more fold fmt expand column paste join pr": {role: reads, quiet: true},
-		"ls du":     {role: reads, quiet: true, valued: "-I --ignore --exclude", more: listsHere},
-		"tree":      {role: reads, quiet: true, valued: "-L -I -P", writes: "-o", named: "-o -R", more: listsHere},
+		"ls du":     {quiet: true, valued: "-I --ignore --exclude", more: lists},
+		"tree":      {quiet: true, valued: "-L -I -P", writes: "-o", named: "-o -R", more: lists},
 		"head tail": {role: reads, quiet: true, valued: "-n -c --lines --bytes"},
 		"cut":       {role: reads, quiet: true, valued: "-d -f -c -b --delimiter --fields"},
 		"diff":      {role: reads, quiet: true, valued: "-U -x -I --exclude --label", reads: "-X --from-file --to-file"},
@@ -49,11 +49,11 @@ func newUsages() map[string]*usage {
 		"uniq":      {role: converts, quiet: true, valued: "-f -s -w"},
 		"xxd":       {role: converts, quiet: true, valued: "-c -g -l -s"},
 		"grep egrep fgrep zgrep": {
-			role: reads, quiet: true, script: "-e -f --regexp --file", reads: "-f --file --exclude-from",
+			role: reads, quiet: true, script: "-e -f --regexp --file", reads: "-f --file --exclude-from", more: selectsFiles,
 			valued: "-e -A -B -C -m -d -D --regexp --include --exclude --exclude-dir --max-count --context",
 		},
 		"rg": {
-			role: reads, quiet: true, script: "-e -f --regexp --file --files", reads: "-f --file", named: "--pre --hostname-bin",
+			role: reads, quiet: true, script: "-e -f --regexp --file --files", reads: "-f --file", named: "--pre --hostname-bin", more: selectsFiles,
 			valued: "-e -A -B -C -m -g -t -T -r -j -M --regexp --glob --iglob --type --type-not --replace --max-count --context",
 		},
 		"fd fdfind": {role: reads, quiet: true, script: "--list-details", valued: "-e -t -d -E", named: "-x -X --exec --exec-batch"},

@@ -28,22 +28,26 @@ func union(a, b dirs) dirs {
 	return a
 }
 
-// moveTo returns where changing to a directory leads.
-func (a *analysis) moveTo(from dirs, to Word) dirs {
+// moveTo returns where changing to a directory leads. A shell applies ".." to the
+// path as written; any other program leaves it to be resolved after links.
+func (a *analysis) moveTo(from dirs, to Word, byShell bool) (moved dirs) {
+	name := to.Text
 	switch {
 	case !to.Literal() || to.Inexact && !to.Home || to.Text == "-":
 		return nil
 	case to.Home:
-		return dirs{path.Join(a.Home, to.Text[1:])}
-	case path.IsAbs(to.Text):
-		return dirs{path.Clean(to.Text)}
+		from, name = dirs{a.Home}, "."+name[1:]
+	case path.IsAbs(name):
+		from, name = dirs{""}, name[1:]
 	}
-	var moved dirs
 	for _, dir := range from {
 		if !a.derive(len(dir)) {
 			return nil
 		}
-		moved = append(moved, path.Join(dir, to.Text))
+		if dir += "/" + name; byShell {
+			dir = path.Clean(dir)
+		}
+		moved = append(moved, dir)
 	}
 	return moved
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -244,6 +245,8 @@ func Pattern(text string) (words []Word, star bool, err error) {
 		switch {
 		case w.Glob == "*":
 			star = true
+		case strings.ContainsFunc(word.Lit(), func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsPrint(r) }):
+			return nil, false, errors.New("it holds an invisible character or an unusual space; use single quotes to mean that text")
 		case w.Glob != "":
 			return nil, false, fmt.Errorf(`the only wildcard is a last word "*", with a space before it; quote %s to mean that text`, w.Text)
 		case w.Unknown || w.Inexact || syntax.SplitBraces(word):
