@@ -27,6 +27,7 @@ var suites = []suite{
 	{"tasks", benchTasks},
 	{"permission", benchPermission},
 	{"memory", benchMemory},
+	{"analyzer", benchAnalyzer},
 }
 
 func main() {

@@ -28,6 +28,9 @@ type cli struct {
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
+	Analyze    analyzeCmd    `cmd:"" help:"Profile a repository: languages, frameworks, commands and rules."`
+	Graph      graphCmd      `cmd:"" help:"Query a repository's dependencies, symbols and tests."`
+	Docs       docsCmd       `cmd:"" help:"Write an overview or a draft AGENTS.md for a repository."`
 }
 
 func main() { os.Exit(run()) }

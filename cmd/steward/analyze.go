@@ -1,0 +1,7 @@
+package main
+
+type analyzeCmd struct{}
+
+type graphCmd struct{}
+
+type docsCmd struct{}
