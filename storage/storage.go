@@ -9,6 +9,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 )
 
@@ -19,6 +20,7 @@ type Stores struct {
 	Work       work.Queue
 	Task       task.Stores
 	Permission permission.Stores
+	Scheduler  scheduler.Stores
 	Memory     memory.Stores
 
 	// Files lists the files that hold the stores, if any. The root package has

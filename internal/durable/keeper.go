@@ -64,9 +64,14 @@ func (k *Keeper) Hold(ctx context.Context, lease work.Lease) (_ context.Context,
 
 func (k *Keeper) beat(ctx context.Context) {
 	for clock.Sleep(ctx, k.Clock, k.TTL/3) == nil {
-		if err := k.renew(ctx, 0); err != nil && ctx.Err() == nil {
-			k.Logger.WarnContext(ctx, "heartbeat failed", "error", err)
-		}
+		k.Heartbeat(ctx)
+	}
+}
+
+// Heartbeat renews the held leases now, and so stops the work of any that is lost.
+func (k *Keeper) Heartbeat(ctx context.Context) {
+	if err := k.renew(ctx, 0); err != nil && ctx.Err() == nil {
+		k.Logger.WarnContext(ctx, "heartbeat failed", "error", err)
 	}
 }
 

@@ -101,7 +101,8 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 	for i, job := range jobs {
 		held, drop := w.Keeper.Hold(g.ctx, claims[i].Lease)
 		g.wg.Go(func() {
-			if err := job(held); err != nil {
+			// A lost lease is no fault: the unit was removed, or is another's.
+			if err := job(held); err != nil && !errors.Is(err, work.ErrLeaseLost) {
 				g.report(fmt.Errorf("%s: %w", claims[i].Unit, err))
 			}
 			drop()

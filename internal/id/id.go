@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -22,6 +23,16 @@ func New(prefix string, now time.Time) string {
 	binary.BigEndian.PutUint64(b[:], uint64(now.UnixMilli()))
 	_, _ = rand.Read(b[8:]) // It never fails.
 	return prefix + "_" + encoding.EncodeToString(b[2:])
+}
+
+// Series returns n new ids in rising order.
+func Series(prefix string, now time.Time, n int) []string {
+	ids := make([]string, n)
+	for i := range ids {
+		ids[i] = New(prefix, now)
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 var encoding = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)

@@ -38,3 +38,6 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	*d = Duration(parsed)
 	return err
 }
+
+// IsZero lets omitzero see through a pointer.
+func (d Duration) IsZero() bool { return d == 0 }

@@ -19,6 +19,7 @@ func New() storage.Stores {
 		Work:       queue{d},
 		Task:       task.Stores{Tasks: tasks{d}, Runs: runs{d}, Cleanup: taskCleanup{d}, Work: queue{d}},
 		Permission: d.permissionStores(),
+		Scheduler:  d.schedulerStores(),
 		Memory:     d.memoryStores(),
 	}
 }

@@ -56,6 +56,29 @@ func (t *table[T]) get(kind, id string) (T, error) {
 	return zero, notFound(kind, id)
 }
 
+// among returns copies of those of the records that exist, by id.
+func (t *table[T]) among(ids []string) (map[string]T, error) {
+	found := map[string]T{}
+	for _, id := range ids {
+		if v := t.find(id); v != nil {
+			found[id] = *v
+		}
+	}
+	return clone(found)
+}
+
+// require returns ids as a set, or [store.ErrNotFound] for the first that has no record.
+func (t *table[T]) require(kind string, ids []string) (map[string]bool, error) {
+	set := map[string]bool{}
+	for _, id := range ids {
+		if t.find(id) == nil {
+			return nil, notFound(kind, id)
+		}
+		set[id] = true
+	}
+	return set, nil
+}
+
 // put adds a record, or replaces it in its place.
 func (t *table[T]) put(id string, v T) {
 	if r := t.byID[id]; r != nil {

@@ -71,12 +71,9 @@ func (s tasks) List(ctx context.Context, q task.Query) (store.Page[task.Task], e
 
 func (s tasks) Delete(ctx context.Context, ids []string, events []event.Event) error {
 	return s.do(ctx, func() error {
-		gone := map[string]bool{}
-		for _, id := range ids {
-			if s.tasks.latest.find(id) == nil {
-				return notFound("task", id)
-			}
-			gone[id] = true
+		gone, err := s.tasks.latest.require("task", ids)
+		if err != nil {
+			return err
 		}
 		s.tasks.latest.remove(func(t *task.Task) bool { return gone[t.ID] })
 		s.removeRuns(func(r *task.Run) bool { return gone[r.TaskID] })

@@ -27,6 +27,7 @@ func All(t *testing.T, open Open) {
 	t.Run("Work", func(t *testing.T) { Work(t, open) })
 	t.Run("Tasks", func(t *testing.T) { Tasks(t, open) })
 	t.Run("Permission", func(t *testing.T) { Permission(t, open) })
+	t.Run("Scheduler", func(t *testing.T) { Scheduler(t, open) })
 	t.Run("Memory", func(t *testing.T) { Memory(t, open) })
 }
 

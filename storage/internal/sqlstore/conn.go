@@ -165,6 +165,20 @@ func many[T any](c conn, query string, args ...any) ([]T, error) {
 
 // page lists the bodies of a table that has the columns seq and body, newest first.
 func page[T any](c conn, table string, w where, p store.Paging) (store.Page[T], error) {
+	return pageOf(c, "SELECT seq, body FROM "+table, w, p, func(rows *sql.Rows) (item T, seq int64, err error) {
+		var body sql.RawBytes
+		if err = rows.Scan(&seq, &body); err == nil {
+			item, err = decode[T](body)
+		}
+		return item, seq, err
+	})
+}
+
+// scanner reads a record from a row, with its seq.
+type scanner[T any] func(*sql.Rows) (item T, seq int64, err error)
+
+// pageOf is page for records that need more columns. query has no WHERE.
+func pageOf[T any](c conn, query string, w where, p store.Paging, scan scanner[T]) (store.Page[T], error) {
 	before, err := cursor.Before(p)
 	if err != nil {
 		return store.Page[T]{}, err
@@ -177,14 +191,10 @@ func page[T any](c conn, table string, w where, p store.Paging) (store.Page[T], 
 			out.Next = cursor.After(seq)
 			return nil
 		}
-		var body sql.RawBytes
-		if err := rows.Scan(&seq, &body); err != nil {
-			return err
-		}
-		item, err := decode[T](body)
-		out.Items = append(out.Items, item)
+		item, at, err := scan(rows)
+		out.Items, seq = append(out.Items, item), at
 		return err
-	}, "SELECT seq, body FROM "+table+w.String()+" ORDER BY seq DESC LIMIT ?", append(w.args, p.Size()+1)...)
+	}, query+w.String()+" ORDER BY seq DESC LIMIT ?", append(w.args, p.Size()+1)...)
 	return out, err
 }
 

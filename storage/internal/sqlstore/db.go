@@ -17,6 +17,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
 )
@@ -75,6 +76,7 @@ func (db *DB) Stores() storage.Stores {
 		Work:       queue{db},
 		Task:       task.Stores{Tasks: tasks{db}, Runs: runs{db}, Cleanup: taskCleanup{db}, Work: queue{db}},
 		Permission: db.permissionStores(),
+		Scheduler:  scheduler.Stores{Schedules: schedules{db}, Fires: fires{db}, Work: queue{db}},
 		Memory:     db.memoryStores(),
 	}
 }

@@ -1,0 +1,163 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/port/event"
+)
+
+const (
+	dueBatch = 256
+	// maxUnfinished bounds the timed fires that pile up on one schedule.
+	maxUnfinished = 1000
+)
+
+// advance makes the fires of every schedule that is due, and returns when the next one is.
+func (s *Scheduler) advance(ctx context.Context) (time.Time, error) {
+	for now := s.now(); len(s.kinds) > 0; {
+		due, next, err := s.cfg.Stores.Schedules.Due(ctx, DueQuery{Kinds: s.kinds, Now: now, Limit: dueBatch})
+		if err == nil && len(due) > 0 {
+			err = s.advanceBatch(ctx, due)
+		}
+		if err != nil {
+			return time.Time{}, fmt.Errorf("advance schedules: %w", err)
+		} else if len(due) == 0 {
+			return next, nil
+		}
+	}
+	return time.Time{}, nil
+}
+
+func (s *Scheduler) advanceBatch(ctx context.Context, due []Schedule) error {
+	ids := make([]string, len(due))
+	for i, sc := range due {
+		ids[i] = sc.ID
+	}
+	unfinished, err := s.cfg.Stores.Fires.Unfinished(ctx, ids)
+	if err != nil {
+		return err
+	}
+	now := s.now()
+	var updates []Update
+	for _, sc := range due {
+		u, err := sc.advance(now, s.cfg.Grace, unfinished[sc.ID])
+		if err == nil {
+			updates = append(updates, u)
+			continue
+		}
+		s.cfg.Logger.ErrorContext(ctx, "schedule cannot be read; trying again in a minute", "schedule", sc.ID, "error", err)
+		if err := s.cfg.Stores.Schedules.Postpone(ctx, sc.ID, now.Add(time.Minute)); err != nil {
+			return err
+		}
+	}
+	// A conflict means that another process got there first, or changed the
+	// schedule, which is then still due.
+	_, err = s.store(ctx, updates)
+	s.worker.Bell.Ring()
+	return err
+}
+
+// advance applies the rules of time, catch-up and overlap to a schedule that is due.
+func (sc Schedule) advance(now time.Time, grace time.Duration, unfinished int) (Update, error) {
+	if err := sc.usable(sc.ID); err != nil {
+		return Update{}, err
+	}
+	series, err := sc.When.series(sc.Since)
+	if err != nil {
+		return Update{}, err
+	}
+	u := Update{Schedule: sc, Keep: sc.Keep.orDefault()}
+	u.Schedule.Version++
+	if sc.worn() { // The process that saw the last failure died before it could pause.
+		u.Events = []event.Event{scheduleEvent(u.Schedule.pause(), sc, now)}
+		return u, nil
+	}
+
+	if sc.NextAt.After(now) { // The clock was set back a moment ago.
+		return u, nil
+	}
+	span := series.Since(sc.NextAt, now, sc.catchUpLimit()+1)
+	latest := span.Latest[len(span.Latest)-1]
+	run := min(sc.catchUpLimit(), span.Count)
+	if now.Sub(latest) > grace && (sc.CatchUp == CatchUpSkip || sc.CatchUp == "" && sc.When.At.IsZero()) {
+		run = 0
+	}
+	times := span.Latest[len(span.Latest)-run:]
+	if missed := span.Count - run; missed > 0 {
+		until := span.Latest[len(span.Latest)-run-1]
+		u.add(sc.passed(id.New("fire", now), Missed, sc.NextAt, Span{Until: until, Count: missed, More: span.More}, now), now)
+	}
+	room := sc.room(unfinished, len(times))
+	for _, at := range times[:room] {
+		f := sc.newFire(id.New("fire", now), at)
+		if sc.When.Jitter > 0 {
+			f.ReadyAt = now.Add(rand.N(sc.When.Jitter)) //nolint:gosec // Jitter needs no secrecy.
+		}
+		u.add(f, now)
+	}
+	if skipped := times[room:]; len(skipped) > 0 {
+		u.add(sc.passed(id.New("fire", now), Skipped, skipped[0], Span{Until: latest, Count: len(skipped)}, now), now)
+	}
+
+	u.Schedule.LastAt = latest
+	if next, ok := series(latest); ok {
+		u.Schedule.NextAt = next
+	} else {
+		u.Schedule.NextAt = time.Time{}
+	}
+	return u, nil
+}
+
+// worn reports whether the schedule has failed often enough to be paused.
+func (sc Schedule) worn() bool { return sc.PauseAfter > 0 && sc.Failures >= sc.PauseAfter }
+
+// catchUpLimit returns the most times that fire at once.
+func (sc Schedule) catchUpLimit() int {
+	if sc.CatchUp == CatchUpAll {
+		return cmp.Or(sc.CatchUpLimit, 24)
+	}
+	return 1
+}
+
+// room returns how many of the wanted fires can be made, beside those that are unfinished.
+func (sc Schedule) room(unfinished, wanted int) int {
+	if unfinished > 0 && cmp.Or(sc.Overlap, OverlapSkip) == OverlapSkip {
+		return 0
+	}
+	return min(wanted, max(0, maxUnfinished-unfinished))
+}
+
+// newFire returns a fire that is to run. Unless fires may overlap it is queued,
+// and the store lets it through when none is ahead of it.
+func (sc Schedule) newFire(id string, at time.Time) Fire {
+	f := Fire{ID: id, ScheduleID: sc.ID, ScheduledAt: at, Job: sc.Job, Status: Queued, ReadyAt: at}
+	if sc.Overlap == OverlapAllow {
+		f.Status = Pending
+	}
+	return f
+}
+
+// passed returns the record of times that did not fire.
+func (sc Schedule) passed(id string, status Status, first time.Time, span Span, now time.Time) Fire {
+	f := Fire{ID: id, ScheduleID: sc.ID, ScheduledAt: first, Job: Job{Kind: sc.Job.Kind}, Status: status, FinishedAt: now}
+	if span.Count > 1 {
+		f.Span = &span
+	}
+	return f
+}
+
+// add records a timed fire, keyed so that its instant can have no other.
+func (u *Update) add(f Fire, now time.Time) {
+	f.Key = timedKeyPrefix + f.ScheduledAt.Format(time.RFC3339Nano)
+	u.Fires = append(u.Fires, f)
+	if f.Status.Ended() {
+		u.Events = append(u.Events, fireEvent(EventFireEnded, f, now))
+	}
+}
+
+const timedKeyPrefix = "@"

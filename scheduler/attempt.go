@@ -1,0 +1,238 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/internal/backoff"
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/work"
+)
+
+const (
+	// maxRecoveries stops an attempt that kills every process that takes it.
+	maxRecoveries = 10
+	maxErrorBytes = 8 << 10
+	settleTimeout = time.Minute
+)
+
+var errInterrupted = errors.New("interrupted: its process died or stopped, and the attempt may have had its effect")
+
+// claimed is a fire that this process holds.
+type claimed struct {
+	*Scheduler
+	lease    work.Lease
+	fire     Fire
+	schedule Schedule // Zero if it cannot be read, which leaves the default rules.
+	handler  Handler
+	// life ends when the worker has stopped. Until then, an outcome that cannot
+	// be stored is worth another try, even if the lease is in doubt.
+	life context.Context
+}
+
+// prepare reads claimed fires, and records in one write that their attempts start.
+func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable.Job, error) {
+	ids := make([]string, len(claims))
+	for i, c := range claims {
+		ids[i] = c.Unit
+	}
+	fires, err := s.cfg.Stores.Fires.Get(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range claims {
+		ids[i] = fires[c.Unit].ScheduleID
+	}
+	slices.Sort(ids)
+	schedules, err := s.cfg.Stores.Schedules.Get(ctx, slices.Compact(ids))
+	if err != nil {
+		return nil, err
+	}
+
+	now := s.now()
+	jobs := make([]durable.Job, len(claims))
+	starts := make([]Change, 0, len(claims))
+	var lost []string
+	for i, claim := range claims {
+		f := fires[claim.Unit]
+		c := &claimed{s, claim.Lease, f, schedules[f.ScheduleID], s.cfg.Handlers[f.Job.Kind], ctx}
+		if jobs[i] = c.instead(now); jobs[i] != nil {
+			continue
+		}
+		c.begin(now)
+		starts = append(starts, Change{Lease: c.lease, Fire: c.fire})
+		jobs[i] = func(ctx context.Context) error {
+			if slices.Contains(lost, c.fire.ID) {
+				return nil
+			}
+			return c.attempt(ctx)
+		}
+	}
+	if len(starts) > 0 {
+		lost, err = s.cfg.Stores.Fires.Save(ctx, starts)
+	}
+	return jobs, err
+}
+
+// instead returns what must be done with a fire in place of an attempt, if anything.
+func (c *claimed) instead(now time.Time) durable.Job {
+	fail := func(err error) durable.Job {
+		return func(ctx context.Context) error { return c.conclude(ctx, nil, err) }
+	}
+	switch f := c.fire; {
+	case f.ID == "": // Its schedule has just been removed.
+		return func(context.Context) error { return nil }
+	case f.Status.Ended():
+		return c.settle
+	case c.handler.Run == nil: // It has no kind, since it cannot be read.
+		return fail(Permanent(errors.New(f.Error)))
+	case f.Status == Running && (!c.handler.Resumes || f.Recoveries >= maxRecoveries):
+		return fail(errInterrupted)
+	case f.Status == Pending && !f.Resume && f.ReadyAt.After(now): // A stray wake must not cut a backoff short.
+		return func(ctx context.Context) error { return c.save(ctx, Change{}) }
+	}
+	return nil
+}
+
+// begin starts the next attempt, or takes the latest one up again.
+func (c *claimed) begin(now time.Time) {
+	f := &c.fire
+	if f.Status == Running {
+		f.Recoveries++
+	} else if !f.Resume {
+		f.Attempts++
+	}
+	if f.StartedAt.IsZero() {
+		f.StartedAt = now
+	}
+	f.Status, f.Resume, f.ReadyAt = Running, false, time.Time{}
+}
+
+// timeoutError is the cause with which an attempt's time runs out.
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return "timed out after " + time.Duration(e).String() }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
+
+func (c *claimed) attempt(held context.Context) error {
+	ctx := held
+	if limit := cmp.Or(c.fire.Job.Timeout, time.Hour); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = clock.WithTimeout(held, c.cfg.Clock, limit, timeoutError(limit))
+		defer cancel()
+	}
+	if c.cfg.Sink != nil {
+		c.cfg.Sink.Emit(ctx, fireEvent(NoticeFireStarted, c.fire, c.now()))
+	}
+	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.ID + "/" + strconv.Itoa(c.fire.Attempts)}}
+	output, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (json.RawMessage, error) {
+		return c.handler.Run(ctx, a)
+	})
+	if bad := checkPayload(output); bad != nil {
+		output, err = nil, cmp.Or(err, Permanent(fmt.Errorf("the handler's output %w", bad)))
+	}
+	if err != nil && err == ctx.Err() { //nolint:errorlint // Only the bare error says less than the cause.
+		err = context.Cause(ctx)
+	}
+	if _, waits := errors.AsType[*work.Wait](err); err != nil && !waits && durable.HandedOver(ctx) {
+		if err = errInterrupted; c.handler.Resumes {
+			c.fire.Status, c.fire.Resume, c.fire.ReadyAt = Pending, true, c.now()
+			return c.save(held, Change{})
+		}
+	}
+	return c.conclude(held, output, err)
+}
+
+// conclude applies the rules of waiting and retrying to the result of an attempt.
+func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err error) error {
+	f, now := &c.fire, c.now()
+	if wait, ok := errors.AsType[*work.Wait](err); ok {
+		f.Status, f.Resume, f.ReadyAt, f.Output = Waiting, true, wait.Until, output
+		return c.save(ctx, Change{Events: []event.Event{fireEvent(EventFireWaiting, *f, now)}})
+	}
+	f.Status, f.Output, f.Error = Completed, output, ""
+	if err != nil {
+		text := err.Error()
+		f.Status, f.Error = Failed, strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
+		_, permanent := errors.AsType[permanentError](err)
+		if retry := c.schedule.Retry; !permanent && f.Attempts < retry.Attempts {
+			f.Status, f.Recoveries, f.ReadyAt = Pending, 0, now.Add(retry.pause(f.Attempts))
+			return c.save(ctx, Change{Events: []event.Event{fireEvent(EventFireRetry, *f, now)}})
+		}
+	}
+
+	f.FinishedAt = now
+	ended := Change{Ends: true, Unsettled: c.handler.Settle != nil, Events: []event.Event{fireEvent(EventFireEnded, *f, now)}}
+	if err := c.save(ctx, ended); err != nil {
+		return err
+	}
+	if f.Status == Failed && c.schedule.PauseAfter > 0 {
+		c.pauseIfWorn(ctx)
+	}
+	if ended.Unsettled {
+		return c.settle(ctx)
+	}
+	return nil
+}
+
+func (r Retry) pause(failures int) time.Duration {
+	initial := cmp.Or(r.Initial, time.Minute)
+	return backoff.Policy{Kind: backoff.Kind(cmp.Or(r.Backoff, Exponential)), Initial: initial, Max: cmp.Or(r.Max, max(initial, time.Hour))}.Delay(failures)
+}
+
+// pauseIfWorn pauses the schedule now. Should that fail, its next advance does so.
+func (c *claimed) pauseIfWorn(ctx context.Context) {
+	_, err := c.changeOne(ctx, c.schedule.ID, func(sc *Schedule, _ time.Time) (string, error) {
+		if !sc.worn() {
+			return "", nil
+		}
+		return sc.pause(), nil
+	})
+	if err != nil {
+		c.cfg.Logger.WarnContext(ctx, "schedule was not paused yet", "schedule", c.schedule.ID, "error", err)
+	}
+}
+
+// settle does what follows from an ended fire, and then takes it out of the
+// queue. If that fails, the lease lapses and the next holder tries again.
+func (c *claimed) settle(held context.Context) error {
+	if c.handler.Settle != nil {
+		ctx, cancel := clock.WithTimeout(held, c.cfg.Clock, settleTimeout, timeoutError(settleTimeout))
+		defer cancel()
+		_, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (struct{}, error) {
+			return struct{}{}, c.handler.Settle(ctx, c.fire)
+		})
+		if err != nil {
+			return fmt.Errorf("settle: %w", err)
+		}
+	}
+	return c.save(held, Change{})
+}
+
+// save stores the fire as it stands, trying until it has or the worker stops.
+// It returns [work.ErrLeaseLost] if the fire is another's by now, or is gone.
+func (c *claimed) save(ctx context.Context, change Change) error {
+	change.Lease, change.Fire, change.Keep = c.lease, c.fire, c.schedule.Keep.orDefault()
+	pauses := backoff.Policy{Kind: backoff.Exponential, Initial: 100 * time.Millisecond, Max: 5 * time.Second}
+	for failures := 1; ; failures++ {
+		err := c.saver.save(ctx, change)
+		if err == nil {
+			event.Emit(ctx, c.cfg.Sink, change.Events...)
+			return nil
+		}
+		if errors.Is(err, work.ErrLeaseLost) || c.life.Err() != nil {
+			return fmt.Errorf("store that it is %s: %w", c.fire.Status, err)
+		}
+		c.cfg.Logger.ErrorContext(ctx, "fire was not stored; trying again", "fire", c.fire.ID, "error", err)
+		_ = clock.Sleep(c.life, c.cfg.Clock, pauses.Delay(failures)) // If cut short, it makes one last try.
+	}
+}

@@ -1,0 +1,56 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/steward/steward/port/work"
+)
+
+// saver stores the changes of concurrent fires together. Those that come while
+// one transaction commits share the next, so none waits for a timer and a busy
+// scheduler syncs the disk once for hundreds of fires.
+type saver struct {
+	fires FireStore
+
+	mu      sync.Mutex
+	filling *batch // Takes changes until the one before it has committed.
+	last    *batch
+}
+
+type batch struct {
+	changes []Change
+	done    chan struct{}
+	lost    []string
+	err     error
+}
+
+// save returns when the change has committed, whether or not ctx has ended.
+func (s *saver) save(ctx context.Context, c Change) error {
+	s.mu.Lock()
+	b, before, leads := s.filling, s.last, s.filling == nil
+	if leads {
+		b = &batch{done: make(chan struct{})}
+		s.filling, s.last = b, b
+	}
+	b.changes = append(b.changes, c)
+	s.mu.Unlock()
+
+	if leads {
+		if before != nil {
+			<-before.done
+		}
+		s.mu.Lock()
+		s.filling = nil
+		s.mu.Unlock()
+		b.lost, b.err = s.fires.Save(context.WithoutCancel(ctx), b.changes)
+		b.changes = nil
+		close(b.done)
+	}
+	<-b.done
+	if b.err == nil && slices.Contains(b.lost, c.Fire.ID) {
+		return work.ErrLeaseLost
+	}
+	return b.err
+}

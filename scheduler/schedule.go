@@ -1,0 +1,181 @@
+package scheduler
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/port/invalid"
+)
+
+// Definition is what the maker of a schedule writes. ID, Job.Kind and When are required.
+type Definition struct {
+	ID          string `json:"id"`
+	Description string `json:"description,omitempty"`
+	Job         Job    `json:"job"`
+	When        When   `json:"when"`
+
+	CatchUp      CatchUp `json:"catch_up,omitempty"`       // Empty means CatchUpSkip, but CatchUpOne for When.At.
+	CatchUpLimit int     `json:"catch_up_limit,omitempty"` // The most fires that CatchUpAll makes up; zero means 24.
+	Overlap      Overlap `json:"overlap,omitempty"`        // Empty means OverlapSkip.
+	Retry        Retry   `json:"retry,omitzero"`
+	PauseAfter   int     `json:"pause_after,omitempty"` // Failed fires in a row that pause the schedule; zero means never.
+	Keep         Keep    `json:"keep,omitzero"`
+}
+
+// Job is what a schedule does.
+type Job struct {
+	Kind    string          `json:"kind"`              // Selects the [Handler].
+	Payload json.RawMessage `json:"payload,omitempty"` // The handler's to read.
+	Scope   string          `json:"scope,omitempty"`   // What it belongs to, such as a task's memory scope.
+	// Timeout bounds an attempt, anew after each stored wait. Zero means one
+	// hour, and a negative one that the handler bounds itself.
+	Timeout time.Duration `json:"timeout_ns,omitempty"`
+}
+
+// CatchUp says what becomes of the times that passed while no scheduler ran.
+// Those that do not fire are recorded as missed, in one row.
+type CatchUp string
+
+// The ways to catch up.
+const (
+	CatchUpSkip CatchUp = "skip" // None of them fires.
+	CatchUpOne  CatchUp = "one"  // The latest fires.
+	CatchUpAll  CatchUp = "all"  // The latest CatchUpLimit fire, in order.
+)
+
+// Overlap says what becomes of a fire that falls due while another of the same
+// schedule is unfinished.
+type Overlap string
+
+// The ways to treat an overlap.
+const (
+	OverlapSkip  Overlap = "skip"  // It is recorded as skipped.
+	OverlapQueue Overlap = "queue" // It runs after those before it.
+	OverlapAllow Overlap = "allow" // It runs at once.
+)
+
+// Backoff says how the pauses between attempts grow.
+type Backoff string
+
+// The ways in which pauses grow, from a first of d.
+const (
+	Fixed       Backoff = "fixed"       // d, d, d
+	Linear      Backoff = "linear"      // d, 2d, 3d
+	Exponential Backoff = "exponential" // d, 2d, 4d
+)
+
+// Retry says how often a fire is tried. The zero value tries once.
+type Retry struct {
+	Attempts int           `json:"attempts,omitempty"` // In total.
+	Backoff  Backoff       `json:"backoff,omitempty"`  // Empty means Exponential.
+	Initial  time.Duration `json:"-"`                  // The first pause; zero means one minute.
+	Max      time.Duration `json:"-"`                  // The longest; zero means one hour, or Initial if that is longer.
+}
+
+func (r *Retry) fields() any {
+	type plain Retry
+	return &struct {
+		*plain
+		Initial *jsonx.Duration `json:"initial,omitzero"`
+		Max     *jsonx.Duration `json:"max,omitzero"`
+	}{(*plain)(r), (*jsonx.Duration)(&r.Initial), (*jsonx.Duration)(&r.Max)}
+}
+
+// MarshalJSON writes the keys initial and max as text, such as "1m0s".
+func (r Retry) MarshalJSON() ([]byte, error) { return json.Marshal(r.fields()) }
+
+// UnmarshalJSON reads what [Retry.MarshalJSON] writes.
+func (r *Retry) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, r.fields()) }
+
+// Keep says how many ended fires of a schedule are kept. A negative number keeps all.
+type Keep struct {
+	Failed int `json:"failed,omitempty"` // Zero means 30.
+	Others int `json:"others,omitempty"` // Completed, skipped and missed; zero means 100.
+}
+
+func (k Keep) orDefault() Keep {
+	return Keep{Failed: cmp.Or(k.Failed, 30), Others: cmp.Or(k.Others, 100)}
+}
+
+// Schedule is a stored definition and where it stands.
+type Schedule struct {
+	Definition
+	NextAt   time.Time `json:"next_at,omitzero"` // Zero if it is paused, on demand, or has no time left.
+	LastAt   time.Time `json:"last_at,omitzero"` // The latest time that has been dealt with.
+	Paused   bool      `json:"paused"`
+	Failures int       `json:"failures"` // How many fires in a row have failed.
+	// Error says why the schedule cannot be read. Putting its definition again mends it.
+	Error string `json:"error,omitempty"`
+
+	Since     time.Time `json:"since"` // When its When was set, which stands in for a zero From.
+	CreatedAt time.Time `json:"created_at"`
+	Version   int64     `json:"version"` // Rises with every change.
+}
+
+const (
+	maxNameBytes    = 512
+	maxPayloadBytes = 4 << 20
+	maxCatchUp      = 1000
+)
+
+// Validate returns an [invalid.Error] that lists everything wrong with d, or
+// nil. It does not say whether d has a time left, which depends on the day.
+func (d Definition) Validate() error {
+	var bad invalid.Error
+	bad.Merge("id", checkName(d.ID, true))
+	bad.Merge("job.kind", checkName(d.Job.Kind, true))
+	bad.Merge("job.scope", checkName(d.Job.Scope, false))
+	bad.Merge("job.payload", checkPayload(d.Job.Payload))
+	if len(d.Description) > 16*maxNameBytes {
+		bad.Add("description", "is longer than the limit of %d bytes", 16*maxNameBytes)
+	}
+	_, err := d.When.series(time.Unix(0, 0))
+	bad.Merge("when", err)
+
+	oneOf(&bad, "catch_up", d.CatchUp, CatchUpSkip, CatchUpOne, CatchUpAll)
+	oneOf(&bad, "overlap", d.Overlap, OverlapSkip, OverlapQueue, OverlapAllow)
+	oneOf(&bad, "retry.backoff", d.Retry.Backoff, Fixed, Linear, Exponential)
+	if d.CatchUpLimit < 0 || d.CatchUpLimit > maxCatchUp {
+		bad.Add("catch_up_limit", "must be from 0 to the limit of %d", maxCatchUp)
+	}
+	if d.Retry.Attempts < 0 || d.Retry.Initial < 0 || d.Retry.Max < 0 {
+		bad.Add("retry", "attempts, initial and max must not be negative")
+	}
+	if d.PauseAfter < 0 {
+		bad.Add("pause_after", "must not be negative")
+	}
+	return bad.Err()
+}
+
+func oneOf[T ~string](bad *invalid.Error, field string, v, a, b, c T) {
+	if v != "" && v != a && v != b && v != c {
+		bad.Add(field, "is %q: use %s, %s or %s", v, a, b, c)
+	}
+}
+
+func checkName(s string, required bool) error {
+	switch {
+	case s == "" && required:
+		return invalid.Field("", "is empty")
+	case len(s) > maxNameBytes:
+		return invalid.Field("", "is longer than the limit of %d bytes", maxNameBytes)
+	case !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl):
+		return invalid.Field("", "must be one line of text")
+	}
+	return nil
+}
+
+func checkPayload(raw json.RawMessage) error {
+	switch {
+	case len(raw) > maxPayloadBytes:
+		return invalid.Field("", "is larger than the limit of %d MiB", maxPayloadBytes>>20)
+	case len(raw) > 0 && !(json.Valid(raw) && utf8.Valid(raw)):
+		return invalid.Field("", "is not valid JSON")
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/work"
+)
+
+// Handler does the jobs of one kind.
+type Handler struct {
+	// Run makes one attempt, and returns the fire's output as JSON, or nil. An
+	// error or a panic fails the attempt; see [Permanent]. An error that is a
+	// [*work.Wait] parks the fire instead, and Run is later called again for the
+	// same attempt. Run must return once ctx has ended. Required.
+	Run func(ctx context.Context, a Attempt) (json.RawMessage, error)
+
+	// Resumes says that Run stores its progress under Attempt.Parent, or is
+	// harmless to repeat. An attempt whose process dies or stops then goes on;
+	// otherwise that attempt is spent.
+	Resumes bool
+
+	// Settle, if set, is called once a fire's completion or failure is stored,
+	// for what must follow from it. It is called again, also after a crash, until
+	// it returns nil, so it keys its effects by the fire's id.
+	Settle func(ctx context.Context, f Fire) error
+}
+
+// Attempt is one try at a fire; Attempts is its number.
+type Attempt struct {
+	Fire
+	// Parent places durable work, such as a task's run, inside this attempt.
+	// Its Key also serves as an idempotency key.
+	Parent work.Parent
+}
+
+// Permanent marks an error as not worth retrying: the fire fails at once.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanentError{err}
+}
+
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }
+
+// Config configures a [Scheduler].
+type Config struct {
+	Stores Stores // Required.
+	// Handlers maps job kinds to their handlers. A scheduler advances and works
+	// only these kinds, and can manage schedules of any.
+	Handlers map[string]Handler
+
+	Concurrency int           // Fires at work at once; zero means 10.
+	Lease       time.Duration // How soon a dead process's fires are taken over; zero means 30 s.
+	Grace       time.Duration // How late a time may be noticed and not count as missed; zero means one minute.
+	Poll        time.Duration // How soon clock jumps and other processes' writes are noticed; zero means 250 ms.
+	Drain       time.Duration // How long fires may go on once Run is told to stop; zero means 10 s.
+
+	Sink   event.Sink   // Nil means that events go to the log only.
+	Clock  clock.Clock  // Nil means the wall clock.
+	Logger *slog.Logger // Nil means silence.
+}
+
+// Scheduler manages schedules and works their fires. It is safe for concurrent
+// use, and any number of schedulers, in any processes, may share their stores.
+type Scheduler struct {
+	cfg     Config
+	kinds   []string
+	keeper  *durable.Keeper
+	worker  *durable.Worker
+	changed durable.Bell // Rung when a schedule may be due sooner than was known.
+	saver   *saver
+}
+
+// New checks cfg and returns a scheduler. It starts nothing.
+func New(cfg Config) (*Scheduler, error) {
+	var bad invalid.Error
+	if s := cfg.Stores; s.Schedules == nil || s.Fires == nil || s.Work == nil {
+		bad.Add("Stores", "is incomplete: take it from storage/sqlite or storage/inmem")
+	}
+	if cfg.Concurrency < 0 || min(cfg.Lease, cfg.Grace, cfg.Poll, cfg.Drain) < 0 {
+		bad.Add("", "Concurrency, Lease, Grace, Poll and Drain must not be negative")
+	}
+	kinds := slices.Sorted(maps.Keys(cfg.Handlers))
+	var workKinds []string
+	for _, kind := range kinds {
+		if cfg.Handlers[kind].Run == nil {
+			bad.Add("Handlers", "%q has no Run function", kind)
+		}
+		workKinds = append(workKinds, WorkKind(kind))
+	}
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+
+	cfg.Handlers = maps.Clone(cfg.Handlers)
+	cfg.Grace, cfg.Poll = cmp.Or(cfg.Grace, time.Minute), cmp.Or(cfg.Poll, 250*time.Millisecond)
+	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
+	s := &Scheduler{cfg: cfg, kinds: kinds, saver: &saver{fires: cfg.Stores.Fires}}
+	s.keeper = &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}
+	s.worker = &durable.Worker{
+		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare,
+		Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cmp.Or(cfg.Drain, 10*time.Second),
+	}
+	return s, nil
+}
+
+// Run advances schedules and works fires until ctx ends, drains, and returns
+// nil. Store errors are logged and tried again.
+func (s *Scheduler) Run(ctx context.Context) error {
+	defer durable.Background(ctx, func(ctx context.Context) {
+		s.changed.Loop(ctx, s.cfg.Clock, s.cfg.Logger, s.cfg.Poll, s.advance)
+	})()
+	s.worker.Run(ctx)
+	return nil
+}
+
+// Tick advances the schedules that are due, and works fires until none is
+// ready. A fire that fails is not an error of Tick's.
+func (s *Scheduler) Tick(ctx context.Context) error {
+	_, err := s.advance(ctx)
+	return errors.Join(err, s.worker.Tick(ctx))
+}
+
+func (s *Scheduler) now() time.Time { return s.cfg.Clock.Now().UTC() }

@@ -1,0 +1,166 @@
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+)
+
+// Trigger asks for a fire now. Only ScheduleID is required.
+type Trigger struct {
+	ScheduleID string
+	Data       json.RawMessage // Reaches the handler as Fire.Data.
+	// Key makes the request idempotent, for as long as the schedule keeps the
+	// fire. It may not start with "@".
+	Key string
+	// Automatic treats the fire as one that fell due: it is skipped if the
+	// schedule is paused or its Overlap says so. Any other trigger runs, though
+	// after the fires before it unless they may overlap.
+	Automatic bool
+}
+
+// Trigger stores a fire and returns it at once. A running scheduler, in any
+// process, works it; so does [Scheduler.Await].
+func (s *Scheduler) Trigger(ctx context.Context, t Trigger) (Fire, error) {
+	fires, err := s.TriggerAll(ctx, []Trigger{t})
+	if err != nil {
+		return Fire{}, err
+	}
+	return fires[0], nil
+}
+
+// TriggerAll stores a fire for each trigger, all in one transaction or none.
+func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire, error) {
+	var bad invalid.Error
+	var ids, automatic []string
+	for _, t := range triggers {
+		bad.Merge("data", checkPayload(t.Data))
+		bad.Merge("key", checkName(t.Key, false))
+		if strings.HasPrefix(t.Key, timedKeyPrefix) {
+			bad.Add("key", "starts with %q, which is kept for timed fires", timedKeyPrefix)
+		}
+		if ids = append(ids, t.ScheduleID); t.Automatic {
+			automatic = append(automatic, t.ScheduleID)
+		}
+	}
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+	slices.Sort(ids)
+	schedules, err := s.cfg.Stores.Schedules.Get(ctx, slices.Compact(ids))
+	if err != nil {
+		return nil, err
+	}
+	unfinished, err := s.cfg.Stores.Fires.Unfinished(ctx, automatic)
+	if err != nil {
+		return nil, err
+	}
+
+	now := s.now()
+	fires, fireIDs := make([]Fire, len(triggers)), id.Series("fire", now, len(triggers))
+	var events []event.Event
+	for i, t := range triggers {
+		sc := schedules[t.ScheduleID]
+		if err := sc.usable(t.ScheduleID); err != nil {
+			return nil, err
+		}
+		f := sc.newFire(fireIDs[i], now)
+		if t.Automatic && (sc.Paused || sc.room(unfinished[sc.ID], 1) == 0) {
+			f = sc.passed(fireIDs[i], Skipped, now, Span{}, now)
+			events = append(events, fireEvent(EventFireEnded, f, now))
+		} else {
+			unfinished[sc.ID]++
+		}
+		f.Triggered, f.Key, f.Data = true, t.Key, t.Data
+		fires[i] = f
+	}
+	if fires, err = s.cfg.Stores.Fires.Add(ctx, fires, events); err != nil {
+		return nil, err
+	}
+	s.worker.Bell.Ring()
+	for _, e := range events {
+		if i, _ := slices.BinarySearch(fireIDs, e.Subject); fires[i].ID == e.Subject {
+			event.Emit(ctx, s.cfg.Sink, e)
+		}
+	}
+	return fires, nil
+}
+
+// Await returns a fire once it has ended or waits, or stands behind one that
+// waits. It needs no running scheduler: it works the fire, and those ahead of
+// it, if it has their handler and nobody else does so. A fire that failed is no
+// error of Await's.
+func (s *Scheduler) Await(ctx context.Context, fireID string) (Fire, error) {
+	for {
+		f, err := s.GetFire(ctx, fireID)
+		if err != nil || f.Status.Ended() {
+			return f, err
+		}
+		head := f
+		if f.Status == Queued {
+			ahead, err := s.History(ctx, FireQuery{ScheduleID: f.ScheduleID, Statuses: []Status{Pending, Running, Waiting}})
+			if err != nil {
+				return f, err
+			} else if len(ahead.Items) > 0 {
+				head = ahead.Items[0]
+			}
+		}
+		if worked, err := s.workNow(ctx, head); err != nil {
+			return f, err
+		} else if worked {
+			continue
+		}
+		if head.Status == Waiting {
+			return f, nil
+		}
+		if err := clock.Sleep(ctx, s.cfg.Clock, s.cfg.Poll); err != nil {
+			return f, err
+		}
+	}
+}
+
+// workNow works one fire in the caller's goroutine, if it is ready and of a kind handled here.
+func (s *Scheduler) workNow(ctx context.Context, f Fire) (bool, error) {
+	if _, handled := s.cfg.Handlers[f.Job.Kind]; !handled {
+		return false, nil
+	}
+	claims, err := s.keeper.Claim(ctx, work.ClaimRequest{Unit: f.ID})
+	if err != nil || len(claims) == 0 {
+		return false, err
+	}
+	held, drop := s.keeper.Hold(ctx, claims[0].Lease)
+	defer drop()
+	jobs, err := s.prepare(ctx, claims)
+	if err != nil {
+		return false, err
+	}
+	return true, jobs[0](held)
+}
+
+// GetFire returns a fire, or [store.ErrNotFound].
+func (s *Scheduler) GetFire(ctx context.Context, id string) (Fire, error) {
+	found, err := s.cfg.Stores.Fires.Get(ctx, []string{id})
+	if _, ok := found[id]; err == nil && !ok {
+		err = fmt.Errorf("fire %q: %w", id, store.ErrNotFound)
+	}
+	return found[id], err
+}
+
+// History returns a page of fires, the last made first.
+func (s *Scheduler) History(ctx context.Context, q FireQuery) (store.Page[Fire], error) {
+	for _, status := range q.Statuses {
+		if !status.Ended() && !slices.Contains([]Status{Queued, Pending, Running, Waiting}, status) {
+			return store.Page[Fire]{}, invalid.Field("status", "is %q: use queued, pending, running, waiting, completed, failed, skipped or missed", status)
+		}
+	}
+	return s.cfg.Stores.Fires.List(ctx, q)
+}

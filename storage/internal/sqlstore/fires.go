@@ -1,0 +1,210 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/scheduler"
+)
+
+type fires struct{ db *DB }
+
+// The values of the phase column.
+const (
+	phaseQueued = iota
+	phaseOpen
+	phaseFailed
+	phaseOther
+)
+
+func phase(s scheduler.Status) int {
+	switch {
+	case s == scheduler.Queued:
+		return phaseQueued
+	case s == scheduler.Failed:
+		return phaseFailed
+	case s.Ended():
+		return phaseOther
+	}
+	return phaseOpen
+}
+
+const (
+	selectFires = "SELECT seq, id, schedule_id, status, body FROM steward_fires"
+	insertFires = "INSERT INTO steward_fires (id, schedule_id, fire_key, phase, status, body)"
+)
+
+// scanFire takes the status from its column, which admitting a queued fire
+// changes without rewriting the body.
+func scanFire(rows *sql.Rows) (scheduler.Fire, int64, error) {
+	var seq int64
+	var id, scheduleID, status string
+	var body sql.RawBytes
+	if err := rows.Scan(&seq, &id, &scheduleID, &status, &body); err != nil {
+		return scheduler.Fire{}, 0, err
+	}
+	f, damage := decode[scheduler.Fire](body)
+	if damage != nil {
+		f = scheduler.Fire{Error: damage.Error()}
+	}
+	f.ID, f.ScheduleID, f.Status = id, scheduleID, scheduler.Status(status)
+	return f, seq, nil
+}
+
+// firstFire returns the first fire that a condition selects, or [store.ErrNotFound].
+func (c conn) firstFire(condition string, args ...any) (f scheduler.Fire, err error) {
+	err = c.each(func(rows *sql.Rows) error {
+		f, _, err = scanFire(rows)
+		return err
+	}, selectFires+" WHERE "+condition+" LIMIT 1", args...)
+	if err == nil && f.ID == "" {
+		err = store.ErrNotFound
+	}
+	return f, err
+}
+
+// appendFire adds the values that insertFires takes.
+func appendFire(values []any, f *scheduler.Fire) ([]any, error) {
+	body, err := encode(f)
+	var key any
+	if f.Key != "" {
+		key = f.Key
+	}
+	return append(values, f.ID, f.ScheduleID, key, int64(phase(f.Status)), string(f.Status), body), err
+}
+
+func (s fires) Add(ctx context.Context, made []scheduler.Fire, events []event.Event) (stored []scheduler.Fire, err error) {
+	scheduleIDs := map[string]bool{}
+	for _, f := range made {
+		scheduleIDs[f.ScheduleID] = true
+	}
+	err = s.db.update(ctx, func(c conn) error {
+		for _, id := range slices.Sorted(maps.Keys(scheduleIDs)) {
+			if err := c.get(new(int), "SELECT 1 FROM steward_schedules WHERE id = ? "+c.ForUpdate, id); err != nil {
+				return about(err, "schedule", id)
+			}
+		}
+		stored, err = c.addFires(made, events)
+		return err
+	})
+	return stored, err
+}
+
+func (c conn) addFires(made []scheduler.Fire, events []event.Event) ([]scheduler.Fire, error) {
+	type key struct{ schedule, key string }
+	stored, byKey := slices.Clone(made), map[key]scheduler.Fire{}
+	dropped, queued := map[string]bool{}, map[string]bool{}
+	rows, units := make([]any, 0, 6*len(made)), make([]any, 0, 3*len(made))
+	for i := range made {
+		f := &made[i]
+		if k := (key{f.ScheduleID, f.Key}); f.Key != "" {
+			old, taken := byKey[k]
+			if !taken {
+				var err error
+				if old, err = c.firstFire("schedule_id = ? AND fire_key = ?", k.schedule, k.key); err != nil && !errors.Is(err, store.ErrNotFound) {
+					return nil, err
+				}
+			}
+			if old.ID != "" {
+				stored[i], dropped[f.ID] = old, true
+				continue
+			}
+			byKey[k] = *f
+		}
+		var err error
+		if rows, err = appendFire(rows, f); err != nil {
+			return nil, err
+		}
+		switch phase(f.Status) {
+		case phaseOpen:
+			units = append(units, f.ID, scheduler.WorkKind(f.Job.Kind), notBefore(f.ReadyAt))
+		case phaseQueued:
+			queued[f.ScheduleID] = true
+		}
+	}
+	if err := c.insert(insertFires, 6, rows, ""); err != nil {
+		return nil, err
+	}
+	if err := c.insert("INSERT INTO steward_work (unit, kind, ready_at)", 3, units, ""); err != nil {
+		return nil, err
+	}
+	admitted, err := c.admit(slices.Sorted(maps.Keys(queued)))
+	if err != nil {
+		return nil, err
+	}
+	for i := range stored {
+		if admitted[stored[i].ID] {
+			stored[i].Status = scheduler.Pending
+		}
+	}
+	return stored, c.appendEvents(slices.DeleteFunc(slices.Clone(events), func(e event.Event) bool { return dropped[e.Subject] })...)
+}
+
+// admit makes the oldest queued fire of each schedule pending, if none is open,
+// and returns the ids of those fires.
+func (c conn) admit(scheduleIDs []string) (map[string]bool, error) {
+	admitted := map[string]bool{}
+	for _, id := range scheduleIDs {
+		f, err := c.firstFire(`schedule_id = ? AND phase = 0
+			AND NOT EXISTS (SELECT 1 FROM steward_fires WHERE schedule_id = ? AND phase = 1) ORDER BY seq`, id, id)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if f.Job.Kind == "" { // It is damaged, and a worker of its schedule's kind will fail it.
+			if err := c.get(&f.Job.Kind, "SELECT kind FROM steward_schedules WHERE id = ?", id); err != nil {
+				return nil, err
+			}
+		}
+		if err := c.exec("UPDATE steward_fires SET phase = 1, status = ? WHERE id = ?", scheduler.Pending, f.ID); err != nil {
+			return nil, err
+		}
+		if err := c.exec("INSERT INTO steward_work (unit, kind, ready_at) VALUES (?, ?, ?)", f.ID, scheduler.WorkKind(f.Job.Kind), notBefore(f.ReadyAt)); err != nil {
+			return nil, err
+		}
+		admitted[f.ID] = true
+	}
+	return admitted, nil
+}
+
+func (s fires) Get(ctx context.Context, ids []string) (map[string]scheduler.Fire, error) {
+	c, found := s.db.reader(ctx), make(map[string]scheduler.Fire, len(ids))
+	return found, c.each(func(rows *sql.Rows) error {
+		f, _, err := scanFire(rows)
+		found[f.ID] = f
+		return err
+	}, selectFires+" WHERE "+c.in("id"), stringList(ids))
+}
+
+func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[scheduler.Fire], error) {
+	c := s.db.reader(ctx)
+	var w where
+	if q.ScheduleID != "" {
+		w.add("schedule_id = ? AND phase IN (0, 1, 2, 3)", q.ScheduleID) // Naming the phases lets the index give the order.
+	}
+	if len(q.Statuses) > 0 {
+		statuses := make([]string, len(q.Statuses))
+		for i, status := range q.Statuses {
+			statuses[i] = string(status)
+		}
+		w.add(c.in("status"), stringList(statuses))
+	}
+	return pageOf(c, selectFires, w, q.Paging, scanFire)
+}
+
+func (s fires) Unfinished(ctx context.Context, scheduleIDs []string) (map[string]int, error) {
+	c, counts := s.db.reader(ctx), map[string]int{}
+	return counts, c.each(func(rows *sql.Rows) error {
+		var id string
+		var n int
+		err := rows.Scan(&id, &n)
+		counts[id] = n
+		return err
+	}, "SELECT schedule_id, count(*) FROM steward_fires WHERE "+c.in("schedule_id")+" AND phase <= 1 GROUP BY schedule_id", stringList(scheduleIDs))
+}

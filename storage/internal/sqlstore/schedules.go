@@ -1,0 +1,135 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/scheduler"
+)
+
+type schedules struct{ db *DB }
+
+const selectSchedules = "SELECT seq, id, version, failures, body FROM steward_schedules"
+
+// scanSchedule takes the version and failures from their columns, which a
+// fire's end changes without rewriting the body.
+func scanSchedule(rows *sql.Rows) (scheduler.Schedule, int64, error) {
+	var columns scheduler.Schedule
+	var seq int64
+	var body sql.RawBytes
+	if err := rows.Scan(&seq, &columns.ID, &columns.Version, &columns.Failures, &body); err != nil {
+		return columns, 0, err
+	}
+	sc, damage := decode[scheduler.Schedule](body)
+	if damage != nil {
+		sc = scheduler.Schedule{Error: damage.Error()}
+	}
+	sc.ID, sc.Version, sc.Failures = columns.ID, columns.Version, columns.Failures
+	return sc, seq, nil
+}
+
+func (s schedules) Put(ctx context.Context, updates []scheduler.Update) (conflicts []string, err error) {
+	err = s.db.update(ctx, func(c conn) error {
+		conflicts = nil
+		var made []scheduler.Fire
+		var events []event.Event
+		keep := map[string]scheduler.Keep{}
+		for _, u := range updates {
+			if n, err := c.putSchedule(u.Schedule); err != nil {
+				return err
+			} else if n == 0 {
+				conflicts = append(conflicts, u.Schedule.ID)
+				continue
+			}
+			made, events = append(made, u.Fires...), append(events, u.Events...)
+			for _, f := range u.Fires {
+				if f.Status.Ended() {
+					keep[f.ScheduleID] = u.Keep
+				}
+			}
+		}
+		if _, err := c.addFires(made, events); err != nil {
+			return err
+		}
+		return c.pruneFires(keep)
+	})
+	return conflicts, err
+}
+
+func (c conn) putSchedule(sc scheduler.Schedule) (int, error) {
+	body, err := encode(sc)
+	if err != nil {
+		return 0, err
+	}
+	args := []any{sc.Job.Kind, sc.Job.Scope, sc.Version, sc.Failures, sql.NullInt64{Int64: notBefore(sc.NextAt), Valid: !sc.NextAt.IsZero()}, body, sc.ID}
+	if sc.Version == 1 {
+		return c.count("INSERT INTO steward_schedules (kind, scope, version, failures, due_at, body, id) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", args...)
+	}
+	return c.count("UPDATE steward_schedules SET kind = ?, scope = ?, version = ?, failures = ?, due_at = ?, body = ? WHERE id = ? AND version = ?",
+		append(args, sc.Version-1)...)
+}
+
+func (s schedules) Get(ctx context.Context, ids []string) (map[string]scheduler.Schedule, error) {
+	c, found := s.db.reader(ctx), make(map[string]scheduler.Schedule, len(ids))
+	return found, c.each(func(rows *sql.Rows) error {
+		sc, _, err := scanSchedule(rows)
+		found[sc.ID] = sc
+		return err
+	}, selectSchedules+" WHERE "+c.in("id"), stringList(ids))
+}
+
+func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[scheduler.Schedule], error) {
+	var w where
+	w.equal("kind", q.Kind)
+	if q.Scope != "" {
+		w.add("scope = ? AND scope <> ''", q.Scope) // The second part selects the partial index.
+	}
+	return pageOf(s.db.reader(ctx), selectSchedules, w, q.Paging, scanSchedule)
+}
+
+func (s schedules) Remove(ctx context.Context, ids []string, events []event.Event) error {
+	return s.db.update(ctx, func(c conn) error {
+		for _, id := range ids {
+			if n, err := c.count("DELETE FROM steward_schedules WHERE id = ?", id); err != nil {
+				return err
+			} else if n == 0 {
+				return about(store.ErrNotFound, "schedule", id)
+			}
+			if err := c.exec("DELETE FROM steward_work WHERE unit IN (SELECT id FROM steward_fires WHERE schedule_id = ?)", id); err != nil {
+				return err
+			}
+			if err := c.exec("DELETE FROM steward_fires WHERE schedule_id = ?", id); err != nil {
+				return err
+			}
+		}
+		return c.appendEvents(events...)
+	})
+}
+
+func (s schedules) Due(ctx context.Context, q scheduler.DueQuery) (due []scheduler.Schedule, next time.Time, err error) {
+	c, kinds, now := s.db.reader(ctx), stringList(q.Kinds), q.Now.UnixMilli()
+	err = c.each(func(rows *sql.Rows) error {
+		sc, _, err := scanSchedule(rows)
+		due = append(due, sc)
+		return err
+	}, selectSchedules+" WHERE "+c.in("kind")+" AND due_at <= ? ORDER BY due_at LIMIT ?", kinds, now, q.Limit)
+	if err != nil {
+		return nil, next, err
+	}
+	var at int64
+	err = c.get(&at, "SELECT due_at FROM steward_schedules WHERE "+c.in("kind")+" AND due_at > ? ORDER BY due_at LIMIT 1", kinds, now)
+	if errors.Is(err, store.ErrNotFound) {
+		return due, next, nil
+	}
+	return due, time.UnixMilli(at).UTC(), err
+}
+
+func (s schedules) Postpone(ctx context.Context, id string, until time.Time) error {
+	return s.db.update(ctx, func(c conn) error {
+		return c.exec("UPDATE steward_schedules SET due_at = ? WHERE id = ? AND due_at IS NOT NULL", notBefore(until), id)
+	})
+}
