@@ -1,0 +1,37 @@
+package analyzer
+
+// CommandKind is what a command is for.
+type CommandKind string
+
+// The kinds of command.
+const (
+	UnitTest        CommandKind = "unitTest"
+	IntegrationTest CommandKind = "integrationTest"
+	E2ETest         CommandKind = "e2eTest"
+	Lint            CommandKind = "lint"
+	Typecheck       CommandKind = "typecheck"
+	Build           CommandKind = "build"
+	Migrate         CommandKind = "migrate"
+)
+
+// Commands are POSIX shell lines to be run from the repository's root, such as
+// "go test ./..." or "cd web && yarn test". The analyzer runs none of them.
+type Commands struct {
+	UnitTest        []string `json:"unitTest"`
+	IntegrationTest []string `json:"integrationTest"`
+	E2ETest         []string `json:"e2eTest"`
+	Lint            []string `json:"lint"`
+	Typecheck       []string `json:"typecheck"`
+	Build           []string `json:"build"`
+	Migrate         []string `json:"migrate"`
+}
+
+// Command is one of a profile's [Commands], taken apart.
+type Command struct {
+	Kind   CommandKind `json:"kind"`
+	Line   string      `json:"line"` // As it stands in Commands: Run, after a cd to Dir if need be.
+	Dir    string      `json:"dir"`
+	Run    string      `json:"run"`
+	Runner string      `json:"runner,omitempty"` // The tool that does the work in the end, if it is known.
+	Source string      `json:"source"`           // The file that defines or implies it.
+}
