@@ -3,8 +3,10 @@ package task
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,22 +34,35 @@ type openCall struct {
 func (s *Session) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
 	s.calling.Lock()
 	defer s.calling.Unlock()
-	open, err := s.find(ctx, llm.ToolCall{ID: call.ID, Name: call.Name, Input: storableInput(call.Input)})
+	asked := llm.ToolCall{ID: call.ID, Name: call.Name, Input: storableInput(call.Input)}
+	open, err := s.find(asked)
 	if err != nil {
 		return tool.Result{}, err
+	} else if !alike(open.Input, asked.Input) {
+		// Recovery and approvals go by the transcript, so it must hold what is run.
+		return tool.Result{}, s.answer(ctx, open, "", errors.New("not run: its input was changed after the reply was recorded"))
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })()
 	return s.dispatch(ctx, open)
 }
 
+// alike reports whether b may be a, decoded and encoded again.
+func alike(a, b json.RawMessage) bool {
+	var x, y any
+	return bytes.Equal(a, b) || json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}
+
 // find returns call as it stands in the transcript, putting it there if need be.
-func (s *Session) find(ctx context.Context, call llm.ToolCall) (openCall, error) {
+func (s *Session) find(call llm.ToolCall) (openCall, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.halted != nil || ctx.Err() != nil {
-		return openCall{}, s.halt(context.Cause(ctx))
+	if s.ctx.Err() != nil {
+		return openCall{}, s.halt(context.Cause(s.ctx))
 	}
 	for _, open := range s.openCalls() {
-		if (call.ID == "" || call.ID == open.ID) && call.Name == open.Name && bytes.Equal(call.Input, open.Input) {
+		if call.Name == open.Name && (call.ID == open.ID || call.ID == "" && alike(open.Input, call.Input)) {
 			return open, nil
 		}
 	}
@@ -85,8 +100,8 @@ func (s *Session) dispatch(ctx context.Context, call openCall) (tool.Result, err
 	if err != nil {
 		return tool.Result{}, s.refuse(ctx, call, err)
 	}
-	if ctx.Err() != nil {
-		return tool.Result{}, s.fail(context.Cause(ctx))
+	if s.ctx.Err() != nil {
+		return tool.Result{}, s.fail(context.Cause(s.ctx))
 	}
 	before := s.Run().InFlight
 	if err := s.step(ctx, func() { s.run.InFlight = &call.ToolCall }); err != nil {
@@ -98,9 +113,11 @@ func (s *Session) dispatch(ctx context.Context, call openCall) (tool.Result, err
 	s.notify(ctx, NoticeCall, call, nil)
 
 	result, err := permit.Dispatch(ctx)
-	if err != nil && ctx.Err() != nil {
+	if err != nil && s.ctx.Err() != nil {
 		// The tool was cut short, so nobody knows its effect: it stays in flight.
-		return tool.Result{}, s.fail(context.Cause(ctx))
+		return tool.Result{}, s.fail(context.Cause(s.ctx))
+	} else if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("cut short, and may have had its effect: %w", err)
 	}
 	result.Content = clip(result.Content, maxResultBytes)
 	return result, s.answer(ctx, call, result.Content, err)
@@ -115,8 +132,10 @@ func (s *Session) refuse(ctx context.Context, call openCall, err error) error {
 		return s.answer(ctx, call, "", err)
 	case badInput:
 		return s.answer(ctx, call, "", fmt.Errorf("bad arguments for %s: %w", call.Name, err))
-	case ctx.Err() != nil:
-		return s.fail(context.Cause(ctx))
+	case s.ctx.Err() != nil:
+		return s.fail(context.Cause(s.ctx))
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return s.answer(ctx, call, "", fmt.Errorf("not run: %w", err))
 	default: // The run must wait, its approval has expired, or the guard has failed.
 		return s.fail(fmt.Errorf("call to %s: %w", call.Name, err))
 	}

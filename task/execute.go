@@ -39,32 +39,40 @@ func (s *Session) resume(ctx context.Context) (Run, error) {
 		eventType, s.run.StartedAt = EventRunStarted, s.svc.now()
 	}
 	s.run.Status, s.run.WaitUntil = Running, time.Time{}
-	events, err := s.save(ctx, eventType)
-	if err != nil {
+	var err error
+	if s.opening, err = s.save(ctx, eventType); err != nil {
 		return s.reload(ctx, err)
 	}
-	event.Emit(ctx, s.svc.cfg.Sink, events...)
 	return s.execute(ctx)
 }
 
 // execute drives a running run until it ends, waits or is handed over, and
-// stores which. Its grants last exactly as long.
+// stores which.
 func (s *Session) execute(caller context.Context) (Run, error) {
 	cfg := s.svc.cfg
 	left := s.limits.Timeout - time.Duration(s.run.Checkpoint.ActiveMS)*time.Millisecond
 	ctx, stopTimer := clock.WithTimeout(caller, cfg.Clock, left, timeoutError(s.limits.Timeout))
 	defer stopTimer()
-	ctx, s.cancel = context.WithCancelCause(ctx)
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	defer s.cancel(errEnded)
-	defer s.register()()
 
-	var err error
+	unregister := s.register()
+	ans, cause := s.attempt(s.ctx)
+	run, events, err := s.finish(caller, ans, cause)
+	unregister() // First, so that a sink may cancel or delete without waiting for itself.
+	event.Emit(caller, cfg.Sink, events...)
+	return run, err
+}
+
+// attempt works on the run under its grants, and returns why the work ended.
+func (s *Session) attempt(ctx context.Context) (_ answer, err error) {
+	cfg := s.svc.cfg
 	s.guard, err = cfg.Guard.Open(permission.Caller{
 		Principal: s.run.Principal, RunID: s.id, Scope: s.run.Scope, Unit: s.lease.Unit, Unattended: s.task.Unattended,
 		Grants: &permission.Grants{Dir: s.run.Dir, Allow: s.task.Allow, Tools: s.task.RequiredTools, Within: s.run.Checkpoint.Ceiling},
 	})
 	if err != nil {
-		return s.finish(caller, answer{}, err)
+		return answer{}, err
 	}
 	stopWatching := durable.Background(ctx, s.watch)
 	ans, err := durable.Call(ctx, cfg.Clock, cfg.Logger, s.work)
@@ -76,7 +84,7 @@ func (s *Session) execute(caller context.Context) (Run, error) {
 	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return s.finish(caller, ans, err)
+	return ans, err
 }
 
 // register makes the session reachable for cancellation.
@@ -105,6 +113,7 @@ func (s *Session) watch(ctx context.Context) {
 
 // work answers the calls that an earlier worker left open, then lets the agent go on.
 func (s *Session) work(ctx context.Context) (answer, error) {
+	event.Emit(ctx, s.svc.cfg.Sink, s.opening...)
 	s.mu.Lock()
 	run, open := s.run, s.openCalls()
 	s.mu.Unlock()
@@ -126,37 +135,46 @@ func (s *Session) work(ctx context.Context) (answer, error) {
 			return answer{}, err
 		}
 	}
-	return s.converse(ctx)
+	s.recall(ctx)
+	ans, err := s.converse(ctx)
+	if err == nil {
+		s.remember(ctx, ans.text)
+	}
+	return ans, err
 }
 
 // finish stores what became of the run, given the error that ended the work.
-func (s *Session) finish(caller context.Context, ans answer, cause error) (Run, error) {
-	if errors.Is(cause, work.ErrLeaseLost) {
-		s.close()
-		return s.reload(caller, cause)
-	}
+// A store that fails is tried for some seconds; after that the lease lapses, and
+// the run is recovered as from a crash.
+func (s *Session) finish(caller context.Context, ans answer, cause error) (Run, []event.Event, error) {
 	s.mu.Lock()
 	asked := s.run.ApprovalID != ""
 	eventType, runErr := s.conclude(caller, ans, cause)
-	events, err := s.save(caller, eventType)
-	if err != nil && !errors.Is(err, work.ErrLeaseLost) && !s.run.Status.Ended() {
-		// What cannot wait must not be left running.
-		eventType, runErr = s.conclude(context.Background(), answer{}, err)
+	var events []event.Event
+	err := cause
+	if !errors.Is(cause, work.ErrLeaseLost) {
+		events, err = s.save(caller, eventType)
 	}
-	if err != nil {
+	for _, pause := range []time.Duration{0, 100 * time.Millisecond, 900 * time.Millisecond, 4 * time.Second} {
+		if err == nil || errors.Is(err, work.ErrLeaseLost) {
+			break
+		}
+		time.Sleep(pause) // The store recovers in real time, whatever the service's clock.
 		events, err = s.save(caller, eventType)
 	}
 	run := s.run
+	s.closed = true // An agent that outlives its run can do nothing more.
+	_ = s.halt(errEnded)
 	s.mu.Unlock()
-	s.close()
+
 	if err != nil {
-		return s.reload(caller, err)
+		run, err = s.reload(caller, err)
+		return run, nil, err
 	}
-	event.Emit(caller, s.svc.cfg.Sink, events...)
 	if asked && run.Status.Ended() {
 		s.svc.withdraw(caller, s.id)
 	}
-	return run, runErr
+	return run, events, runErr
 }
 
 // conclude sets the run's state from the cause, and returns the type of its
@@ -195,14 +213,6 @@ type failure struct {
 }
 
 func (f *failure) Unwrap() []error { return []error{f.error, f.cause} }
-
-// close refuses whatever an agent that outlived its run still tries.
-func (s *Session) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = true
-	_ = s.halt(errEnded)
-}
 
 // reload reports the run as the store has it, after this worker could not write.
 func (s *Session) reload(ctx context.Context, cause error) (Run, error) {

@@ -70,7 +70,7 @@ func TestRecoveryAtEachWrite(t *testing.T) {
 				require.ErrorIs(t, err, errDisk)
 
 				heir := dying.peer(model, model)
-				time.Sleep(29 * time.Second)
+				time.Sleep(time.Until(run.CreatedAt.Add(29 * time.Second)))
 				require.NoError(t, heir.Worker().Tick(t.Context()))
 				assert.Equal(t, task.Running, heir.stored(run.ID).Status, "the lease has not lapsed")
 				time.Sleep(time.Second)

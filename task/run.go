@@ -45,7 +45,8 @@ type Run struct {
 	Principal string          `json:"principal"`
 	Key       string          `json:"key,omitempty"` // See [Request].
 	Dir       string          `json:"dir,omitempty"`
-	Inputs    json.RawMessage `json:"inputs"` // With the schema's defaults filled in.
+	Inputs    json.RawMessage `json:"inputs"`             // With the schema's defaults filled in.
+	Recalled  string          `json:"recalled,omitempty"` // What [Memory] put before the prompt.
 
 	Status RunStatus       `json:"status"`
 	Output string          `json:"output"`         // The final answer.
@@ -72,6 +73,7 @@ type Run struct {
 // Checkpoint is what a worker needs, beside the transcript, to resume a run.
 type Checkpoint struct {
 	Unit       string             `json:"unit"`                 // The outermost unit: the run itself, or what it runs in.
+	Definition *Definition        `json:"definition,omitempty"` // Of a one-off run.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
 	ActiveMS   int64              `json:"active_ms,omitempty"`  // Time spent at work so far.
 	Recoveries int                `json:"recoveries,omitempty"` // How often it was resumed after a crash.

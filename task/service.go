@@ -23,9 +23,10 @@ type Config struct {
 
 	// Model drives the built-in tool loop. With neither it nor Agent, the
 	// service can manage tasks and queue runs, but execute none.
-	Model llm.Model
-	Agent Agent             // The host's own loop, in place of the built-in one.
-	Guard *permission.Guard // Through which runs reach tools; nil means that they have none.
+	Model  llm.Model
+	Agent  Agent             // The host's own loop, in place of the built-in one.
+	Guard  *permission.Guard // Through which runs reach tools; nil means that they have none.
+	Memory Memory            // Nil means that runs learn nothing from each other.
 
 	// OnDelete removes what others keep about a deleted task. It is called
 	// again, also after a crash, until it succeeds, and the id cannot be used

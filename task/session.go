@@ -26,14 +26,16 @@ const maxCallsPerTurn = 256
 // pass the guard and are recorded, and it is safe for concurrent use. It is of
 // no use once the run has ended.
 type Session struct {
-	svc    *Service
-	id     string
-	task   Task
-	limits Limits
-	lease  work.Lease
-	guard  *permission.Session
-	cancel context.CancelCauseFunc
-	done   chan struct{} // Closed when execute has stored the outcome.
+	svc     *Service
+	id      string
+	task    Task
+	limits  Limits
+	lease   work.Lease
+	guard   *permission.Session
+	ctx     context.Context // Ends when the run must stop; an agent's calls may have shorter ones.
+	cancel  context.CancelCauseFunc
+	opening []event.Event // Stored, and not yet emitted.
+	done    chan struct{} // Closed when execute has stored the outcome.
 
 	calling sync.Mutex // Held for the whole of a tool call, so that at most one is in flight.
 
@@ -71,12 +73,16 @@ func (s *Session) System() string {
 	return strings.TrimSpace(s.task.System + "\n\nYour final answer must be one JSON value, with no other text, that is valid under this JSON Schema:\n" + string(s.task.Output))
 }
 
-// Messages returns the conversation so far, starting with the prompt. The
-// caller does not change the messages.
+// Messages returns the conversation so far, starting with what was recalled and
+// the prompt. The caller does not change the messages.
 func (s *Session) Messages() []llm.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.messages)
+	messages := slices.Clone(s.messages)
+	if s.run.Recalled != "" {
+		messages[0] = llm.User(s.run.Recalled + "\n\n" + messages[0].Text())
+	}
+	return messages
 }
 
 // Tools lists the tools that the run may see.

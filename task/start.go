@@ -1,30 +1,24 @@
 package task
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"reflect"
 
-	"github.com/steward/steward/internal/id"
-	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
-	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
-	"github.com/steward/steward/task/template"
 )
 
-// Request asks for a run. Only TaskID is required.
+// Request asks for a run. Only TaskID is required, or Definition in its place.
 type Request struct {
 	TaskID string
+	// Definition is a one-off prompt, which is stored with its run and is no
+	// task. Its id is ignored: the run has no task id, and no memory scope.
+	Definition *Definition
 	// Inputs is anything that encodes as a JSON object: a map, a struct or a
 	// [json.RawMessage]. Nil means none.
 	Inputs any
@@ -56,25 +50,20 @@ func (s *Service) Run(ctx context.Context, req Request) (Run, error) {
 	if s.cfg.Agent == nil {
 		return Run{}, errNoAgent
 	}
-	t, c, err := s.prepare(ctx, req)
-	if err != nil {
-		return Run{}, err
-	}
-	c.Run.Status, c.Run.StartedAt = Running, c.Run.CreatedAt
-	run, lease, err := s.create(ctx, t, c, EventRunStarted)
+	run, session, err := s.create(ctx, req, Running)
 	switch {
 	case err != nil:
 		return Run{}, err
-	case run.ID != c.Run.ID && req.Parent != nil:
+	case session == nil && req.Parent != nil:
 		return s.resume(ctx, run.ID, req.Parent.Lease)
-	case run.ID != c.Run.ID:
+	case session == nil:
 		return s.Resume(ctx, run.ID)
 	case req.Parent == nil:
 		var drop func()
-		ctx, drop = s.keeper.Hold(ctx, lease)
+		ctx, drop = s.keeper.Hold(ctx, session.lease)
 		defer drop()
 	}
-	return s.newSession(t, run, lease, c.Messages).execute(ctx)
+	return session.execute(ctx)
 }
 
 // Start stores a pending run and returns it at once. A [Worker], in any
@@ -83,22 +72,21 @@ func (s *Service) Start(ctx context.Context, req Request) (Run, error) {
 	if req.Parent != nil {
 		return Run{}, invalid.Field("parent", "executes its own runs: call Run")
 	}
-	t, c, err := s.prepare(ctx, req)
-	if err != nil {
-		return Run{}, err
+	run, session, err := s.create(ctx, req, Pending)
+	if session != nil {
+		event.Emit(ctx, s.cfg.Sink, session.opening...)
+		s.worker.inner.Bell.Ring()
 	}
-	run, _, err := s.create(ctx, t, c, EventRunQueued)
-	s.worker.inner.Bell.Ring()
 	return run, err
 }
 
 // Check returns the error with which req would be refused now, or nil. It stores nothing.
 func (s *Service) Check(ctx context.Context, req Request) error {
-	t, _, err := s.prepare(ctx, req)
-	if err != nil {
-		return err
+	_, found, err := s.byKey(ctx, req)
+	if err == nil && !found {
+		_, _, err = s.prepare(ctx, req)
 	}
-	return t.runnable()
+	return err
 }
 
 // Resume sees a stored run through until it ends or waits, and returns as
@@ -142,7 +130,7 @@ func (s *Service) resume(ctx context.Context, runID string, lease work.Lease) (R
 	if run.Checkpoint.Unit != lease.Unit {
 		return Run{}, fmt.Errorf("key %q belongs to run %s, outside %s: %w", run.Key, run.ID, lease.Unit, store.ErrConflict)
 	}
-	t, err := s.GetRevision(ctx, run.TaskID, run.Revision)
+	t, err := s.taskOf(ctx, run)
 	if err != nil {
 		return run, err
 	}
@@ -151,91 +139,4 @@ func (s *Service) resume(ctx context.Context, runID string, lease work.Lease) (R
 		return run, err
 	}
 	return s.newSession(t, run, lease, messages).resume(ctx)
-}
-
-// prepare checks a request, and returns the pending run that it asks for.
-func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error) {
-	if req.TaskID == "" {
-		return Task{}, Change{}, invalid.Field("task_id", "is empty")
-	}
-	t, err := s.Get(ctx, req.TaskID)
-	if err != nil {
-		return Task{}, Change{}, err
-	}
-	now := s.now()
-	run := Run{
-		ID: id.New("run", now), TaskID: t.ID, Revision: t.Revision, ThreadID: id.New("thread", now),
-		Scope: Scope(t.ID), Principal: cmp.Or(req.Principal, Scope(t.ID)), Key: req.Key, Dir: req.Dir,
-		Status: Pending, Denied: []Denial{}, CreatedAt: now,
-	}
-	run.Checkpoint = Checkpoint{Unit: run.ID, Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling)}
-	if !filepath.IsAbs(run.Dir) {
-		run.Dir = filepath.Join(s.cfg.Guard.Dir(), run.Dir)
-	}
-	var lease work.Lease
-	if p := req.Parent; p != nil {
-		lease, run.Key, run.Checkpoint.Unit = p.Lease, p.Key, p.Lease.Unit
-	}
-
-	var bad invalid.Error
-	bad.Merge("key", checkName(run.Key))
-	bad.Merge("principal", checkName(run.Principal))
-	if req.Parent != nil && run.Key == "" {
-		bad.Add("parent.key", "is empty, so recovery could not find the run")
-	}
-	rendered, err := s.render(t.Definition, req.Inputs)
-	bad.Merge("", err)
-	run.Inputs = rendered.Inputs
-	return t, Change{Lease: lease, Run: run, Messages: []llm.Message{llm.User(rendered.Text)}}, bad.Err()
-}
-
-func (s *Service) render(d Definition, inputs any) (template.Rendered, error) {
-	tmpl, err := s.template(d)
-	if err != nil {
-		return template.Rendered{}, err
-	}
-	raw, err := jsonx.Marshal(inputs)
-	if err != nil {
-		return template.Rendered{}, invalid.Field("inputs", "cannot be written as JSON: %v", err)
-	}
-	if string(raw) == "null" {
-		raw = nil
-	}
-	return tmpl.Render(raw)
-}
-
-func (t Task) runnable() error {
-	if t.Status == Archived {
-		return fmt.Errorf("task %q is archived: %w", t.ID, store.ErrConflict)
-	}
-	return nil
-}
-
-// create stores a new run, or finds the one that has its key.
-func (s *Service) create(ctx context.Context, t Task, c Change, eventType string) (Run, work.Lease, error) {
-	if err := cmp.Or(context.Cause(ctx), t.runnable()); err != nil {
-		return Run{}, work.Lease{}, err
-	}
-	c.Events = []event.Event{runEvent(eventType, c.Run, c.Run.CreatedAt)}
-	run, lease, err := s.cfg.Stores.Runs.Create(context.WithoutCancel(ctx), c, s.keeper.Term())
-	switch {
-	case err != nil:
-		return Run{}, work.Lease{}, err
-	case run.ID == c.Run.ID:
-		event.Emit(ctx, s.cfg.Sink, c.Events...)
-	case run.Revision == c.Run.Revision && !sameJSON(run.Inputs, c.Run.Inputs):
-		return Run{}, work.Lease{}, fmt.Errorf("key %q was used for run %s, with other inputs: %w", run.Key, run.ID, store.ErrConflict)
-	}
-	return run, lease, nil
-}
-
-// sameJSON compares two documents, ignoring spacing and the order of keys.
-func sameJSON(a, b json.RawMessage) bool {
-	decode := func(raw json.RawMessage) (v any) {
-		dec := json.NewDecoder(bytes.NewReader(raw))
-		dec.UseNumber()
-		_ = dec.Decode(&v) // Both were validated as inputs.
-		return v
-	}
-	return reflect.DeepEqual(decode(a), decode(b))
 }

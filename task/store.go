@@ -53,7 +53,7 @@ type RunStore interface {
 	// Create stores a run with its messages and events, and returns it with
 	// the lease under which it is written. If the task has a run with the same
 	// non-empty key, it returns that run and changes nothing. It returns
-	// [store.ErrNotFound] if the task is gone.
+	// [store.ErrNotFound] if the run names a task that is gone.
 	//
 	// A run that is its own unit enters the work queue: leased for term if it
 	// is running, and ready if it is pending. Any other needs c.Lease to be held.
@@ -102,6 +102,7 @@ type Stop struct {
 // RunQuery selects runs.
 type RunQuery struct {
 	TaskID string    // Empty means any.
+	Key    string    // If set, only the run with this key and exactly this TaskID, even an empty one.
 	Status RunStatus // Empty means any.
 	store.Paging
 }

@@ -49,7 +49,7 @@ type Status string
 // The statuses of a task.
 const (
 	Active   Status = "active"
-	Archived Status = "archived" // It is kept with its runs, but starts no more.
+	Archived Status = "archived" // It is kept with its runs, but no more can be made.
 )
 
 // Task is one stored revision of a definition.

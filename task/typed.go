@@ -2,9 +2,9 @@ package task
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
+	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/port/invalid"
 )
@@ -50,7 +50,7 @@ func (t *Typed[In, Out]) Run(ctx context.Context, in In) (Out, Run, error) {
 	}
 	if text, ok := any(&out).(*string); ok {
 		*text = run.Output
-	} else if err := json.Unmarshal(run.Data, &out); err != nil {
+	} else if out, err = jsontree.Unmarshal[Out](run.Data); err != nil {
 		return out, run, fmt.Errorf("decode the answer of run %s: %w", run.ID, err)
 	}
 	return out, run, nil

@@ -68,7 +68,7 @@ func (a *app) printOutcome(run task.Run, runErr error) error {
 		default:
 			fmt.Println(strings.TrimSuffix(run.Output, "\n"))
 		}
-		note("Run %s: %s after %s, %d tokens.", run.ID, run.Status, took(run), run.Usage.Total())
+		note("Run %s: %s, %d tokens.", run.ID, strings.TrimSuffix(string(run.Status)+" after "+took(run), " after "), run.Usage.Total())
 	}), runErr)
 }
 
@@ -169,6 +169,9 @@ func (c runResumeCmd) Run(ctx context.Context, a *app) error {
 	s, err := a.open(ctx, model|attended)
 	if err != nil {
 		return err
+	}
+	if run, err := s.Tasks.GetRun(ctx, c.ID); err == nil && run.Status == task.Running {
+		note("Run %s is marked as running. Waiting for it to end, or for its lease to lapse.", run.ID)
 	}
 	return a.printOutcome(s.Tasks.Resume(ctx, c.ID))
 }

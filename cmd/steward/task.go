@@ -228,6 +228,7 @@ func (c taskDeleteCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	c.IDs = slices.Compact(slices.Sorted(slices.Values(c.IDs)))
 	tasks := make([]task.Task, len(c.IDs))
 	for i, id := range c.IDs {
 		if tasks[i], err = s.Tasks.Get(ctx, id); err != nil {

@@ -20,7 +20,7 @@ func (s runs) Create(ctx context.Context, c task.Change, term work.Term) (task.R
 				return task.Run{}, err
 			}
 		}
-		if s.tasks.latest.find(r.TaskID) == nil {
+		if r.TaskID != "" && s.tasks.latest.find(r.TaskID) == nil {
 			return task.Run{}, notFound("task", r.TaskID)
 		}
 		if id, taken := s.tasks.runByKey[runKey{r.TaskID, r.Key}]; taken {
@@ -103,7 +103,10 @@ func (s runs) Get(ctx context.Context, id string) (task.Run, error) {
 
 func (s runs) List(ctx context.Context, q task.RunQuery) (store.Page[task.Run], error) {
 	return get(ctx, s.db, func() (store.Page[task.Run], error) {
-		return s.tasks.runs.page(q.Paging, func(r *task.Run) bool { return selects(q.TaskID, r.TaskID) && selects(q.Status, r.Status) })
+		return s.tasks.runs.page(q.Paging, func(r *task.Run) bool {
+			keyed := q.Key == "" || q.Key == r.Key && q.TaskID == r.TaskID
+			return keyed && selects(q.TaskID, r.TaskID) && selects(q.Status, r.Status)
+		})
 	})
 }
 

@@ -34,10 +34,12 @@ func runCases() map[string]func(env) {
 			_, err := e.Task.Runs.Get(e.ctx, "other")
 			e.ErrorIs(err, store.ErrNotFound)
 		},
-		"a run needs its task": func(e env) {
+		"a run needs the task that it names": func(e env) {
 			_, _, err := e.Task.Runs.Create(e.ctx, newRun("gone", "r", task.Running), term(0))
 			e.ErrorIs(err, store.ErrNotFound)
 			e.Empty(e.logged())
+			_, _, err = e.Task.Runs.Create(e.ctx, newRun("", "one-off", task.Running), term(0))
+			e.NoError(err)
 		},
 		"a key has one run for each task": func(e env) {
 			e.putTask("a")
@@ -57,6 +59,8 @@ func runCases() map[string]func(env) {
 				e.Equal(got[i%2], r)
 			}
 			e.Len(e.runIDs(task.RunQuery{}), 2)
+			e.Equal([]string{got[1].ID}, e.runIDs(task.RunQuery{TaskID: "b", Key: "key"}))
+			e.Empty(e.runIDs(task.RunQuery{Key: "key"}))
 			e.Len(e.claimRuns(0), 2)
 			e.Equal([]string{"saved", "saved", "created", "created"}, e.logged())
 		},

@@ -27,14 +27,18 @@ func (s runs) Create(ctx context.Context, ch task.Change, term work.Term) (run t
 				return err
 			}
 		}
-		n, err := c.count(`INSERT INTO steward_runs (id, task_id, run_key, unit, status, body)
-			SELECT ?, id, ?, ?, ?, ? FROM steward_tasks WHERE id = ? `+c.ForUpdate+` ON CONFLICT DO NOTHING`,
-			r.ID, sql.NullString{String: r.Key, Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body, r.TaskID)
+		if r.TaskID != "" {
+			if err := c.get(new(int), "SELECT 1 FROM steward_tasks WHERE id = ? "+c.ForUpdate, r.TaskID); err != nil {
+				return about(err, "task", r.TaskID)
+			}
+		}
+		n, err := c.count("INSERT INTO steward_runs (id, task_id, run_key, unit, status, body) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+			r.ID, r.TaskID, sql.NullString{String: r.Key, Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
 		if err != nil {
 			return err
-		} else if n == 0 { // The key is taken, or the task is gone.
+		} else if n == 0 { // The key is taken.
 			run, err = one[task.Run](c, "SELECT body FROM steward_runs WHERE task_id = ? AND run_key = ?", r.TaskID, r.Key)
-			return about(err, "task", r.TaskID)
+			return err
 		}
 		run = r
 		if r.Checkpoint.Unit == r.ID && r.Status == task.Running {
@@ -134,7 +138,11 @@ func (s runs) Get(ctx context.Context, id string) (task.Run, error) {
 
 func (s runs) List(ctx context.Context, q task.RunQuery) (store.Page[task.Run], error) {
 	var w where
-	w.equal("task_id", q.TaskID)
+	if q.Key != "" {
+		w.add("task_id = ? AND run_key = ?", q.TaskID, q.Key)
+	} else {
+		w.equal("task_id", q.TaskID)
+	}
 	w.equal("status", string(q.Status))
 	return page[task.Run](s.db.reader(ctx), "steward_runs", w, q.Paging)
 }

@@ -1,0 +1,177 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"reflect"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task/template"
+)
+
+// create stores the run that req asks for, pending or running, and returns it
+// with a session. If the key has a run already, it returns that one and no session.
+func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Run, *Session, error) {
+	if run, found, err := s.byKey(ctx, req); err != nil || found {
+		return run, nil, err
+	}
+	t, c, err := s.prepare(ctx, req)
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return Run{}, nil, err
+	}
+	eventType := EventRunQueued
+	if c.Run.Status = status; status == Running {
+		eventType, c.Run.StartedAt = EventRunStarted, c.Run.CreatedAt
+	}
+	c.Events = []event.Event{runEvent(eventType, c.Run, c.Run.CreatedAt)}
+	run, lease, err := s.cfg.Stores.Runs.Create(context.WithoutCancel(ctx), c, s.keeper.Term())
+	if err != nil {
+		return Run{}, nil, err
+	} else if run.ID != c.Run.ID { // Another request with the key got in first.
+		return run, nil, s.checkRepeat(ctx, req, run)
+	}
+	session := s.newSession(t, run, lease, c.Messages)
+	session.opening = c.Events
+	return run, session, nil
+}
+
+func (r Request) key() string {
+	if r.Parent != nil {
+		return r.Parent.Key
+	}
+	return r.Key
+}
+
+// byKey finds the run that an earlier request with the same key made. It is
+// found whatever has become of the task's definition since.
+func (s *Service) byKey(ctx context.Context, req Request) (Run, bool, error) {
+	if req.key() == "" || checkName(req.key()) != nil {
+		return Run{}, false, nil
+	}
+	page, err := s.cfg.Stores.Runs.List(ctx, RunQuery{TaskID: req.TaskID, Key: req.key()})
+	if err != nil || len(page.Items) == 0 {
+		return Run{}, false, err
+	}
+	return page.Items[0], true, s.checkRepeat(ctx, req, page.Items[0])
+}
+
+// checkRepeat refuses a request that has a run's key and other inputs. A parent
+// is trusted: its key names one step, whose inputs may hold the time.
+func (s *Service) checkRepeat(ctx context.Context, req Request, run Run) error {
+	if req.Parent != nil {
+		return nil
+	}
+	t, err := s.taskOf(ctx, run)
+	if err != nil {
+		return err
+	}
+	if again, err := s.render(t.Definition, req.Inputs); err != nil || !sameJSON(run.Inputs, again.Inputs) {
+		return fmt.Errorf("key %q was used for run %s, with other inputs: %w", run.Key, run.ID, store.ErrConflict)
+	}
+	return nil
+}
+
+// taskOf returns what a run was made from.
+func (s *Service) taskOf(ctx context.Context, run Run) (Task, error) {
+	if d := run.Checkpoint.Definition; d != nil {
+		return Task{Definition: *d}, nil
+	}
+	return s.GetRevision(ctx, run.TaskID, run.Revision)
+}
+
+// requested returns what a request wants run.
+func (s *Service) requested(ctx context.Context, req Request) (Task, error) {
+	if (req.TaskID == "") == (req.Definition == nil) {
+		return Task{}, invalid.Field("task_id", "must be set, or else a one-off definition, and not both")
+	}
+	if req.Definition != nil {
+		t := Task{Definition: *req.Definition}
+		t.ID = ""
+		return t, t.Validate()
+	}
+	t, err := s.Get(ctx, req.TaskID)
+	if t.Status == Archived {
+		err = fmt.Errorf("task %q is archived: %w", t.ID, store.ErrConflict)
+	}
+	return t, err
+}
+
+// prepare checks a request, and returns the run that it asks for.
+func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error) {
+	t, err := s.requested(ctx, req)
+	if err != nil {
+		return Task{}, Change{}, err
+	}
+	now := s.now()
+	c := Change{Run: Run{
+		ID: id.New("run", now), TaskID: t.ID, Revision: t.Revision, ThreadID: id.New("thread", now),
+		Key: req.key(), Dir: req.Dir, Denied: []Denial{}, CreatedAt: now,
+	}}
+	run := &c.Run
+	run.Checkpoint = Checkpoint{Unit: run.ID, Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling)}
+	if req.Definition == nil {
+		run.Scope = Scope(t.ID)
+	} else {
+		run.Checkpoint.Definition = &t.Definition
+	}
+	run.Principal = cmp.Or(req.Principal, run.Scope, Scope(run.ID))
+	if !filepath.IsAbs(run.Dir) {
+		run.Dir = filepath.Join(s.cfg.Guard.Dir(), run.Dir)
+	}
+
+	var bad invalid.Error
+	bad.Merge("key", checkName(run.Key))
+	bad.Merge("principal", checkName(run.Principal))
+	if p := req.Parent; p != nil {
+		if c.Lease, run.Checkpoint.Unit = p.Lease, p.Lease.Unit; p.Key == "" {
+			bad.Add("parent.key", "is empty, so recovery could not find the run")
+		}
+	}
+	rendered, err := s.render(t.Definition, req.Inputs)
+	bad.Merge("", err)
+	run.Inputs, c.Messages = rendered.Inputs, []llm.Message{llm.User(rendered.Text)}
+	return t, c, bad.Err()
+}
+
+func (s *Service) render(d Definition, inputs any) (template.Rendered, error) {
+	tmpl, err := s.template(d)
+	if err != nil {
+		return template.Rendered{}, err
+	}
+	raw, err := encodeInputs(inputs)
+	if err != nil {
+		return template.Rendered{}, err
+	}
+	return tmpl.Render(raw)
+}
+
+func encodeInputs(inputs any) (json.RawMessage, error) {
+	raw, err := jsonx.Marshal(inputs)
+	if err != nil {
+		return nil, invalid.Field("inputs", "cannot be written as JSON: %v", err)
+	} else if string(raw) == "null" {
+		return nil, nil
+	}
+	return raw, nil
+}
+
+// sameJSON compares two documents, ignoring spacing and the order of keys.
+func sameJSON(a, b json.RawMessage) bool {
+	decode := func(raw json.RawMessage) (v any) {
+		dec := json.NewDecoder(bytes.NewReader(raw))
+		dec.UseNumber()
+		_ = dec.Decode(&v) // Both are known to be valid.
+		return v
+	}
+	return reflect.DeepEqual(decode(a), decode(b))
+}

@@ -1,0 +1,71 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/scheduler"
+)
+
+// JobKind is the kind of the scheduler's jobs that run a task.
+const JobKind = "run_task"
+
+type jobPayload struct {
+	TaskID    string             `json:"task_id"`
+	Inputs    json.RawMessage    `json:"inputs,omitempty"`
+	Dir       string             `json:"dir,omitempty"`
+	Principal string             `json:"principal,omitempty"`
+	Ceiling   *permission.Grants `json:"ceiling,omitempty"`
+}
+
+// Job checks req as [Service.Check] does, and returns it as a job for a
+// schedule. Each fire runs the task's latest revision, within the task's own
+// time limit, and its output is the run's id and answer. A job that is made
+// within a run's tool call gets no more grants than that run has.
+func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
+	if req.Definition != nil || req.key() != "" {
+		return scheduler.Job{}, invalid.Field("", "a scheduled run is of a stored task, and takes its key from its fire")
+	}
+	_, c, err := s.prepare(ctx, req)
+	if err != nil {
+		return scheduler.Job{}, err
+	}
+	inputs, err := encodeInputs(req.Inputs) // Without defaults, which a later revision may change.
+	if err != nil {
+		return scheduler.Job{}, err
+	}
+	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, req.Dir, req.Principal, c.Run.Checkpoint.Ceiling})
+	return scheduler.Job{Kind: JobKind, Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
+}
+
+// Handler returns the scheduler's handler for [JobKind]. Each attempt of a fire
+// has one run, which is resumed after a crash or an approval.
+func (s *Service) Handler() scheduler.Handler {
+	return scheduler.Handler{Resumes: true, Run: func(ctx context.Context, a scheduler.Attempt) (json.RawMessage, error) {
+		var p jobPayload
+		if err := json.Unmarshal(a.Job.Payload, &p); err != nil {
+			return nil, scheduler.Permanent(fmt.Errorf("read the job's payload: %w", err))
+		}
+		run, err := s.Run(ctx, Request{TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Principal: p.Principal, Ceiling: p.Ceiling, Parent: &a.Parent})
+		_, badInputs := errors.AsType[*invalid.Error](err)
+		refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))
+		if refused || run.Status == Cancelled {
+			err = scheduler.Permanent(err)
+		}
+		if run.ID == "" {
+			return nil, err
+		}
+		output, encodeErr := jsonx.Marshal(struct {
+			RunID  string `json:"run_id"`
+			Output string `json:"output,omitempty"`
+		}{run.ID, clip(run.Output, 64<<10)})
+		return output, cmp.Or(err, encodeErr)
+	}}
+}

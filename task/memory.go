@@ -1,0 +1,52 @@
+package task
+
+import "context"
+
+// Memory lets the runs of a task learn from each other, within [Run.Scope].
+// Its failures are logged, and fail no run.
+type Memory interface {
+	// Recall returns the text to put before a run's prompt, which may be empty.
+	Recall(ctx context.Context, run Run, prompt string) (string, error)
+
+	// Remember stores the prompt and Output of a run that is completing. After a
+	// crash it may be called again for the same run.
+	Remember(ctx context.Context, run Run, prompt string) error
+}
+
+// recall asks memory before the first turn. The text is stored with the run, so
+// that the conversation reads the same when it is resumed.
+func (s *Session) recall(ctx context.Context) {
+	run, memory := s.Run(), s.svc.cfg.Memory
+	if memory == nil || run.Scope == "" || run.Turns > 0 || run.Recalled != "" {
+		return
+	}
+	text, err := memory.Recall(ctx, run, s.prompt())
+	if err != nil {
+		s.svc.cfg.Logger.WarnContext(ctx, "run starts without its memory", "run", s.id, "error", err)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.run.Recalled = text
+}
+
+func (s *Session) remember(ctx context.Context, output string) {
+	run, memory := s.Run(), s.svc.cfg.Memory
+	if memory == nil || run.Scope == "" {
+		return
+	}
+	// A run that was deleted meanwhile must leave nothing in its task's scope.
+	if stored, err := s.svc.GetRun(ctx, s.id); err != nil || stored.Status.Ended() {
+		return
+	}
+	run.Output = output
+	if err := memory.Remember(ctx, run, s.prompt()); err != nil {
+		s.svc.cfg.Logger.WarnContext(ctx, "run was not remembered", "run", s.id, "error", err)
+	}
+}
+
+func (s *Session) prompt() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.messages[0].Text()
+}
