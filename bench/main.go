@@ -28,6 +28,7 @@ var suites = []suite{
 	{"permission", benchPermission},
 	{"memory", benchMemory},
 	{"analyzer", benchAnalyzer},
+	{"planning", benchPlanning},
 }
 
 func main() {

@@ -31,6 +31,8 @@ type cli struct {
 	Analyze    analyzeCmd    `cmd:"" help:"Profile a repository: languages, frameworks, commands and rules."`
 	Graph      graphCmd      `cmd:"" help:"Query a repository's dependencies, symbols and tests."`
 	Docs       docsCmd       `cmd:"" help:"Write an overview or a draft AGENTS.md for a repository."`
+	Plan       planCmd       `cmd:"" help:"Compile a requirement into a plan."`
+	Models     modelsCmd     `cmd:"" help:"Find which model can do what."`
 }
 
 func main() { os.Exit(run()) }
