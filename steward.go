@@ -7,17 +7,19 @@
 package steward
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
 )
@@ -40,9 +42,10 @@ type Config struct {
 
 	// The finer settings of each package. New fills in the stores, and whatever
 	// else of the fields of this struct they leave empty. Permission.Tools is a
-	// further source of tools.
+	// further source of tools, and Scheduler.Handlers holds further job kinds.
 	Permission permission.Config
 	Task       task.Config
+	Scheduler  scheduler.Config
 
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
@@ -51,9 +54,10 @@ type Config struct {
 
 // Steward is the wired services, all safe for concurrent use.
 type Steward struct {
-	Tasks  *task.Service
-	Guard  *permission.Guard // Every tool call passes it.
-	Events event.Log
+	Tasks     *task.Service
+	Scheduler *scheduler.Scheduler
+	Guard     *permission.Guard // Every tool call passes it.
+	Events    event.Log
 }
 
 // New checks cfg and wires the services. It starts nothing.
@@ -66,56 +70,36 @@ func New(cfg Config) (*Steward, error) {
 	if s.Tasks, err = s.newTasks(cfg); err != nil {
 		return nil, fmt.Errorf("configure tasks: %w", err)
 	}
+	if s.Scheduler, err = s.newScheduler(cfg); err != nil {
+		return nil, fmt.Errorf("configure the scheduler: %w", err)
+	}
 	return s, nil
 }
 
-func newGuard(cfg Config) (*permission.Guard, error) {
-	c, tools := cfg.Permission, cfg.Tools
-	if w := cfg.Workspace; w != nil {
-		c.Dir, c.Resolver = cmp.Or(c.Dir, w.Dir()), or[permission.Resolver](c.Resolver, w)
-		tools = slices.Concat(w.Tools(), tools)
-	}
-	registry, err := tool.NewRegistry(tools...)
-	if err != nil {
-		return nil, err
-	}
-	if c.Tools == nil {
-		c.Tools = registry
-	} else {
-		c.Tools = tool.Join(registry, c.Tools)
-	}
-	c.Stores, c.Policy = cfg.Stores.Permission, permission.Join(cfg.Policy, c.Policy)
-	c.Protected = slices.Concat(cfg.Stores.Files, c.Protected)
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
-	return permission.New(c)
-}
-
-func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
-	c := cfg.Task
-	c.Stores, c.Guard = cfg.Stores.Task, cmp.Or(c.Guard, s.Guard)
-	if c.Agent == nil {
-		c.Model = or(c.Model, cfg.Model)
-	}
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
-	return task.New(c)
-}
-
-// or is [cmp.Or] for interfaces, whose values may not be comparable.
-func or[T any](own, shared T) T {
-	if any(own) == nil {
-		return shared
-	}
-	return own
-}
-
-// Run does the background work until ctx ends: it executes queued runs, and
-// resumes those that were approved or whose process died. It returns once all
-// that it started has stopped. A host that only calls Tasks.Run needs none of it.
+// Run does the background work until ctx ends: it fires schedules, executes
+// queued runs, and resumes what was approved or whose process died. It returns
+// once all that it started has stopped. A host that only calls Tasks.Run needs
+// none of it.
 func (s *Steward) Run(ctx context.Context) error {
-	return s.Tasks.Worker().Run(ctx)
+	g, ctx := errgroup.WithContext(ctx)
+	for _, w := range s.workers() {
+		g.Go(func() error { return w.Run(ctx) })
+	}
+	return g.Wait()
 }
 
 // Tick does the background work that is ready now, for a host with a loop of its own.
 func (s *Steward) Tick(ctx context.Context) error {
-	return s.Tasks.Worker().Tick(ctx)
+	var errs []error
+	for _, w := range s.workers() {
+		errs = append(errs, w.Tick(ctx))
+	}
+	return errors.Join(errs...)
 }
+
+type worker interface {
+	Run(ctx context.Context) error
+	Tick(ctx context.Context) error
+}
+
+func (s *Steward) workers() []worker { return []worker{s.Scheduler, s.Tasks.Worker()} }

@@ -26,6 +26,7 @@ type suite struct {
 var suites = []suite{
 	{"tasks", benchTasks},
 	{"permission", benchPermission},
+	{"scheduler", benchScheduler},
 	{"memory", benchMemory},
 	{"analyzer", benchAnalyzer},
 	{"planning", benchPlanning},

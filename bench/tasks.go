@@ -20,8 +20,8 @@ func benchTasks(b *bench) {
 	small, large := b.newRunner("small.db"), b.newRunner("large.db")
 	defer small.db.Close()
 	defer large.db.Close()
-	commit, closeRaw := b.rawCommit()
-	defer closeRaw()
+	commit, raw := b.rawCommit()
+	defer raw.Close()
 
 	t := compare(50, 20, small.run, commit)
 	b.atMost("A run without tools, to one raw committed transaction", t[0], t[1], 6)
@@ -48,14 +48,14 @@ func benchTasks(b *bench) {
 }
 
 // rawCommit returns the floor of any durable step: a transaction that inserts one row.
-func (b *bench) rawCommit() (commit func(), closeDB func() error) {
-	db := must(sql.Open("sqlite3", "file:"+b.path("raw.db")+sqliteOptions))
+func (b *bench) rawCommit() (commit func(), db *sql.DB) {
+	db = must(sql.Open("sqlite3", "file:"+b.path("raw.db")+sqliteOptions))
 	must(db.ExecContext(b.ctx, "CREATE TABLE floor (id INTEGER PRIMARY KEY, body TEXT)"))
 	return func() {
 		tx := must(db.BeginTx(b.ctx, nil))
 		must(tx.ExecContext(b.ctx, "INSERT INTO floor (body) VALUES (?)", "a row"))
 		check(tx.Commit())
-	}, db.Close
+	}, db
 }
 
 var greeting = task.Request{TaskID: "greet", Inputs: map[string]string{"name": "Ada"}}

@@ -145,7 +145,7 @@ func (c *claimed) attempt(held context.Context) error {
 	}
 	if _, waits := errors.AsType[*work.Wait](err); err != nil && !waits && durable.HandedOver(ctx) {
 		if err = errInterrupted; c.handler.Resumes {
-			c.fire.Status, c.fire.Resume, c.fire.ReadyAt = Pending, true, c.now()
+			c.fire.Status, c.fire.Resume, c.fire.ReadyAt = Pending, true, time.Time{}
 			return c.save(held, Change{})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // Zones must mean the same on a machine that has none.
 
 	"github.com/alecthomas/kong"
 )
@@ -25,6 +26,8 @@ type cli struct {
 
 	Task       taskCmd       `cmd:"" help:"Define and run reusable tasks."`
 	Run        runCmd        `cmd:"" help:"Inspect, resume and cancel runs."`
+	Schedule   scheduleCmd   `cmd:"" help:"Run tasks at set times."`
+	Serve      serveCmd      `cmd:"" help:"Fire schedules and resume runs, until stopped."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -27,6 +29,7 @@ func TestMain(m *testing.M) {
 //	model PROVIDER FILE   serve the replies in FILE on loopback, and name that model
 //	json PATH WANT        check a value in the last standard output, such as "0.id" or "denied.len"
 //	jsonenv NAME PATH     put such a value in a variable
+//	until PATTERN ARG...  run the command until its output matches, as a daemon does its work
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
@@ -41,6 +44,14 @@ func TestScripts(t *testing.T) {
 			"json": func(ts *testscript.TestScript, negated bool, args []string) {
 				if got := jsonAt(ts, args[0]); (got == args[1]) == negated {
 					ts.Fatalf("%s is %q", args[0], got)
+				}
+			},
+			"until": func(ts *testscript.TestScript, _ bool, args []string) {
+				pattern := regexp.MustCompile(args[0])
+				for start := time.Now(); ts.Exec("steward", args[1:]...) != nil || !pattern.MatchString(ts.ReadFile("stdout")); time.Sleep(20 * time.Millisecond) {
+					if time.Since(start) > time.Minute {
+						ts.Fatalf("the output never matched")
+					}
 				}
 			},
 			"jsonenv": func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) },

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -75,6 +76,21 @@ func collect[T any](ctx context.Context, a *app, f listFlags, list func(context.
 	return items, nil
 }
 
+// removeAll removes records, and prints them as they were.
+func removeAll[T any](ctx context.Context, a *app, ids []string, get func(context.Context, string) (T, error), remove func(context.Context, ...string) error) (err error) {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	records := make([]T, len(ids))
+	for i, id := range ids {
+		if records[i], err = get(ctx, id); err != nil {
+			return fmt.Errorf("%w; nothing was deleted", err)
+		}
+	}
+	if err := remove(ctx, ids...); err != nil {
+		return err
+	}
+	return a.print(records, func() { say("Deleted %s.", strings.Join(ids, ", ")) })
+}
+
 // say prints a line of the result.
 func say(format string, args ...any) { fmt.Println(escape(fmt.Sprintf(format, args...), "\n\t")) }
 
@@ -91,14 +107,18 @@ func report(err error) {
 
 // table prints rows in columns.
 func table(rows [][]string) {
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = escape(cell, "")
 		}
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
-	_ = w.Flush() // As with fmt.Print, nobody is left to tell.
+	_ = w.Flush() // A builder takes every write.
+	for line := range strings.Lines(out.String()) {
+		fmt.Println(strings.TrimRight(line, " \n"))
+	}
 }
 
 // fields prints names and values, given in turn, leaving out empty values.

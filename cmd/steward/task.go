@@ -228,15 +228,5 @@ func (c taskDeleteCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	c.IDs = slices.Compact(slices.Sorted(slices.Values(c.IDs)))
-	tasks := make([]task.Task, len(c.IDs))
-	for i, id := range c.IDs {
-		if tasks[i], err = s.Tasks.Get(ctx, id); err != nil {
-			return fmt.Errorf("%w; nothing was deleted", err)
-		}
-	}
-	if err := s.Tasks.Delete(ctx, c.IDs...); err != nil {
-		return err
-	}
-	return a.print(tasks, func() { say("Deleted %s.", strings.Join(c.IDs, ", ")) })
+	return removeAll(ctx, a, c.IDs, s.Tasks.Get, s.Tasks.Delete)
 }

@@ -1,0 +1,256 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+)
+
+type scheduleCmd struct {
+	Next    scheduleNextCmd    `cmd:"" help:"Print the next times of a cron expression or recurrence rule."`
+	Add     scheduleAddCmd     `cmd:"" help:"Schedule a task, or change its schedule."`
+	List    scheduleListCmd    `cmd:"" help:"List schedules, newest first."`
+	Pause   schedulePauseCmd   `cmd:"" help:"Stop a schedule from falling due."`
+	Resume  scheduleResumeCmd  `cmd:"" help:"Let a paused schedule fall due again."`
+	Remove  scheduleRemoveCmd  `cmd:"" help:"Remove schedules with their history: all of them or none."`
+	Trigger scheduleTriggerCmd `cmd:"" help:"Fire a schedule now, and wait until the fire ends or waits."`
+	History scheduleHistoryCmd `cmd:"" help:"List fires, newest first."`
+}
+
+type scheduleNextCmd struct {
+	Expr  string    `arg:"" help:"Five cron fields, a macro such as @daily, or a rule such as FREQ=WEEKLY;BYDAY=MO."`
+	TZ    string    `placeholder:"ZONE" help:"An IANA zone. Default: UTC."`
+	After time.Time `placeholder:"TIME" help:"An RFC 3339 time. Default: now."`
+	Count int       `short:"n" default:"5" help:"How many times to print."`
+}
+
+func (c scheduleNextCmd) Run(a *app) error {
+	w := scheduler.When{Cron: c.Expr, Zone: c.TZ}
+	if strings.Contains(strings.ToUpper(c.Expr), "FREQ=") {
+		w.Cron, w.RRule = "", c.Expr
+	} else if c.Expr == "" {
+		w.Cron = " " // So that the error speaks of cron's fields.
+	}
+	if c.After.IsZero() {
+		c.After = time.Now()
+	}
+	times, err := w.Next(c.After, c.Count)
+	if err != nil {
+		return err
+	} else if len(times) == 0 && c.Count > 0 {
+		return fmt.Errorf("%q never fires after %s", c.Expr, c.After.Format(time.RFC3339))
+	}
+	zone, err := time.LoadLocation(c.TZ)
+	if err != nil {
+		return err
+	}
+	return a.print(times, func() {
+		for _, t := range times {
+			say("%s", t.In(zone).Format(time.RFC3339+"  Mon"))
+		}
+	})
+}
+
+type scheduleAddCmd struct {
+	Task string `arg:"" help:"The task to run."`
+	ID   string `help:"The schedule's id. Default: the task's."`
+	inputFlags
+
+	Cron     string        `group:"When" placeholder:"EXPR" help:"Five cron fields, or a macro such as @daily."`
+	Rrule    string        `group:"When" placeholder:"RULE" help:"An RFC 5545 rule."`
+	Every    time.Duration `group:"When" placeholder:"90m" help:"An interval."`
+	At       time.Time     `group:"When" placeholder:"TIME" help:"Once, at an RFC 3339 time."`
+	OnDemand bool          `group:"When" help:"Only when triggered."`
+	TZ       string        `group:"When" placeholder:"ZONE" help:"The IANA zone of --cron or --rrule. Default: UTC."`
+	From     time.Time     `group:"When" placeholder:"TIME" help:"The anchor of --every or --rrule."`
+	Jitter   time.Duration `group:"When" placeholder:"30s" help:"Delay each fire by a random time up to this."`
+
+	Catchup      scheduler.CatchUp `group:"Rules" placeholder:"skip|one|all" help:"What fires after downtime. Default: skip, but one for --at."`
+	CatchupLimit int               `group:"Rules" placeholder:"24" help:"The most fires that --catchup all makes up."`
+	Overlap      scheduler.Overlap `group:"Rules" placeholder:"skip|queue|allow" help:"When a fire is due while another is unfinished. Default: skip."`
+	Timeout      time.Duration     `group:"Rules" placeholder:"10m" help:"For each attempt. Default: the task's own limit."`
+	Attempts     int               `group:"Rules" placeholder:"1" help:"Attempts at each fire, in total."`
+	Backoff      scheduler.Backoff `group:"Rules" placeholder:"fixed|linear|exponential" help:"How pauses between attempts grow. Default: exponential."`
+	RetryAfter   time.Duration     `group:"Rules" placeholder:"1m" help:"The first pause."`
+	PauseAfter   int               `group:"Rules" placeholder:"N" help:"Pause the schedule after this many failed fires in a row."`
+	Keep         int               `group:"Rules" placeholder:"100" help:"Ended fires to keep, other than failed ones; -1 keeps all."`
+	KeepFailed   int               `group:"Rules" placeholder:"30" help:"Failed fires to keep; -1 keeps all."`
+}
+
+func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
+	s, t, err := a.openTask(ctx, existing, c.Task)
+	if err != nil {
+		return err
+	}
+	inputs, err := c.read(t)
+	if err != nil {
+		return err
+	}
+	job, err := s.Tasks.Job(ctx, task.Request{TaskID: t.ID, Inputs: inputs, Dir: s.Guard.Dir()})
+	if err != nil {
+		return err
+	}
+	job.Timeout = cmp.Or(c.Timeout, job.Timeout)
+	sc, err := s.Scheduler.Put(ctx, scheduler.Definition{
+		ID: cmp.Or(c.ID, t.ID), Description: t.Title, Job: job,
+		When:    scheduler.When{Cron: c.Cron, RRule: c.Rrule, Every: c.Every, At: c.At, OnDemand: c.OnDemand, Zone: c.TZ, From: c.From, Jitter: c.Jitter},
+		CatchUp: c.Catchup, CatchUpLimit: c.CatchupLimit, Overlap: c.Overlap, PauseAfter: c.PauseAfter,
+		Retry: scheduler.Retry{Attempts: c.Attempts, Backoff: c.Backoff, Initial: c.RetryAfter},
+		Keep:  scheduler.Keep{Others: c.Keep, Failed: c.KeepFailed},
+	})
+	return a.printSchedule(sc, err)
+}
+
+func (a *app) printSchedule(sc scheduler.Schedule, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(sc, func() {
+		say("Schedule %s (%s): %s.", sc.ID, sc.When, standing(sc))
+		if !sc.NextAt.IsZero() {
+			note(`It fires while "steward serve" runs.`)
+		}
+	})
+}
+
+func standing(sc scheduler.Schedule) string {
+	switch {
+	case sc.Error != "":
+		return sc.Error
+	case sc.Paused && sc.Failures > 0:
+		return fmt.Sprintf("paused, after %d failures in a row", sc.Failures)
+	case sc.Paused:
+		return "paused"
+	case sc.NextAt.IsZero():
+		return "not due"
+	}
+	return "next at " + when(sc.NextAt)
+}
+
+type scheduleListCmd struct{ listFlags }
+
+func (c scheduleListCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	schedules, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Schedule], error) {
+		return s.Scheduler.List(ctx, scheduler.Query{Paging: p})
+	})
+	if err != nil {
+		return err
+	}
+	return printList(a, schedules, "No schedules.", []string{"ID", "JOB", "WHEN", "STATE"}, func(sc scheduler.Schedule) []string {
+		return []string{sc.ID, cmp.Or(sc.Job.Scope, sc.Job.Kind), brief(sc.When.String(), 50), standing(sc)}
+	})
+}
+
+type scheduleID struct {
+	ID string `arg:"" help:"The schedule."`
+}
+
+type schedulePauseCmd struct{ scheduleID }
+
+func (c schedulePauseCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	return a.printSchedule(s.Scheduler.Pause(ctx, c.ID))
+}
+
+type scheduleResumeCmd struct{ scheduleID }
+
+func (c scheduleResumeCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	return a.printSchedule(s.Scheduler.Resume(ctx, c.ID))
+}
+
+type scheduleRemoveCmd struct {
+	IDs []string `arg:"" name:"id" help:"The schedules."`
+}
+
+func (c scheduleRemoveCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	return removeAll(ctx, a, c.IDs, s.Scheduler.Get, s.Scheduler.Remove)
+}
+
+type scheduleTriggerCmd struct {
+	scheduleID
+	Detach bool `help:"Only queue the fire, for \"steward serve\"."`
+}
+
+func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, model|attended)
+	if err != nil {
+		return err
+	}
+	sc, err := s.Scheduler.Get(ctx, c.ID)
+	if err == nil && sc.Job.Kind == task.JobKind && !c.Detach {
+		err = a.requireModel()
+	}
+	if err != nil {
+		return err
+	}
+	f, err := s.Scheduler.Trigger(ctx, scheduler.Trigger{ScheduleID: c.ID})
+	if err == nil && !c.Detach {
+		f, err = s.Scheduler.Await(ctx, f.ID)
+	}
+	return a.printFire(f, err)
+}
+
+// printFire prints a fire that the command has made. Only its failure is one of the command's.
+func (a *app) printFire(f scheduler.Fire, err error) error {
+	if f.ID == "" {
+		return err
+	} else if err == nil && f.Status == scheduler.Failed {
+		err = fmt.Errorf("fire failed: %s", f.Error)
+	}
+	return cmp.Or(a.print(f, func() {
+		fields("Fire", f.ID, "Status", string(f.Status), "Attempts", strconv.Itoa(f.Attempts), "Output", string(f.Output))
+	}), err)
+}
+
+type scheduleHistoryCmd struct {
+	ID string `arg:"" optional:"" help:"Only the fires of this schedule."`
+	listFlags
+	Status []scheduler.Status `help:"Only fires that are queued, pending, running, waiting, completed, failed, skipped or missed."`
+}
+
+func (c scheduleHistoryCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err == nil && c.ID != "" {
+		_, err = s.Scheduler.Get(ctx, c.ID)
+	}
+	if err != nil {
+		return err
+	}
+	fires, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
+		return s.Scheduler.History(ctx, scheduler.FireQuery{ScheduleID: c.ID, Statuses: c.Status, Paging: p})
+	})
+	if err != nil {
+		return err
+	}
+	return printList(a, fires, "No fires.", []string{"SCHEDULE", "DUE", "STATUS", "ATTEMPTS", "RESULT"}, func(f scheduler.Fire) []string {
+		result := cmp.Or(f.Error, string(f.Output))
+		if span := f.Span; span != nil {
+			if result = fmt.Sprintf("%d times, until %s", span.Count, when(span.Until)); span.More {
+				result = "over " + result
+			}
+		}
+		return []string{f.ScheduleID, when(f.ScheduledAt), string(f.Status), strconv.Itoa(f.Attempts), brief(result, 70)}
+	})
+}

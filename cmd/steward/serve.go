@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/steward/steward"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/task"
+)
+
+type serveCmd struct {
+	Lease       time.Duration `default:"30s" help:"How soon another process takes over this one's work, should it die."`
+	Concurrency int           `default:"4" help:"How many fires, and how many queued runs, are worked at once."`
+	Drain       time.Duration `default:"10s" help:"How long work may go on after the signal to stop."`
+}
+
+func (c serveCmd) Run(ctx context.Context, a *app) error {
+	if c.Lease < 100*time.Millisecond || c.Concurrency < 1 || c.Drain <= 0 {
+		return fmt.Errorf("--lease %v must be at least 100ms, and --concurrency %d and --drain %v more than zero", c.Lease, c.Concurrency, c.Drain)
+	}
+	cfg, err := a.config(ctx, create|model)
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	if a.JSON {
+		log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	}
+	cfg.Logger, cfg.Sink = log, eventLogger{log}
+	cfg.Task.Lease, cfg.Task.Concurrency, cfg.Task.Drain = c.Lease, c.Concurrency, c.Drain
+	cfg.Scheduler.Lease, cfg.Scheduler.Concurrency, cfg.Scheduler.Drain = c.Lease, c.Concurrency, c.Drain
+	s, err := steward.New(cfg)
+	if err != nil {
+		return err
+	}
+
+	if a.Model == "" {
+		log.Warn("no model is named, so tasks and their schedules are left to another process")
+	}
+	log.Info("serving", "workspace", s.Guard.Dir())
+	defer log.Info("stopped")
+	return s.Run(ctx)
+}
+
+// eventLogger logs what the daemon does.
+type eventLogger struct{ log *slog.Logger }
+
+func (l eventLogger) Emit(ctx context.Context, e event.Event) {
+	if e.Type != task.NoticeCall && e.Type != task.NoticeResult { // Unlike decisions, these hold inputs that are not redacted.
+		l.log.InfoContext(ctx, e.Type, "subject", e.Subject, "data", e.Data)
+	}
+}
