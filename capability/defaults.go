@@ -1,0 +1,22 @@
+package capability
+
+// defaults are the models that a registry starts with. Their scores are
+// opinions to start from, not measurements.
+func defaults() []Model {
+	type scores map[Capability]float64
+	model := func(provider, name string, latency Latency, window, output int, rated scores) Model {
+		m := Model{ProviderID: provider, ModelID: name, ContextWindow: window, MaxOutputTokens: output}
+		for _, c := range Standard() {
+			if score, ok := rated[c]; ok {
+				m.Capabilities = append(m.Capabilities, Profile{Capability: c, Score: &score, Latency: latency})
+			}
+		}
+		return m
+	}
+	return []Model{
+		model("openai", "gpt-4o", Medium, 128_000, 16_384, scores{CodeGeneration: 95, CodeReview: 90, Vision: 95, FunctionCalling: 95}),
+		model("anthropic", "claude-sonnet-4", Fast, 200_000, 8192, scores{CodeGeneration: 95, CodeReview: 95, Planning: 90, Vision: 90}),
+		model("anthropic", "claude-opus-4", Slow, 200_000, 8192, scores{CodeGeneration: 98, Planning: 95, Analysis: 95}),
+		model("minimax", "MiniMax-Text-01", Fast, 1_000_000, 8192, scores{CodeGeneration: 85, FunctionCalling: 80}),
+	}
+}

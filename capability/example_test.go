@@ -1,0 +1,25 @@
+package capability_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/steward/steward/capability"
+)
+
+func Example() {
+	matches, err := capability.New(capability.Config{}).Query(context.Background(), capability.Query{
+		Capability: capability.CodeGeneration,
+		MaxLatency: capability.Fast,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, m := range matches {
+		fmt.Println(m.ProviderID, m.ModelID, *m.Profile.Score)
+	}
+	// Output:
+	// anthropic claude-sonnet-4 95
+	// minimax MiniMax-Text-01 85
+}
