@@ -1,5 +1,242 @@
 package inmem
 
-import "github.com/steward/steward/memory"
+import (
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"time"
 
-func (d *db) memoryStores() memory.Stores { return memory.Stores{} }
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/memory/index"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/storage/internal/cursor"
+)
+
+func (d *db) memoryStores() memory.Stores {
+	m := &memoryState{db: d, scopes: map[string]*memoryScope{}, checkpoints: map[string]memory.Checkpoint{}}
+	return memory.Stores{
+		Archive: archive{m}, Index: indexReader{m}, Notes: notes{m},
+		Reductions: reductions{m}, Backfills: backfills{m}, Work: queue{d},
+	}
+}
+
+// memoryState holds items and notes by value: they have nothing to share.
+type memoryState struct {
+	*db
+	scopes      map[string]*memoryScope
+	checkpoints map[string]memory.Checkpoint
+}
+
+type memoryScope struct {
+	items  table[archived]
+	notes  table[memory.Note]
+	index  index.Table
+	next   uint32
+	owners map[uint32]string              // The id of each chunk's item.
+	copies map[[sha256.Size]byte][]uint32 // The chunks with each hash; the first is indexed.
+}
+
+type archived struct {
+	memory.Item
+	unreduced bool
+	chunks    []memory.Chunk
+	first     uint32 // The number of its first chunk.
+}
+
+// scope returns a scope to read, which is empty if it is unknown.
+func (m *memoryState) scope(name string) *memoryScope {
+	if s := m.scopes[name]; s != nil {
+		return s
+	}
+	return &memoryScope{owners: map[uint32]string{}, copies: map[[sha256.Size]byte][]uint32{}}
+}
+
+// keep returns a scope to write to.
+func (m *memoryState) keep(name string) *memoryScope {
+	m.scopes[name] = m.scope(name)
+	return m.scopes[name]
+}
+
+// link indexes an item's chunks, under new numbers unless it has room for them.
+func (s *memoryScope) link(a *archived, chunks []memory.Chunk) {
+	if len(chunks) > len(a.chunks) {
+		a.first = s.next
+		s.next += uint32(len(chunks)) //nolint:gosec // An item has a few hundred chunks at most.
+	}
+	a.chunks = chunks
+	seq := a.first
+	for _, c := range chunks {
+		if s.owners[seq], s.copies[c.Hash] = a.ID, append(s.copies[c.Hash], seq); len(s.copies[c.Hash]) == 1 {
+			s.index.Add(seq, c.Entry)
+		}
+		seq++
+	}
+}
+
+func (s *memoryScope) unlink(a *archived) {
+	seq := a.first
+	for _, c := range a.chunks {
+		at := slices.Index(s.copies[c.Hash], seq)
+		rest := slices.Delete(s.copies[c.Hash], at, at+1)
+		if s.copies[c.Hash] = rest; len(rest) == 0 {
+			delete(s.copies, c.Hash)
+		}
+		if at == 0 {
+			s.index.Remove(seq, c.Entry)
+		}
+		if at == 0 && len(rest) > 0 {
+			slices.Sort(rest)
+			heir := s.items.find(s.owners[rest[0]])
+			s.index.Add(rest[0], heir.chunks[rest[0]-heir.first].Entry)
+		}
+		delete(s.owners, seq)
+		seq++
+	}
+}
+
+func (m *memoryState) write(b memory.Batch) []memory.Outcome {
+	outcomes := make([]memory.Outcome, len(b.Items))
+	for i, item := range b.Items {
+		s := m.keep(item.Scope)
+		if old := s.items.find(item.ID); old != nil {
+			if outcomes[i] = memory.Clashed; item.Repeats(old.Item) {
+				outcomes[i] = memory.Known
+			}
+			continue
+		}
+		a := archived{Item: item, unreduced: item.Kind == memory.Turn}
+		s.link(&a, item.Chunks())
+		s.items.put(item.ID, a)
+		if outcomes[i] = memory.Stored; a.unreduced && !b.ReduceAt.IsZero() {
+			m.readyAt(item.Conversation().Unit(), memory.ReduceKind, b.ReduceAt)
+		}
+	}
+	for _, change := range b.Notes {
+		s, id := m.keep(change.Note.Scope), change.Note.ID
+		if n := change.Apply(s.notes.find(id)); n != nil {
+			s.notes.put(id, *n)
+		} else {
+			s.notes.remove(func(n *memory.Note) bool { return n.ID == id })
+		}
+	}
+	return outcomes
+}
+
+type archive struct{ *memoryState }
+
+func (m archive) Write(ctx context.Context, b memory.Batch) ([]memory.Outcome, error) {
+	return get(ctx, m.db, func() ([]memory.Outcome, error) { return m.write(b), nil })
+}
+
+func (m archive) Replace(ctx context.Context, item memory.Item) error {
+	return m.do(ctx, func() error {
+		s := m.scope(item.Scope)
+		a := s.items.find(item.ID)
+		if a == nil {
+			return notFound("memory", item.ID)
+		}
+		s.unlink(a)
+		a.Item = item
+		s.link(a, item.Chunks())
+		return nil
+	})
+}
+
+func picks(sel memory.Selection, conversationID, id string) bool {
+	return selects(sel.ConversationID, conversationID) && selects(sel.ID, id)
+}
+
+func (m archive) List(ctx context.Context, sel memory.Selection, p store.Paging) (store.Page[memory.Item], error) {
+	return get(ctx, m.db, func() (store.Page[memory.Item], error) {
+		out := store.Page[memory.Item]{Items: []memory.Item{}}
+		last, err := cursor.Before(p)
+		if err != nil {
+			return out, err
+		} else if p.Cursor == "" {
+			last = 0
+		}
+		for _, r := range m.scope(sel.Scope).items.rows {
+			if r.seq <= last || !picks(sel, r.value.ConversationID, r.id) {
+				continue
+			}
+			if len(out.Items) == p.Size() {
+				out.Next = cursor.After(last)
+				break
+			}
+			out.Items, last = append(out.Items, r.value.Item), r.seq
+		}
+		return out, nil
+	})
+}
+
+func (m archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]memory.Place, error) {
+	return get(ctx, m.db, func() (map[uint32]memory.Place, error) {
+		s, places := m.scope(scope), map[uint32]memory.Place{}
+		for _, seq := range seqs {
+			if id, ok := s.owners[seq]; ok {
+				a := s.items.find(id)
+				places[seq] = memory.Place{Item: a.Item, Part: int(seq - a.first)}
+			}
+		}
+		return places, nil
+	})
+}
+
+func (m archive) Forget(ctx context.Context, sel memory.Selection) (int, error) {
+	return get(ctx, m.db, func() (int, error) {
+		s, dirty := m.scope(sel.Scope), map[memory.Conversation]bool{}
+		whole := sel == memory.Selection{Scope: sel.Scope}
+		if whole {
+			delete(m.scopes, sel.Scope)
+		}
+		n := s.items.remove(func(a *archived) bool {
+			picked := picks(sel, a.ConversationID, a.ID)
+			if picked && !whole {
+				s.unlink(a)
+			}
+			if picked && a.unreduced {
+				dirty[a.Conversation()] = true
+			}
+			return picked
+		})
+		for c := range dirty {
+			if len(m.unreduced(c, 1)) == 0 {
+				delete(m.work, c.Unit())
+			}
+		}
+		return n + s.notes.remove(func(n *memory.Note) bool { return picks(sel, n.ConversationID, n.ID) }), nil
+	})
+}
+
+func (m archive) Scopes(ctx context.Context) ([]string, error) {
+	return get(ctx, m.db, func() ([]string, error) {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(m.scopes)), func(name string) bool {
+			return len(m.scopes[name].items.rows)+len(m.scopes[name].notes.rows) == 0
+		}), nil
+	})
+}
+
+type notes struct{ *memoryState }
+
+func (m notes) List(ctx context.Context, scope string, from time.Time) ([]memory.Note, error) {
+	return get(ctx, m.db, func() ([]memory.Note, error) {
+		list := []memory.Note{}
+		for n := range m.scope(scope).notes.all {
+			if !n.Ends().Before(from) {
+				list = append(list, *n)
+			}
+		}
+		return list, nil
+	})
+}
+
+type indexReader struct{ *memoryState }
+
+func (m indexReader) Find(ctx context.Context, scope string, l index.Lookup) (index.Found, error) {
+	return get(ctx, m.db, func() (index.Found, error) { return m.scope(scope).index.Find(l), nil })
+}
+
+func (m indexReader) Traits(ctx context.Context, scope string, pages []uint32) (map[uint32]*index.Page, error) {
+	return get(ctx, m.db, func() (map[uint32]*index.Page, error) { return m.scope(scope).index.Traits(pages), nil })
+}

@@ -1,5 +1,111 @@
 package sqlstore
 
-import "github.com/steward/steward/memory"
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
 
-func (db *DB) memoryStores() memory.Stores { return memory.Stores{} }
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/storage/internal/cursor"
+)
+
+func (db *DB) memoryStores() memory.Stores {
+	return memory.Stores{
+		Archive: archive{db}, Index: indexReader{db}, Notes: notes{db},
+		Reductions: reductions{db}, Backfills: backfills{db}, Work: queue{db},
+	}
+}
+
+type archive struct{ db *DB }
+
+func selected(sel memory.Selection) where {
+	var w where
+	w.add("scope = ?", sel.Scope)
+	w.equal("conversation", sel.ConversationID)
+	w.equal("id", sel.ID)
+	return w
+}
+
+func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging) (store.Page[memory.Item], error) {
+	out, w := store.Page[memory.Item]{Items: []memory.Item{}}, selected(sel)
+	if p.Cursor != "" {
+		after, err := cursor.Before(p)
+		if err != nil {
+			return out, err
+		}
+		w.add("seq > ?", after)
+	}
+	order := " ORDER BY seq"
+	if sel.ConversationID != "" {
+		order += " + 0" // Or the planner may walk the whole scope to save a sort.
+	}
+	var seq int64
+	err := s.db.reader(ctx).each(func(rows *sql.Rows) error {
+		if len(out.Items) == p.Size() {
+			out.Next = cursor.After(seq)
+			return nil
+		}
+		var body sql.RawBytes
+		if err := rows.Scan(&seq, &body); err != nil {
+			return err
+		}
+		item, err := decode[memory.Item](body)
+		out.Items = append(out.Items, item)
+		return err
+	}, "SELECT seq, body FROM steward_memory_items"+w.String()+order+" LIMIT ?", append(w.args, p.Size()+1)...)
+	return out, err
+}
+
+func (s archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]memory.Place, error) {
+	c, places := s.db.reader(ctx), make(map[uint32]memory.Place, len(seqs))
+	err := c.each(func(rows *sql.Rows) (err error) {
+		var seq uint32
+		var p memory.Place
+		var body sql.RawBytes
+		if err := rows.Scan(&seq, &p.Part, &body); err != nil {
+			return err
+		}
+		p.Item, err = decode[memory.Item](body)
+		places[seq] = p
+		return err
+	}, `SELECT c.seq, c.part, i.body FROM steward_memory_chunks c JOIN steward_memory_items i ON i.seq = c.item
+		WHERE c.scope = ? AND `+c.among("c.seq"), scope, numberList(seqs))
+	return places, err
+}
+
+func (s archive) Scopes(ctx context.Context) (scopes []string, err error) {
+	err = s.db.reader(ctx).list(&scopes, `SELECT scope FROM steward_memory_scopes s
+		WHERE EXISTS (SELECT 1 FROM steward_memory_items WHERE scope = s.scope)
+		OR EXISTS (SELECT 1 FROM steward_memory_notes WHERE scope = s.scope) ORDER BY scope`)
+	return scopes, err
+}
+
+type notes struct{ db *DB }
+
+func (s notes) List(ctx context.Context, scope string, from time.Time) ([]memory.Note, error) {
+	return many[memory.Note](s.db.reader(ctx), "SELECT body FROM steward_memory_notes WHERE scope = ? AND ends_at >= ? ORDER BY seq", scope, from.UnixMilli())
+}
+
+func (c conn) changeNote(change memory.NoteChange) error {
+	scope, id := change.Note.Scope, change.Note.ID
+	old, err := one[*memory.Note](c, "SELECT body FROM steward_memory_notes WHERE scope = ? AND id = ?", scope, id)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	n := change.Apply(old)
+	if n == old {
+		return nil
+	}
+	if n == nil {
+		return c.exec("DELETE FROM steward_memory_notes WHERE scope = ? AND id = ?", scope, id)
+	}
+	body, err := encode(n)
+	if err != nil {
+		return err
+	}
+	return c.exec(`INSERT INTO steward_memory_notes (scope, id, conversation, ends_at, body) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (scope, id) DO UPDATE SET ends_at = excluded.ends_at, body = excluded.body`,
+		scope, id, n.ConversationID, n.Ends().UnixMilli(), body)
+}

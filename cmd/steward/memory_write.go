@@ -1,0 +1,202 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/storage/sqlite"
+)
+
+// everySecond returns a note for progress, which says nothing of quick work.
+func everySecond() func(format string, args ...any) {
+	last := time.Now()
+	return func(format string, args ...any) {
+		if time.Since(last) >= time.Second {
+			last = time.Now()
+			note(format, args...)
+		}
+	}
+}
+
+type memoryImportCmd struct {
+	File string `arg:"" help:"Lines of id, conversation_id, role, speaker, content and created_at, or - for standard input."`
+	scopeFlag
+}
+
+func (c memoryImportCmd) Run(ctx context.Context, a *app) error {
+	f, name := os.Stdin, ""
+	if c.File != "-" {
+		var err error
+		if f, err = os.Open(c.File); err != nil {
+			return err
+		}
+		defer f.Close()
+		name = c.File
+	}
+	m, err := a.memory(ctx, create, nil)
+	if err != nil {
+		return err
+	}
+	tell := everySecond()
+	n, err := m.Import(ctx, c.Scope, f, memory.ImportOptions{Name: name, Progress: func(n memory.Imported) {
+		tell("Added %d so far; %d were there already.", n.Added, n.Known)
+	}})
+	if err != nil && n == (memory.Imported{}) {
+		return err
+	}
+	if n.Clashed > 0 {
+		note("Left out %d, first line %d, because other items have their ids. An id must be unique in its scope.", n.Clashed, n.FirstClash)
+	}
+	if n.Bad > 0 {
+		err = errors.Join(err, errors.New("the other lines are stored: mend these and import the file again"))
+	}
+	return cmp.Or(a.print(n, func() { say("Added %d to scope %q; %d were there already.", n.Added, c.Scope, n.Known) }), err)
+}
+
+type memoryExportCmd struct{ scopeFlag }
+
+func (c memoryExportCmd) Run(ctx context.Context, a *app) error {
+	m, err := a.memory(ctx, existing, nil)
+	if err != nil {
+		return err
+	}
+	if !a.JSON {
+		return m.Export(ctx, c.Scope, os.Stdout)
+	}
+	var lines strings.Builder
+	if err := m.Export(ctx, c.Scope, &lines); err != nil {
+		return err
+	}
+	_, err = fmt.Printf("[%s]\n", strings.ReplaceAll(strings.TrimSpace(lines.String()), "\n", ",\n"))
+	return err
+}
+
+type memoryAddCmd struct {
+	Text string `arg:"" help:"The statement."`
+	scopeFlag
+}
+
+func (c memoryAddCmd) Run(ctx context.Context, a *app) error {
+	if strings.TrimSpace(c.Text) == "" {
+		return errors.New("the statement is empty")
+	}
+	m, err := a.memory(ctx, create, nil)
+	if err != nil {
+		return err
+	}
+	item := memory.Item{ID: id.New("mem", time.Now()), Kind: memory.Observation, Source: "command", Content: c.Text}
+	if _, err := m.Add(ctx, c.Scope, item); err != nil {
+		return err
+	}
+	if item, err = m.Get(ctx, c.Scope, item.ID); err != nil {
+		return err
+	}
+	return a.print(item, func() { say("Added %s.", item.ID) })
+}
+
+type memoryUpdateCmd struct {
+	ID   string `arg:"" help:"The item."`
+	Text string `arg:"" help:"Its new text."`
+	scopeFlag
+}
+
+func (c memoryUpdateCmd) Run(ctx context.Context, a *app) error {
+	m, err := a.memory(ctx, existing, nil)
+	if err != nil {
+		return err
+	}
+	item, err := m.Update(ctx, c.Scope, c.ID, c.Text)
+	if err != nil {
+		return err
+	}
+	return a.print(item, func() { say("Updated %s.", item.ID) })
+}
+
+type memoryResolveCmd struct {
+	ID string `arg:"" help:"The note."`
+	scopeFlag
+}
+
+func (c memoryResolveCmd) Run(ctx context.Context, a *app) error {
+	m, err := a.memory(ctx, existing, nil)
+	if err != nil {
+		return err
+	}
+	if err := m.Resolve(ctx, c.Scope, c.ID); err != nil {
+		return err
+	}
+	return a.print(map[string]string{"id": c.ID}, func() { say("Resolved %s.", c.ID) })
+}
+
+type memoryForgetCmd struct {
+	ID           string `arg:"" optional:"" help:"An item or a note."`
+	Conversation string `placeholder:"ID" help:"A conversation, with what was drawn from it."`
+	All          bool   `help:"The whole scope."`
+	scopeFlag
+}
+
+func (c memoryForgetCmd) Run(ctx context.Context, a *app) error {
+	m, err := a.memory(ctx, existing, nil)
+	if err != nil {
+		return err
+	}
+	n := 1
+	switch {
+	case c.ID != "" && c.Conversation == "" && !c.All:
+		err = m.Forget(ctx, c.Scope, c.ID)
+	case c.ID == "" && c.Conversation != "" && !c.All:
+		n, err = m.ForgetConversation(ctx, c.Scope, c.Conversation)
+	case c.ID == "" && c.Conversation == "" && c.All:
+		n, err = m.ForgetScope(ctx, c.Scope)
+	default:
+		err = errors.New("say what to forget with one of an id, --conversation ID and --all")
+	}
+	if err != nil {
+		return err
+	}
+	return a.print(map[string]int{"forgotten": n}, func() { say("Forgot %d in scope %q.", n, c.Scope) })
+}
+
+type memoryReduceCmd struct{ scopeFlag }
+
+func (c memoryReduceCmd) Run(ctx context.Context, a *app) error {
+	m, err := a.memory(ctx, model, nil)
+	if err != nil {
+		return err
+	}
+	n, err := m.Reduce(ctx, c.Scope)
+	return cmp.Or(a.print(map[string]int{"turns": n}, func() { say("Turns reduced: %d.", n) }), err)
+}
+
+type memoryBackfillCmd struct {
+	File  string `arg:"" help:"A SQLite file with the legacy tables. It is only read."`
+	Force bool   `help:"Read every row again, adding what is missing."`
+}
+
+func (c memoryBackfillCmd) Run(ctx context.Context, a *app) error {
+	legacy, err := sqlite.OpenLegacy(ctx, c.File)
+	if err != nil {
+		return err
+	}
+	defer legacy.Close()
+	m, err := a.memory(ctx, create, legacy)
+	if err != nil {
+		return err
+	}
+	tell := everySecond()
+	point, err := m.Backfill(ctx, memory.BackfillOptions{Force: c.Force, Progress: func(p memory.Checkpoint) { tell("Copied %d rows so far.", p.Copied) }})
+	if err != nil {
+		return err
+	}
+	if point.Failed > 0 {
+		err = errors.New(strings.Join(append(point.Problems, "mend these rows and backfill again with --force"), "\n"))
+	}
+	return cmp.Or(a.print(point, func() { say("Rows copied: %d; skipped: %d; failed: %d.", point.Copied, point.Skipped, point.Failed) }), err)
+}

@@ -1,0 +1,165 @@
+package memory
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/steward/steward/internal/suggest"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+)
+
+// Kind says what a record is.
+type Kind string
+
+// The kinds of [Item].
+const (
+	Turn        Kind = "turn"        // An observation of what someone said, which the reducer reads.
+	Observation Kind = "observation" // A statement that stands alone.
+	Episode     Kind = "episode"     // A summary of a span of a conversation.
+)
+
+// Item is one record of the archive. Its JSON form is a line of [Service.Import].
+type Item struct {
+	// ID is unique in the scope; for a turn, use the message's. Empty means one
+	// derived from the other fields, so that a repeat still adds nothing.
+	ID    string `json:"id"`
+	Scope string `json:"scope"` // Set from the call that stores the item.
+	Kind  Kind   `json:"kind"`  // Empty means Turn.
+
+	ConversationID    string `json:"conversation_id,omitempty"`
+	ConversationTitle string `json:"conversation_title,omitempty"` // Shown in recall.
+	MessageID         string `json:"message_id,omitempty"`         // The message that it was drawn from.
+	Source            string `json:"source,omitempty"`             // What wrote it, such as "compaction" or "reducer".
+
+	Role     llm.Role `json:"role,omitempty"`
+	Speaker  string   `json:"speaker,omitempty"` // A name, by which queries can ask for their words.
+	Modality string   `json:"modality,omitempty"`
+	Title    string   `json:"title,omitempty"` // Searched with the content. For an episode, empty means the start of that.
+	Content  string   `json:"content"`
+
+	StartAt   time.Time `json:"start_at,omitzero"` // When an episode's span began.
+	CreatedAt time.Time `json:"created_at"`        // When it was said, or the span ended. Zero means now.
+	UpdatedAt time.Time `json:"updated_at,omitzero"`
+}
+
+// Repeats reports whether writing i, where stored has the same id, is only a repeat.
+func (i Item) Repeats(stored Item) bool {
+	return i.ConversationID == stored.ConversationID && (i.Content == stored.Content || !stored.UpdatedAt.IsZero())
+}
+
+// Conversation returns the conversation that i belongs to.
+func (i Item) Conversation() Conversation { return Conversation{i.Scope, i.ConversationID} }
+
+const (
+	maxContentBytes = 1 << 20
+	maxNameBytes    = 512 // Of a scope, an id, a speaker or a title.
+	titleRunes      = 120
+)
+
+// injected matches the blocks that [Service.Inject] puts before a message.
+var injected = regexp.MustCompile(`(?ms)^[ \t]*(?:<` + briefTag + `>.*?</` + briefTag + `>|<` + recallTag + `>.*?</` + recallTag + `>)\s*`)
+
+// prepare checks i, and returns it as it is to be stored. Its content may then be empty.
+func (i Item) prepare(scope string, now time.Time) (Item, error) {
+	var bad invalid.Error
+	if i.Kind == "" {
+		i.Kind = Turn
+	}
+	oneOf(&bad, "kind", i.Kind, Turn, Observation, Episode)
+	checkName(&bad, "id", i.ID)
+	checkName(&bad, "conversation_id", i.ConversationID)
+	for _, f := range []struct {
+		name  string
+		value *string
+	}{
+		{"conversation_title", &i.ConversationTitle}, {"message_id", &i.MessageID}, {"source", &i.Source},
+		{"role", (*string)(&i.Role)}, {"speaker", &i.Speaker}, {"modality", &i.Modality}, {"title", &i.Title},
+	} {
+		checkText(&bad, f.name, f.value, maxNameBytes)
+	}
+	checkText(&bad, "content", &i.Content, maxContentBytes)
+	checkTime(&bad, "start_at", &i.StartAt)
+	checkTime(&bad, "created_at", &i.CreatedAt)
+	checkTime(&bad, "updated_at", &i.UpdatedAt)
+	if err := bad.Err(); err != nil {
+		return i, err
+	}
+
+	i.Scope, i.Content = scope, withoutMemory(i.Content)
+	if i.Kind == Episode && i.Title == "" {
+		i.Title = shorten(oneLine(i.Content), titleRunes)
+	}
+	if i.ID == "" {
+		i.ID = deriveID("mem", string(i.Kind), i.ConversationID, string(i.Role), i.Speaker, i.CreatedAt.Format(time.RFC3339Nano), i.Title, i.Content)
+	}
+	if i.CreatedAt.IsZero() {
+		i.CreatedAt = now
+	}
+	return i, nil
+}
+
+// withoutMemory removes injected blocks, and returns "" if only space is left.
+func withoutMemory(text string) string {
+	if strings.Contains(text, "</"+briefTag) || strings.Contains(text, "</"+recallTag) {
+		text = injected.ReplaceAllString(text, "")
+	}
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	return text
+}
+
+func deriveID(prefix string, parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return prefix + "_" + hex.EncodeToString(sum[:12])
+}
+
+func checkScope(scope string) error {
+	var bad invalid.Error
+	if scope == "" {
+		bad.Add("scope", "is required")
+	}
+	checkName(&bad, "scope", scope)
+	return bad.Err()
+}
+
+// checkName refuses a key that some database could not keep as it is.
+func checkName(bad *invalid.Error, field, name string) {
+	if len(name) > maxNameBytes {
+		bad.Add(field, "is longer than the limit of %d bytes", maxNameBytes)
+	} else if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		bad.Add(field, "%q has a control character or is not UTF-8", name)
+	}
+}
+
+// checkText also mends broken UTF-8, which would otherwise change in storage.
+func checkText(bad *invalid.Error, field string, text *string, limit int) {
+	if *text = strings.ToValidUTF8(*text, "\ufffd"); len(*text) > limit {
+		bad.Add(field, "is longer than the limit of %d bytes", limit)
+	}
+}
+
+// checkTime also moves t to UTC.
+func checkTime(bad *invalid.Error, field string, t *time.Time) {
+	if *t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
+		bad.Add(field, "is outside the years 1 to 9999")
+	}
+}
+
+func oneOf[T ~string](bad *invalid.Error, field string, value T, allowed ...T) {
+	if slices.Contains(allowed, value) {
+		return
+	}
+	names := make([]string, len(allowed))
+	for i, a := range allowed {
+		names[i] = string(a)
+	}
+	bad.Add(field, "is %.40q, and must be one of %s%s", value, strings.Join(names, ", "), suggest.Hint(string(value), names))
+}

@@ -1,0 +1,115 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/port/llm"
+)
+
+// Legacy reads the tables of an older memory system. storage/sqlite has one.
+type Legacy interface {
+	// Name tells this database from others, so that each has its own checkpoint.
+	Name() string
+
+	// Rows returns the first limit rows of a table whose ids are above after, in
+	// rising order. A table that does not exist has none.
+	Rows(ctx context.Context, table LegacyTable, after string, limit int) ([]LegacyRow, error)
+}
+
+// LegacyTable names a legacy table.
+type LegacyTable string
+
+// The legacy tables, in the order in which they are backfilled.
+const (
+	LegacySegments  LegacyTable = "memory_segments"
+	LegacySummaries LegacyTable = "memory_summaries"
+	LegacyItems     LegacyTable = "memory_items"
+)
+
+// LegacyRow is a row of any legacy table. Fields that the table lacks are zero.
+type LegacyRow struct {
+	ID  string
+	Err error // Why the rest could not be read.
+
+	Scope             string // scope_id; empty means "default".
+	ConversationID    string
+	ConversationTitle string
+	Text              string    // text, summary or statement.
+	CreatedAt         time.Time // created_at, or an item's first_seen_at.
+
+	MessageID, Role string // Of a segment.
+
+	SummaryScope, SummaryKey string // A summary's scope and scope_key.
+	StartAt, EndAt           time.Time
+
+	Kind, Subject, Status            string // Of an item.
+	Confidence                       float64
+	LastSeenAt, ValidFrom, InvalidAt time.Time
+}
+
+const minConfidence = 0.5
+
+// convert returns what a row becomes, which is nothing if it does not qualify.
+// Ids derive from the row's, so that converting it again adds nothing.
+func (r LegacyRow) convert(table LegacyTable, now time.Time) (Batch, error) {
+	if r.Err != nil {
+		return Batch{}, r.Err
+	}
+	scope := cmp.Or(r.Scope, "default")
+	if err := checkScope(scope); err != nil {
+		return Batch{}, err
+	}
+	item := Item{Kind: Observation, ConversationID: r.ConversationID, ConversationTitle: r.ConversationTitle, Content: r.Text, CreatedAt: r.CreatedAt}
+	var notes []Note
+	switch table {
+	case LegacySegments:
+		item.Source, item.MessageID, item.Role = "backfill:segment", r.MessageID, llm.Role(r.Role)
+	case LegacySummaries:
+		if item.ConversationID = r.summarized(); item.ConversationID == "" {
+			return Batch{}, nil
+		}
+		item.Kind, item.Source, item.StartAt, item.CreatedAt = Episode, "backfill:summary", r.StartAt, cmp.Or(r.EndAt, r.CreatedAt)
+	case LegacyItems:
+		bounded := !r.InvalidAt.IsZero()
+		if r.Status != "active" || r.Confidence < minConfidence || strings.TrimSpace(r.Text) == "" || bounded && !r.InvalidAt.After(now) {
+			return Batch{}, nil
+		}
+		item.Source, item.Content = "backfill:item", statement(r.Kind, r.Subject, r.Text)
+		summary := shorten(r.Subject+": "+r.Text, maxSummaryBytes/4)
+		if bounded && !r.ValidFrom.IsZero() && !r.ValidFrom.After(r.InvalidAt) {
+			notes = append(notes, Note{Kind: TimeContext, Summary: summary, ActiveFrom: r.ValidFrom, ActiveUntil: r.InvalidAt})
+		}
+		if r.Kind == "event" && r.LastSeenAt.After(now) {
+			notes = append(notes, Note{Kind: OpenLoop, Summary: summary, DueAt: r.LastSeenAt})
+		}
+	}
+
+	item.ID = item.Source + ":" + r.ID
+	item, err := item.prepare(scope, now)
+	if err != nil || item.Content == "" {
+		return Batch{}, err
+	}
+	b := Batch{Items: []Item{item}}
+	for _, n := range notes {
+		n.ID, n.Source, n.CreatedAt = item.ID+":"+string(n.Kind), item.Source, item.CreatedAt
+		if n, err = n.prepare(scope, now); err != nil {
+			return Batch{}, err
+		}
+		b.Notes = append(b.Notes, NoteChange{Note: n, Create: true})
+	}
+	return b, nil
+}
+
+// summarized returns the conversation that a summary's scope or key names, if any.
+func (r LegacyRow) summarized() string {
+	const prefix = "conversation:"
+	if id, ok := strings.CutPrefix(r.SummaryKey, prefix); ok || r.SummaryScope == "conversation" {
+		return id
+	} else if id, ok := strings.CutPrefix(r.SummaryScope, prefix); ok {
+		return id
+	}
+	return ""
+}

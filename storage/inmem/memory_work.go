@@ -1,0 +1,130 @@
+package inmem
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+)
+
+// readyAt queues a unit for the given time, or moves it there unless it is leased.
+func (m *memoryState) readyAt(unit, kind string, at time.Time) {
+	if u := m.work[unit]; u == nil {
+		m.enqueue(unit, kind, at)
+	} else if !u.leased {
+		u.readyAt = at
+	}
+}
+
+func (m *memoryState) unreduced(c memory.Conversation, limit int) []memory.Item {
+	turns := []memory.Item{}
+	for a := range m.scope(c.Scope).items.all {
+		if len(turns) == limit {
+			break
+		} else if a.unreduced && a.ConversationID == c.ID {
+			turns = append(turns, a.Item)
+		}
+	}
+	return turns
+}
+
+type reductions struct{ *memoryState }
+
+func (m reductions) Dirty(ctx context.Context, scope string) ([]string, error) {
+	return get(ctx, m.db, func() (ids []string, _ error) {
+		seen := map[string]bool{}
+		for _, r := range slices.Backward(m.scope(scope).items.rows) {
+			if id := r.value.ConversationID; r.value.unreduced && !seen[id] {
+				ids, seen[id] = append(ids, id), true
+			}
+		}
+		return ids, nil
+	})
+}
+
+func (m reductions) Queue(ctx context.Context, c memory.Conversation, at time.Time) error {
+	return m.do(ctx, func() error {
+		m.readyAt(c.Unit(), memory.ReduceKind, at)
+		return nil
+	})
+}
+
+func (m reductions) Unreduced(ctx context.Context, c memory.Conversation, limit int) ([]memory.Item, error) {
+	return get(ctx, m.db, func() ([]memory.Item, error) { return m.unreduced(c, limit), nil })
+}
+
+func (m reductions) Summary(ctx context.Context, c memory.Conversation) (memory.Item, error) {
+	return get(ctx, m.db, func() (memory.Item, error) {
+		for _, r := range slices.Backward(m.scope(c.Scope).items.rows) {
+			if r.value.Kind == memory.Episode && r.value.ConversationID == c.ID {
+				return r.value.Item, nil
+			}
+		}
+		return memory.Item{}, notFound("summary of conversation", c.ID)
+	})
+}
+
+func (m reductions) Apply(ctx context.Context, r memory.Reduction) error {
+	return m.do(ctx, func() error {
+		if err := m.fence(r.Lease); err != nil {
+			return err
+		}
+		s := m.scope(r.Conversation.Scope)
+		for _, turn := range r.Turns {
+			if a := s.items.find(turn.ID); a == nil || !a.unreduced || a.Content != turn.Content {
+				return conflict("turn", turn.ID)
+			}
+		}
+		for _, turn := range r.Turns {
+			s.items.find(turn.ID).unreduced = false
+		}
+		m.write(r.Batch)
+		if len(m.unreduced(r.Conversation, 1)) == 0 {
+			delete(m.work, r.Lease.Unit)
+		} else {
+			m.release(r.Lease.Unit, r.Next)
+		}
+		return nil
+	})
+}
+
+type backfills struct{ *memoryState }
+
+func (m backfills) Start(ctx context.Context, unit string, force bool, now time.Time) error {
+	return m.do(ctx, func() error {
+		if u := m.work[unit]; force && u != nil && u.leased && u.readyAt.After(now) {
+			return fmt.Errorf("the backfill is running: %w", store.ErrConflict)
+		} else if force {
+			delete(m.checkpoints, unit)
+		}
+		if !m.checkpoints[unit].Done {
+			m.readyAt(unit, memory.BackfillKind, now)
+		}
+		return nil
+	})
+}
+
+func (m backfills) Checkpoint(ctx context.Context, unit string) (memory.Checkpoint, error) {
+	return get(ctx, m.db, func() (memory.Checkpoint, error) { return clone(m.checkpoints[unit]) })
+}
+
+func (m backfills) Advance(ctx context.Context, lease work.Lease, b memory.Batch, c memory.Checkpoint) error {
+	c, err := clone(c)
+	if err != nil {
+		return err
+	}
+	return m.do(ctx, func() error {
+		if err := m.fence(lease); err != nil {
+			return err
+		}
+		m.write(b)
+		if m.checkpoints[lease.Unit] = c; c.Done {
+			delete(m.work, lease.Unit)
+		}
+		return nil
+	})
+}

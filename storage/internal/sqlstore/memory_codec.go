@@ -1,0 +1,123 @@
+package sqlstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+
+	"github.com/steward/steward/memory/index"
+)
+
+// The layout of memory's index.
+//
+// A new chunk is one row of the tail. When the tail has filled a page of traits
+// it is packed: its postings are added to the block of each term. Blocks are
+// keyed by segment first, and only the last segment grows, so a write touches
+// as much in a large archive as in a small one. A search reads one block per
+// term and segment, and the tail.
+const (
+	segmentSize  = 16384 // Chunks.
+	postingBytes = 4     // The chunk's offset in its segment, then the weight.
+)
+
+var (
+	le              = binary.LittleEndian
+	errDamagedIndex = errors.New("the memory index is damaged: export the scope, forget it and import it again")
+)
+
+// key writes a segment's or page's number so that keys sort as numbers do.
+func key(n uint32) string { return fmt.Sprintf("%07x", n) }
+
+func parseKey(text []byte) (uint32, error) {
+	n, err := strconv.ParseUint(string(text), 16, 32)
+	return uint32(n), err
+}
+
+// among returns a condition that column is among the numbers bound with [numberList].
+func (c conn) among(column string) string {
+	return column + " IN (WITH numbers (n) AS (" + c.Strings + ") SELECT CAST(n AS BIGINT) FROM numbers)"
+}
+
+func numberList(numbers []uint32) string {
+	texts := make([]string, len(numbers))
+	for i, n := range numbers {
+		texts[i] = strconv.FormatUint(uint64(n), 10)
+	}
+	return stringList(texts)
+}
+
+func keyList(numbers []uint32) string {
+	keys := make([]string, len(numbers))
+	for i, n := range numbers {
+		keys[i] = key(n)
+	}
+	return stringList(keys)
+}
+
+func encodeBlock(block []byte, postings []index.Posting) []byte {
+	for _, p := range postings {
+		block = le.AppendUint16(le.AppendUint16(block, uint16(p.Seq%segmentSize)), p.Weight)
+	}
+	return block
+}
+
+func decodeBlock(postings []index.Posting, segment uint32, block []byte) []index.Posting {
+	for ; len(block) >= postingBytes; block = block[postingBytes:] {
+		postings = append(postings, index.Posting{Seq: segment*segmentSize + uint32(le.Uint16(block)), Weight: le.Uint16(block[2:])})
+	}
+	return postings
+}
+
+func encodePage(p *index.Page) []byte {
+	data := make([]byte, 0, 8*index.PageSize)
+	for _, traits := range p {
+		data = le.AppendUint64(data, traits)
+	}
+	return data
+}
+
+func decodePage(data []byte) (*index.Page, error) {
+	if len(data) != 8*index.PageSize {
+		return nil, errDamagedIndex
+	}
+	var p index.Page
+	for i := range p {
+		p[i] = le.Uint64(data[8*i:])
+	}
+	return &p, nil
+}
+
+// encodeEntry writes the traits, then each term as its weight, length and text.
+func encodeEntry(e index.Entry) []byte {
+	data := le.AppendUint64(nil, e.Traits)
+	for _, t := range e.Terms {
+		data = append(append(le.AppendUint16(data, t.Weight), byte(len(t.Text))), t.Text...) //nolint:gosec // The port bounds the length.
+	}
+	return data
+}
+
+// tailEntry is an encoded entry of at least 8 bytes.
+type tailEntry []byte
+
+func (e tailEntry) traits() uint64 { return le.Uint64(e) }
+
+// terms yields each term's text, which is valid only during the call, and weight.
+func (e tailEntry) terms() iter.Seq2[[]byte, uint16] {
+	return func(yield func([]byte, uint16) bool) {
+		for data := e[8:]; len(data) >= 3 && len(data) >= 3+int(data[2]); data = data[3+int(data[2]):] {
+			if !yield(data[3:3+int(data[2])], le.Uint16(data)) {
+				return
+			}
+		}
+	}
+}
+
+func (e tailEntry) decode() index.Entry {
+	out := index.Entry{Traits: e.traits()}
+	for text, weight := range e.terms() {
+		out.Terms = append(out.Terms, index.Term{Text: string(text), Weight: weight})
+	}
+	return out
+}
