@@ -103,7 +103,7 @@ func Entry(d Doc) index.Entry {
 		}
 		length++
 		add(token.Term)
-		if p := prefix(token.Term); p != "" {
+		if p := prefix(token.Term); p != "" && len(token.Term) > prefixLen {
 			add(p)
 		}
 		for _, category := range words.Categories(token.Term) {

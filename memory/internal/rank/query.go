@@ -119,9 +119,9 @@ func (q *query) weigh(postings int) {
 		q.mass += t.weight * is(t.chunks > 0)
 	}
 
-	// A chunk has about two postings for each word, with its prefix and categories, and three of its origin.
+	// A chunk has about 1.6 postings for each word, with its prefix and categories, and three of its origin.
 	const k1, b = 0.6, 0.3
-	mean := max(1, (float64(postings)/float64(max(1, q.chunks))-3)/2)
+	mean := max(1, (float64(postings)/float64(max(1, q.chunks))-3)/1.6)
 	for w := range q.saturation {
 		frequency, length := float64(w&3+1), math.Exp2(float64(w>>2)/lengthSteps)-1
 		q.saturation[w] = frequency * (k1 + 1) / (frequency + k1*(1-b+b*length/mean))

@@ -40,14 +40,14 @@ func Search(ctx context.Context, r index.Reader, scope, text string, want int, n
 	if err := q.load(ctx, r, scope); err != nil {
 		return Result{}, err
 	}
-	candidates := best(q.sweep(), max(minCandidates, 3*want))
+	candidates := q.sweep(max(minCandidates, 3*want))
 	if len(candidates) == 0 {
 		return Result{}, nil
 	}
 
 	var numbers []uint32
-	for _, c := range candidates {
-		numbers = append(numbers, (c.seq-min(c.seq, reach))/index.PageSize, (c.seq+reach)/index.PageSize)
+	for _, seq := range candidates {
+		numbers = append(numbers, (seq-min(seq, reach))/index.PageSize, (seq+reach)/index.PageSize)
 	}
 	slices.Sort(numbers)
 	pages, err := r.Traits(ctx, scope, slices.Compact(numbers))
@@ -55,8 +55,8 @@ func Search(ctx context.Context, r index.Reader, scope, text string, want int, n
 		return Result{}, err
 	}
 	res := Result{Matches: make([]Match, 0, len(candidates)), Terms: map[string]float64{}}
-	for _, c := range candidates {
-		if m, ok := q.score(surroundings(pages, c.seq)); ok {
+	for _, seq := range candidates {
+		if m, ok := q.score(surroundings(pages, seq)); ok {
 			res.Matches = append(res.Matches, m)
 		}
 	}
@@ -65,86 +65,4 @@ func Search(ctx context.Context, r index.Reader, scope, text string, want int, n
 		res.Terms[t.text] = t.weight
 	}
 	return res, nil
-}
-
-// sweep is the first pass. It returns a rough score for every chunk, taking
-// those that were written one after another to be neighbours.
-func (q *query) sweep() []float32 {
-	lists := slices.Clone(q.origins)
-	for _, t := range q.terms {
-		lists = append(lists, t.postings, t.instances)
-	}
-	var last uint32
-	for _, list := range lists {
-		if len(list) > 0 {
-			last = max(last, list[len(list)-1].Seq)
-		}
-	}
-	const margin = 2
-	scores := make([]float32, int(last)+1+2*margin)
-
-	var own [256]float32
-	for speaker := range own {
-		own[speaker] = 1
-	}
-	for _, speaker := range q.speakers {
-		own[speaker] = 1.5
-	}
-	for _, t := range q.terms {
-		for _, p := range t.postings {
-			s := float32(t.weight * q.saturation[p.Weight&0xff])
-			around := scores[p.Seq:][:2*margin+1]
-			around[0] += 0.2 * s
-			around[1] += 0.2 * s
-			around[2] += own[p.Weight>>8] * s
-			around[3] += 0.5 * s
-			around[4] += 0.3 * s
-		}
-		s := float32(0.6 * q.rarity(len(t.instances)))
-		for _, p := range t.instances {
-			scores[p.Seq+margin] += own[p.Weight>>8] * s
-		}
-	}
-	var selected int
-	for _, list := range q.origins {
-		selected += len(list)
-	}
-	bonus := float32(q.rarity(selected))
-	for _, list := range q.origins {
-		for _, p := range list {
-			scores[p.Seq+margin] += own[p.Weight>>8] * bonus
-		}
-	}
-	return scores[margin:]
-}
-
-type candidate struct {
-	seq   uint32
-	score float32
-}
-
-// best returns the n chunks with the highest scores above zero, preferring new ones.
-func best(scores []float32, n int) []candidate {
-	kept := make([]candidate, 0, 2*n)
-	var floor float32
-	trim := func() {
-		slices.SortFunc(kept, func(a, b candidate) int {
-			if a.score != b.score {
-				return cmp.Compare(b.score, a.score)
-			}
-			return cmp.Compare(b.seq, a.seq)
-		})
-		if len(kept) > n {
-			kept, floor = kept[:n], kept[n-1].score
-		}
-	}
-	for seq, score := range slices.Backward(scores) {
-		if score > floor {
-			if kept = append(kept, candidate{uint32(seq), score}); len(kept) == cap(kept) { //nolint:gosec // It came from a uint32.
-				trim()
-			}
-		}
-	}
-	trim()
-	return kept
 }

@@ -3,8 +3,8 @@ package sqlstore
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/steward/steward/memory/index"
@@ -28,7 +28,7 @@ var (
 )
 
 // key writes a segment's or page's number so that keys sort as numbers do.
-func key(n uint32) string { return fmt.Sprintf("%07x", n) }
+func key(n uint32) string { return strconv.FormatUint(1<<28|uint64(n), 16)[1:] }
 
 func parseKey(text []byte) (uint32, error) {
 	n, err := strconv.ParseUint(string(text), 16, 32)
@@ -64,8 +64,11 @@ func encodeBlock(block []byte, postings []index.Posting) []byte {
 }
 
 func decodeBlock(postings []index.Posting, segment uint32, block []byte) []index.Posting {
-	for ; len(block) >= postingBytes; block = block[postingBytes:] {
-		postings = append(postings, index.Posting{Seq: segment*segmentSize + uint32(le.Uint16(block)), Weight: le.Uint16(block[2:])})
+	from, n := len(postings), len(block)/postingBytes
+	postings = slices.Grow(postings, n)[:from+n]
+	for i := range postings[from:] {
+		both := le.Uint32(block[i*postingBytes:])
+		postings[from+i] = index.Posting{Seq: segment*segmentSize + both&0xffff, Weight: uint16(both >> 16)}
 	}
 	return postings
 }
