@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/steward/steward/port/llm"
 )
@@ -46,12 +47,51 @@ func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
 			blocks.Text += block + "\n\n"
 		}
 	}
-	parts := p.Message.Parts
-	if first := parts[0].Text; injected.MatchString(first) && withoutMemory(first) == "" {
-		parts = parts[1:]
+	parts := slices.Clone(p.Message.Parts)
+	if old := parts[0].Text; old != "" {
+		if parts[0].Text = withoutMemory(old); parts[0].Text == "" {
+			parts = parts[1:]
+		}
 	}
 	if blocks.Text != "" {
 		parts = slices.Concat([]llm.Part{blocks}, parts)
 	}
 	return llm.Message{Role: p.Message.Role, Parts: parts}, nil
+}
+
+// withoutMemory removes injected blocks, and returns "" if only space is left.
+func withoutMemory(text string) string {
+	if text = withoutBlocks(withoutBlocks(text, briefTag), recallTag); strings.TrimSpace(text) == "" {
+		return ""
+	}
+	return text
+}
+
+// withoutBlocks removes each block whose opening tag starts or ends a line.
+// Elsewhere a tag is only being spoken of.
+func withoutBlocks(text, tag string) string {
+	opening, closing := "<"+tag+">", "</"+tag+">"
+	if !strings.Contains(text, closing) {
+		return text
+	}
+	var kept strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, opening)
+		if !found {
+			break
+		}
+		kept.WriteString(before)
+		if kept.Len() > 0 && !strings.HasSuffix(kept.String(), "\n") && !strings.HasPrefix(rest, "\n") {
+			kept.WriteString(opening)
+			text = rest
+			continue
+		}
+		_, after, closed := strings.Cut(rest, closing)
+		if !closed {
+			text = opening + rest
+			break
+		}
+		text = strings.TrimLeft(after, " \t\r\n")
+	}
+	return kept.String() + text
 }

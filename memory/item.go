@@ -3,7 +3,6 @@ package memory
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -63,9 +62,6 @@ const (
 	titleRunes      = 120
 )
 
-// injected matches the blocks that [Service.Inject] puts before a message.
-var injected = regexp.MustCompile(`(?ms)^[ \t]*(?:<` + briefTag + `>.*?</` + briefTag + `>|<` + recallTag + `>.*?</` + recallTag + `>)\s*`)
-
 // prepare checks i, and returns it as it is to be stored. Its content may then be empty.
 func (i Item) prepare(scope string, now time.Time) (Item, error) {
 	var bad invalid.Error
@@ -103,17 +99,6 @@ func (i Item) prepare(scope string, now time.Time) (Item, error) {
 		i.CreatedAt = now
 	}
 	return i, nil
-}
-
-// withoutMemory removes injected blocks, and returns "" if only space is left.
-func withoutMemory(text string) string {
-	if strings.Contains(text, "</"+briefTag) || strings.Contains(text, "</"+recallTag) {
-		text = injected.ReplaceAllString(text, "")
-	}
-	if strings.TrimSpace(text) == "" {
-		return ""
-	}
-	return text
 }
 
 func deriveID(prefix string, parts ...string) string {

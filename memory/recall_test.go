@@ -142,6 +142,20 @@ func TestInject(t *testing.T) {
 	h.Equal(asked.Text(), h.items()[1].Content, "injected memory is not stored again")
 }
 
+func TestOnlyInjectedBlocksAreCut(t *testing.T) {
+	const block = "<memory_brief>\n- a\n</memory_brief>"
+	for text, want := range map[string]string{
+		"User: " + block + "\n\nhi":                           "User: hi",
+		block + " <supporting_recall>b</supporting_recall>hi": "hi",
+		"Is <memory_brief> closed by </memory_brief>?":        "Is <memory_brief> closed by </memory_brief>?",
+		"</memory_brief>\n<memory_brief>\nunclosed":           "</memory_brief>\n<memory_brief>\nunclosed",
+	} {
+		h := start(t, memory.Config{})
+		h.add(said("c", "1", text))
+		h.Equal(want, h.items()[0].Content)
+	}
+}
+
 func TestTools(t *testing.T) {
 	h := start(t, memory.Config{})
 	host := new(porttest.Tools).Stub(tool.Spec{Name: "memory_recall"}, "the host's")

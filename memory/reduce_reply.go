@@ -41,10 +41,10 @@ func replyObject(reply string) (lists map[string]json.RawMessage, err error) {
 	if _, answer, ok := strings.Cut(text, "</think>"); ok && strings.HasPrefix(text, "<think>") {
 		text = answer
 	}
-	if !json.Valid([]byte(text)) {
+	if at := strings.IndexAny(text, "{["); at > 0 {
 		if m := fence.FindStringSubmatch(text); m != nil {
 			text = m[1]
-		} else if at := strings.Index(text, "\n{"); at >= 0 {
+		} else {
 			text = text[at:]
 		}
 	}

@@ -91,14 +91,14 @@ func TestBadOperationsAreDroppedAlone(t *testing.T) {
 func TestAFailingModelLosesNothing(t *testing.T) {
 	failures := []llm.ModelFunc{
 		porttest.Fail(errors.New("down")), porttest.Say("Sorry."), porttest.Say(`[{}]`), porttest.Say("null"), porttest.Say(`{"error": "busy"}`),
-		porttest.Say(`{"openLoops": [`), stopped(llm.StopRefusal), stopped(llm.StopLength),
+		porttest.Say("{\"openLoops\": [\n{}"), stopped(llm.StopRefusal), stopped(llm.StopLength),
 		func(context.Context, llm.Request) (llm.Response, error) { panic("bug") },
 	}
 	absent := start(t, memory.Config{})
 	absent.add(said("c", "1", "text"))
 	absent.NoError(absent.tickAfter(day))
 
-	model := porttest.NewModel(append(failures, porttest.Say("{}"))...)
+	model := porttest.NewModel(append(failures, porttest.Say("Nothing to keep: {}"))...)
 	h := start(t, memory.Config{Stores: absent.cfg.Stores, Model: model})
 	for i := range failures {
 		h.Error(h.tickAfter(time.Hour))

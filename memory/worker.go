@@ -55,7 +55,8 @@ func (s *Service) newWorker() *durable.Worker {
 }
 
 // Run reduces idle conversations and backfills until ctx ends, and then returns
-// nil. Failures are logged, and tried again after a growing wait.
+// nil. It fails only if it cannot queue the backfill; other failures are logged,
+// and tried again after a growing wait.
 func (s *Service) Run(ctx context.Context) error {
 	if err := s.queueBackfill(ctx); err != nil && ctx.Err() == nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"time"
 
@@ -37,7 +38,7 @@ type scopeFlag struct {
 
 // memory opens the memory alone. Its legacy database may be nil.
 func (a *app) memory(ctx context.Context, n need, legacy memory.Legacy) (*memory.Service, error) {
-	cfg := memory.Config{Legacy: legacy, Location: time.Local}
+	cfg := memory.Config{Legacy: legacy, Location: time.Local, Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	var err error
 	if n&model != 0 {
 		if err := a.requireModel(); err != nil {

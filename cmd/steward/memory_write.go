@@ -54,6 +54,9 @@ func (c memoryImportCmd) Run(ctx context.Context, a *app) error {
 	if n.Clashed > 0 {
 		note("Left out %d, first line %d, because other items have their ids. An id must be unique in its scope.", n.Clashed, n.FirstClash)
 	}
+	if n.Empty > 0 {
+		note("Left out %d with no text.", n.Empty)
+	}
 	if n.Bad > 0 {
 		err = errors.Join(err, errors.New("the other lines are stored: mend these and import the file again"))
 	}

@@ -13,7 +13,7 @@ const (
 	takenUp              // Its terms that the next two turns use too.
 	relatedTerms         // Terms that it lacks, but for a word that starts alike.
 	instanceTerms        // Terms that it lacks, but for an instance: "dog" for "pet".
-	askedTerms           // Terms that it lacks, in a question that it answers.
+	askedTerms           // Terms in a question that it answers.
 	termsBefore          // Terms that it lacks, in the two turns before it.
 	termsAround          // Terms in it or up to five turns away.
 	bySpeaker            // The query names its speaker; best if first.
@@ -31,8 +31,8 @@ type signals [signalCount]float64
 
 // weights were fitted on five LoCoMo conversations by "go test -run TestFit -fit".
 var weights = signals{
-	ownTerms: 3.8, takenUp: 0.5, relatedTerms: 1.2, instanceTerms: 2.8, askedTerms: 1.9, termsBefore: 1.6, termsAround: 3.1,
-	bySpeaker: 2.7, inPeriod: 4.6, tellsWhen: 2.1, tellsName: 2.2, answers: 0.4, question: -0.6, opening: 0.3, length: 0.4,
+	ownTerms: 3.6, takenUp: 0.6, relatedTerms: 1.3, instanceTerms: 2.8, askedTerms: 1.8, termsBefore: 1.6, termsAround: 3.1,
+	bySpeaker: 2.7, inPeriod: 4.5, tellsWhen: 2.1, tellsName: 2.2, answers: 0.2, question: -0.6, opening: 0.4, length: 0.3,
 }
 
 func (s *signals) dot(w *signals) (sum float64) {
@@ -141,9 +141,9 @@ func (q *query) score(w *window) (Match, bool) {
 			}
 			s[relatedTerms] += share * is(w.find(t.related).own)
 			s[instanceTerms] += instance * scale
-			s[askedTerms] += share * is(p.before == 1 && w.previous.has(asks))
 			s[termsBefore] += share * is(within(p.before, 2))
 		}
+		s[askedTerms] += share * is(p.before == 1 && w.previous.has(asks))
 		s[termsAround] += share * is(p.own || within(p.before, 5) || within(p.after, 4))
 		touched = touched || p.own || instance > 0 || within(p.before, 2) || within(p.after, 2)
 

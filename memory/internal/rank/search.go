@@ -10,7 +10,7 @@ import (
 )
 
 // minCandidates is how many chunks reach the second pass, at least.
-const minCandidates = 100
+const minCandidates = 128
 
 // Match is a chunk that may answer a query.
 type Match struct {

@@ -37,10 +37,6 @@ func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 		}
 		w.add("seq > ?", after)
 	}
-	order := " ORDER BY seq"
-	if sel.ConversationID != "" {
-		order += " + 0" // Or the planner may walk the whole scope to save a sort.
-	}
 	var seq int64
 	err := s.db.reader(ctx).each(func(rows *sql.Rows) error {
 		if len(out.Items) == p.Size() {
@@ -54,7 +50,7 @@ func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 		item, err := decode[memory.Item](body)
 		out.Items = append(out.Items, item)
 		return err
-	}, "SELECT seq, body FROM steward_memory_items"+w.String()+order+" LIMIT ?", append(w.args, p.Size()+1)...)
+	}, "SELECT seq, body FROM steward_memory_items"+w.String()+" ORDER BY seq LIMIT ?", append(w.args, p.Size()+1)...)
 	return out, err
 }
 

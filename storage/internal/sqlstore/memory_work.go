@@ -38,7 +38,7 @@ func (s reductions) Unreduced(ctx context.Context, conv memory.Conversation, lim
 
 func (s reductions) Summary(ctx context.Context, conv memory.Conversation) (memory.Item, error) {
 	item, err := one[memory.Item](s.db.reader(ctx), `SELECT body FROM steward_memory_items
-		WHERE scope = ? AND conversation = ? AND unreduced = 0 AND kind = ? ORDER BY seq DESC LIMIT 1`, conv.Scope, conv.ID, memory.Episode)
+		WHERE scope = ? AND conversation = ? AND kind = ? ORDER BY seq DESC LIMIT 1`, conv.Scope, conv.ID, memory.Episode)
 	return item, about(err, "summary of conversation", conv.ID)
 }
 

@@ -10,7 +10,8 @@ CREATE TABLE steward_memory_items (
 );
 CREATE UNIQUE INDEX steward_memory_items_id ON steward_memory_items (scope, id);
 CREATE INDEX steward_memory_items_scope ON steward_memory_items (scope, seq);
-CREATE INDEX steward_memory_items_conversation ON steward_memory_items (scope, conversation, unreduced, seq);
+CREATE INDEX steward_memory_items_conversation ON steward_memory_items (scope, conversation, seq);
+CREATE INDEX steward_memory_items_unreduced ON steward_memory_items (scope, conversation, seq) WHERE unreduced = 1;
 
 -- Every chunk of every item. Of those with one hash, which covers the scope, one is live: in the index.
 CREATE TABLE steward_memory_chunks (
