@@ -7,6 +7,7 @@ import (
 
 	"github.com/steward/steward/memory/index"
 	"github.com/steward/steward/memory/internal/rank"
+	"github.com/steward/steward/port/llm"
 )
 
 // Chunk is a piece of an item, as a store indexes it.
@@ -17,7 +18,7 @@ type Chunk struct {
 
 // Chunks analyzes i for a store. The result depends on nothing but i.
 func (i Item) Chunks() []Chunk {
-	doc := rank.Doc{Speaker: i.Speaker, Time: i.CreatedAt}
+	doc := rank.Doc{Speaker: i.Speaker, ByModel: i.Role == llm.RoleAssistant, Time: i.CreatedAt}
 	if i.Kind == Turn {
 		doc.Thread = "/" + i.ConversationID
 	}

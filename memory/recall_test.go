@@ -96,6 +96,16 @@ func TestBulletsAreFewAndDistinct(t *testing.T) {
 	h.Len(h.recall(message).Bullets, 3)
 }
 
+func TestAnAssistantsReplyIsRecalledWithItsRequest(t *testing.T) {
+	h := start(t, memory.Config{})
+	reply := said("c", "reply", "Raise the pool size.")
+	reply.Role = llm.RoleAssistant
+	h.add(said("c", "error", "The deploy hit ECONNRESET"), reply, said("c", "tabs", "I prefer tabs"), said("c", "next", "Now the release notes"))
+	h.Equal([]string{"error", "reply"}, ids(h.recall("I keep getting ECONNRESET").Bullets))
+	h.Equal([]string{"tabs"}, ids(h.recall("Do I prefer tabs?").Bullets))
+	h.Equal([]string{"tabs"}, h.search("tabs"))
+}
+
 func TestBulletShowsThePartThatMatched(t *testing.T) {
 	for _, filler := range []string{"Nothing of note happened. ", "天气很好。"} {
 		h := start(t, memory.Config{})

@@ -22,6 +22,7 @@ import (
 type Doc struct {
 	Text    string
 	Speaker string
+	ByModel bool // An assistant wrote it.
 	// Thread is shared by the turns of one conversation, which lend each other
 	// their words. It is empty for a statement that stands alone.
 	Thread string
@@ -49,6 +50,7 @@ const (
 	endsAsking
 	tellsTime
 	hasName
+	byModel
 )
 
 func (t traits) has(flag traits) bool { return t&flag != 0 }
@@ -115,6 +117,10 @@ func Entry(d Doc) index.Entry {
 		if !strings.ContainsAny(d.Text[last:], ".!。") {
 			t |= endsAsking
 		}
+	}
+
+	if d.ByModel {
+		t |= byModel
 	}
 
 	name := ""

@@ -44,6 +44,7 @@ type term struct {
 
 // query is a parsed query with its part of the index.
 type query struct {
+	words                int // How many of its terms are not minor.
 	terms                []term
 	speakers             []uint16 // The hashes of those whom it names.
 	period               period
@@ -115,6 +116,9 @@ func (q *query) weigh(postings int) {
 			t.weight *= nameShare
 		} else if t.minor {
 			t.weight *= minorShare
+		}
+		if !t.minor {
+			q.words++
 		}
 		q.mass += t.weight * is(t.chunks > 0)
 	}

@@ -87,6 +87,11 @@ func surroundings(pages map[uint32]*index.Page, seq uint32) *window {
 	return w
 }
 
+// replies reports whether the chunk answers the turn before it, as an assistant always does.
+func (w *window) replies() bool {
+	return w.previous.has(asks) || w.own.has(byModel) && !w.previous.has(byModel)
+}
+
 // presence is where in a window a term occurs.
 type presence struct {
 	weight        uint16 // Of the chunk's own posting.
@@ -145,14 +150,15 @@ func (q *query) score(w *window) (Match, bool) {
 		}
 		s[askedTerms] += share * is(p.before == 1 && w.previous.has(asks))
 		s[termsAround] += share * is(p.own || within(p.before, 5) || within(p.after, 4))
-		touched = touched || p.own || instance > 0 || within(p.before, 2) || within(p.after, 2)
+		// Whoever looks up one word wants that word, and not what was said nearby.
+		nearby := q.words > 1 && (within(p.before, 2) || within(p.after, 2))
+		touched = touched || p.own || instance > 0 || nearby
 
 		switch {
 		case t.name || t.minor:
 		case p.own || p.before == 1 || p.after == 1:
 			held.terms, held.weight = held.terms+1, held.weight+t.weight
-			// Between unnamed speakers, a user and an assistant, a turn answers the one before.
-			m.Direct = m.Direct || p.own || p.before == 1 && (w.previous.has(asks) || w.previous.speaker() == 0)
+			m.Direct = m.Direct || p.own || p.before == 1 && w.replies()
 		case instance > 0:
 			held.terms, held.weight, m.Direct = held.terms+1, held.weight+instance/2, true
 		}
@@ -172,7 +178,7 @@ func (q *query) score(w *window) (Match, bool) {
 	selected := held.dated && len(q.origins) > 0 || held.named && q.topic == 0
 	m.Direct = m.Direct || selected && (held.named || q.topic == 0)
 	m.Score, m.Fit = s.dot(&weights), q.fit(held)
-	return m, touched || selected
+	return m, touched || selected || m.Direct
 }
 
 func is(b bool) float64 {
