@@ -19,6 +19,7 @@ func (emptyJob) Kind() string { return "empty" }
 func (b *bench) startRiver(file string, started func()) (client *river.Client[*sql.Tx], stop func()) {
 	db := must(sql.Open("sqlite3", "file:"+b.path(file)+sqliteOptions))
 	db.SetMaxOpenConns(1) // As River advises for SQLite.
+	must(db.ExecContext(b.ctx, "PRAGMA temp_store = MEMORY"))
 	driver, silent := riversqlite.New(db), slog.New(slog.DiscardHandler)
 	must(must(rivermigrate.New(driver, &rivermigrate.Config{Logger: silent})).Migrate(b.ctx, rivermigrate.DirectionUp, nil))
 	workers := river.NewWorkers()

@@ -14,7 +14,7 @@ import (
 )
 
 // sqliteOptions are the settings that sqlite.Open uses, for floors and peers.
-const sqliteOptions = "?_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_busy_timeout=10000"
+const sqliteOptions = "?_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-16384&_busy_timeout=10000"
 
 func benchTasks(b *bench) {
 	small, large := b.newRunner("small.db"), b.newRunner("large.db")

@@ -135,8 +135,7 @@ func (sc Schedule) room(unfinished, wanted int) int {
 // newFire returns a fire that is to run. Unless fires may overlap it is queued,
 // and the store lets it through when none is ahead of it.
 func (sc Schedule) newFire(id string, at time.Time) Fire {
-	f := Fire{ID: id, ScheduleID: sc.ID, ScheduledAt: at, Job: sc.Job, Status: Queued}
-	f.ReadyAt = at.Truncate(time.Millisecond) // Stores round up, and it is ready now.
+	f := Fire{ID: id, ScheduleID: sc.ID, ScheduledAt: at, Job: sc.Job, Status: Queued, ReadyAt: at}
 	if sc.Overlap == OverlapAllow {
 		f.Status = Pending
 	}

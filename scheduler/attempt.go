@@ -58,14 +58,14 @@ func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable
 		return nil, err
 	}
 
-	now := s.now()
+	now, exact := s.now(), s.cfg.Clock.Now()
 	jobs := make([]durable.Job, len(claims))
 	starts := make([]Change, 0, len(claims))
 	var lost []string
 	for i, claim := range claims {
 		f := fires[claim.Unit]
 		c := &claimed{s, claim.Lease, f, schedules[f.ScheduleID], s.cfg.Handlers[f.Job.Kind], ctx}
-		if jobs[i] = c.instead(now); jobs[i] != nil {
+		if jobs[i] = c.instead(exact); jobs[i] != nil {
 			continue
 		}
 		c.begin(now)
@@ -137,6 +137,9 @@ func (c *claimed) attempt(held context.Context) error {
 	output, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (json.RawMessage, error) {
 		return c.handler.Run(ctx, a)
 	})
+	if c.handler.Settle == nil {
+		c.worker.Vacate(c.lease)
+	}
 	if bad := checkPayload(output); bad != nil {
 		output, err = nil, cmp.Or(err, Permanent(fmt.Errorf("the handler's output %w", bad)))
 	}

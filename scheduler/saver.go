@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/work"
 )
 
@@ -41,6 +42,11 @@ func (s *saver) save(ctx context.Context, c Change) error {
 		if before != nil {
 			<-before.done
 		}
+		durable.Gather(func() int {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			return len(b.changes)
+		})
 		s.mu.Lock()
 		s.filling = nil
 		s.mu.Unlock()

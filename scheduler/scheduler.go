@@ -135,4 +135,5 @@ func (s *Scheduler) Tick(ctx context.Context) error {
 	return errors.Join(err, s.worker.Tick(ctx))
 }
 
-func (s *Scheduler) now() time.Time { return s.cfg.Clock.Now().UTC() }
+// now is in whole milliseconds, as stores count, so that what is ready now is so to them too.
+func (s *Scheduler) now() time.Time { return s.cfg.Clock.Now().UTC().Truncate(time.Millisecond) }

@@ -98,7 +98,8 @@ type FireStore interface {
 	Unfinished(ctx context.Context, scheduleIDs []string) (map[string]int, error)
 }
 
-// Change is one step of a fire, made under its lease. A fire that is pending or
+// Change is one step of a fire, made under its lease. It leaves the fields
+// before Status, and Span, as they were. A fire that is pending or
 // waiting is released until its ReadyAt. One that has ended leaves the work
 // queue, unless it is Unsettled.
 type Change struct {

@@ -3,6 +3,7 @@ package durable
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -28,6 +29,20 @@ func (b *Bell) Ring() {
 	select {
 	case b.c <- struct{}{}:
 	default:
+	}
+}
+
+// Gather returns count once it has stopped growing while other goroutines ran.
+// Work ends in bursts, and a write that waits out the burst serves all of it,
+// with no timer to delay a lone item.
+func Gather(count func() int) int {
+	for n := count(); ; {
+		runtime.Gosched()
+		grown := count()
+		if grown <= n {
+			return grown
+		}
+		n = grown
 	}
 }
 

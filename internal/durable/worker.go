@@ -28,7 +28,8 @@ type Worker struct {
 	// so that their records can be read at once.
 	Prepare func(ctx context.Context, claims []work.Claim) ([]Job, error)
 
-	busy atomic.Int64
+	mu    sync.Mutex
+	slots map[work.Lease]bool // The jobs that count against Concurrency.
 }
 
 // Run works until ctx ends, logging errors and trying again. It then drains:
@@ -73,11 +74,35 @@ func (w *Worker) Tick(ctx context.Context) error {
 	return errors.Join(append(errs, context.Cause(ctx))...)
 }
 
-func (w *Worker) free() int { return max(0, w.Concurrency-int(w.busy.Load())) }
+func (w *Worker) free() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return max(0, w.Concurrency-len(w.slots))
+}
+
+func (w *Worker) occupy(claims []work.Claim) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.slots == nil {
+		w.slots = map[work.Lease]bool{}
+	}
+	for _, c := range claims {
+		w.slots[c.Lease] = true
+	}
+}
+
+// Vacate frees the slot of a job that has only its outcome left to store, so
+// that the next claim need not wait for that write. A repeat does nothing.
+func (w *Worker) Vacate(lease work.Lease) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.slots, lease)
+	w.Bell.Ring()
+}
 
 // fill claims a unit for each free slot, and starts them.
 func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
-	free := w.free()
+	free := Gather(w.free)
 	if free == 0 || len(w.Kinds) == 0 {
 		return 0, nil
 	}
@@ -96,7 +121,7 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 		}
 		return 0, fmt.Errorf("read claimed work: %w", err)
 	}
-	w.busy.Add(int64(len(jobs)))
+	w.occupy(claims)
 	g.running.Add(int64(len(jobs)))
 	for i, job := range jobs {
 		held, drop := w.Keeper.Hold(g.ctx, claims[i].Lease)
@@ -106,10 +131,9 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 				g.report(fmt.Errorf("%s: %w", claims[i].Unit, err))
 			}
 			drop()
-			w.busy.Add(-1)
+			w.Vacate(claims[i].Lease)
 			g.running.Add(-1)
 			g.ended.Ring()
-			w.Bell.Ring()
 		})
 	}
 	return len(jobs), nil

@@ -18,7 +18,6 @@ import (
 	"strings"
 
 	"github.com/jmoiron/sqlx"
-	_ "github.com/mattn/go-sqlite3" // The driver.
 
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/storage/internal/sqlstore"
@@ -79,18 +78,16 @@ func open(ctx context.Context, path string) (_ *DB, err error) {
 		}
 	}()
 	// The writer's busy timeout is short because SQLite ignores contexts while
-	// it waits; the stores try again for longer.
+	// it waits; the stores try again for longer. Foreign keys stay off: no table
+	// has one, and with them on the driver caches no statement that writes.
 	for _, pool := range []struct {
 		size    int
 		options string
 	}{
-		{1, "_journal_mode=WAL&_busy_timeout=50"},
+		{1, "_journal_mode=WAL&_busy_timeout=50&_cache_size=-16384"},
 		{max(4, runtime.GOMAXPROCS(0)), "_query_only=1&_busy_timeout=10000"},
 	} {
-		handle, err := sql.Open("sqlite3", fileURI(path)+"?_synchronous=FULL&_foreign_keys=1&_stmt_cache_size=128&"+pool.options)
-		if err != nil {
-			return nil, err
-		}
+		handle := sql.OpenDB(connector{fileURI(path) + "?_synchronous=FULL&_stmt_cache_size=128&" + pool.options})
 		db.owned = append(db.owned, handle)
 		handle.SetMaxOpenConns(pool.size)
 		handle.SetMaxIdleConns(pool.size)

@@ -16,6 +16,8 @@ func fireCases() map[string]func(env) {
 			e.putSchedule("a", "job", 0)
 			f := newFire("a", "f", scheduler.Pending)
 			f.ReadyAt, f.Data = epoch.Add(time.Second), json.RawMessage(`["<&>"]`)
+			f.Triggered, f.Key, f.Span = true, "key", &scheduler.Span{Until: epoch, Count: 2, More: true}
+			f.Job = scheduler.Job{Kind: "job", Payload: f.Data, Scope: "scope", Timeout: time.Second}
 			e.addFires(f)
 			e.Empty(e.claimFires(0))
 			c := e.claimFires(time.Second)[0]
@@ -23,6 +25,8 @@ func fireCases() map[string]func(env) {
 
 			c.Fire.Status, c.Fire.Error, c.Events = scheduler.Running, awkward, []event.Event{note("running")}
 			e.saveFires(c)
+			c.Fire.Attempts, c.Fire.Recoveries, c.Fire.Resume, c.Fire.Output = 2, 1, true, f.Data
+			c.Fire.StartedAt, c.Fire.FinishedAt = epoch.Add(1), epoch.Add(2)
 			c.Fire.Status, c.Fire.ReadyAt, c.Events = scheduler.Waiting, epoch.Add(time.Hour), nil
 			e.saveFires(c)
 			e.Empty(e.claimFires(59 * time.Minute))

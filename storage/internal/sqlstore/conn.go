@@ -90,6 +90,33 @@ func (c conn) insert(into string, columns int, values []any, tail string) error 
 	return nil
 }
 
+// insertRuns adds a row for each item, in order: its name, then its other
+// columns. Items that are alike, and next to each other, cost one statement and
+// one encoding between them.
+func insertRuns[T any](c conn, table string, items []T, name func(T) string, alike func(a, b T) bool, columns func(T) ([]any, error)) error {
+	for len(items) > 0 {
+		names := []string{name(items[0])}
+		for len(names) < len(items) && alike(items[0], items[len(names)]) {
+			names = append(names, name(items[len(names)]))
+		}
+		args, err := columns(items[0])
+		if err != nil {
+			return err
+		}
+		others := strings.Repeat(", ?", len(args))
+		if len(names) == 1 {
+			err = c.exec("INSERT INTO "+table+" VALUES (?"+others+")", append([]any{names[0]}, args...)...)
+		} else {
+			err = c.exec("INSERT INTO "+table+" SELECT value"+others+" FROM ("+c.Strings+") AS names", append(args, stringList(names))...)
+		}
+		if err != nil {
+			return err
+		}
+		items = items[len(names):]
+	}
+	return nil
+}
+
 // in returns a condition that column is among the strings bound with [stringList].
 func (c conn) in(column string) string { return column + " IN (" + c.Strings + ")" }
 

@@ -38,7 +38,8 @@ type Dialect struct {
 	// back for want of a lock, and so can be tried again.
 	Transient func(err error) bool
 
-	// Strings is a subquery that yields the strings of the JSON list bound to its one "?".
+	// Strings is a subquery that yields, in order and in a column named value,
+	// the strings of the JSON list bound to its one "?".
 	Strings string
 	// ForUpdate ends a SELECT whose rows must stay as they are until the
 	// commit, and SkipLocked one that passes over rows held so by others.

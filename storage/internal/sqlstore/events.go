@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"time"
@@ -13,11 +14,12 @@ type eventLog struct{ db *DB }
 
 // appendEvents stores events in the transaction of the change that they tell of.
 func (c conn) appendEvents(events ...event.Event) error {
-	values := make([]any, 0, 4*len(events))
-	for _, e := range events {
-		values = append(values, e.Type, e.Subject, e.Time.UnixNano(), string(e.Data))
-	}
-	return c.insert("INSERT INTO steward_events (type, subject, at_ns, data)", 4, values, "")
+	return insertRuns(c, "steward_events (subject, type, at_ns, data)", events,
+		func(e event.Event) string { return e.Subject },
+		func(a, b event.Event) bool {
+			return a.Type == b.Type && a.Time.Equal(b.Time) && bytes.Equal(a.Data, b.Data)
+		},
+		func(e event.Event) ([]any, error) { return []any{e.Type, e.Time.UnixNano(), string(e.Data)}, nil })
 }
 
 func (l eventLog) Append(ctx context.Context, events ...event.Event) error {

@@ -14,68 +14,16 @@ import (
 
 type fires struct{ db *DB }
 
-// The values of the phase column.
-const (
-	phaseQueued = iota
-	phaseOpen
-	phaseFailed
-	phaseOther
-)
-
-func phase(s scheduler.Status) int {
-	switch {
-	case s == scheduler.Queued:
-		return phaseQueued
-	case s == scheduler.Failed:
-		return phaseFailed
-	case s.Ended():
-		return phaseOther
-	}
-	return phaseOpen
-}
-
-const (
-	selectFires = "SELECT seq, id, schedule_id, status, body FROM steward_fires"
-	insertFires = "INSERT INTO steward_fires (id, schedule_id, fire_key, phase, status, body)"
-)
-
-// scanFire takes the status from its column, which admitting a queued fire
-// changes without rewriting the body.
-func scanFire(rows *sql.Rows) (scheduler.Fire, int64, error) {
-	var seq int64
-	var id, scheduleID, status string
-	var body sql.RawBytes
-	if err := rows.Scan(&seq, &id, &scheduleID, &status, &body); err != nil {
-		return scheduler.Fire{}, 0, err
-	}
-	f, damage := decode[scheduler.Fire](body)
-	if damage != nil {
-		f = scheduler.Fire{Error: damage.Error()}
-	}
-	f.ID, f.ScheduleID, f.Status = id, scheduleID, scheduler.Status(status)
-	return f, seq, nil
-}
-
 // firstFire returns the first fire that a condition selects, or [store.ErrNotFound].
 func (c conn) firstFire(condition string, args ...any) (f scheduler.Fire, err error) {
 	err = c.each(func(rows *sql.Rows) error {
-		f, _, err = scanFire(rows)
+		f, _, err = fireScanner()(rows)
 		return err
 	}, selectFires+" WHERE "+condition+" LIMIT 1", args...)
 	if err == nil && f.ID == "" {
 		err = store.ErrNotFound
 	}
 	return f, err
-}
-
-// appendFire adds the values that insertFires takes.
-func appendFire(values []any, f *scheduler.Fire) ([]any, error) {
-	body, err := encode(f)
-	var key any
-	if f.Key != "" {
-		key = f.Key
-	}
-	return append(values, f.ID, f.ScheduleID, key, int64(phase(f.Status)), string(f.Status), body), err
 }
 
 func (s fires) Add(ctx context.Context, made []scheduler.Fire, events []event.Event) (stored []scheduler.Fire, err error) {
@@ -99,7 +47,7 @@ func (c conn) addFires(made []scheduler.Fire, events []event.Event) ([]scheduler
 	type key struct{ schedule, key string }
 	stored, byKey := slices.Clone(made), map[key]scheduler.Fire{}
 	dropped, queued := map[string]bool{}, map[string]bool{}
-	rows, units := make([]any, 0, 6*len(made)), make([]any, 0, 3*len(made))
+	var added, open []*scheduler.Fire
 	for i := range made {
 		f := &made[i]
 		if k := (key{f.ScheduleID, f.Key}); f.Key != "" {
@@ -116,21 +64,19 @@ func (c conn) addFires(made []scheduler.Fire, events []event.Event) ([]scheduler
 			}
 			byKey[k] = *f
 		}
-		var err error
-		if rows, err = appendFire(rows, f); err != nil {
-			return nil, err
-		}
+		added = append(added, f)
 		switch phase(f.Status) {
 		case phaseOpen:
-			units = append(units, f.ID, scheduler.WorkKind(f.Job.Kind), notBefore(f.ReadyAt))
+			open = append(open, f)
 		case phaseQueued:
 			queued[f.ScheduleID] = true
 		}
 	}
-	if err := c.insert(insertFires, 6, rows, ""); err != nil {
+	err := insertRuns(c, "steward_fires (id, schedule_id, fire_key, phase, status, body, state)", added, fireID, alikeFires, fireColumns)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.insert("INSERT INTO steward_work (unit, kind, ready_at)", 3, units, ""); err != nil {
+	if err := c.enqueueFires(open...); err != nil {
 		return nil, err
 	}
 	admitted, err := c.admit(slices.Sorted(maps.Keys(queued)))
@@ -143,6 +89,16 @@ func (c conn) addFires(made []scheduler.Fire, events []event.Event) ([]scheduler
 		}
 	}
 	return stored, c.appendEvents(slices.DeleteFunc(slices.Clone(events), func(e event.Event) bool { return dropped[e.Subject] })...)
+}
+
+func fireID(f *scheduler.Fire) string { return f.ID }
+
+func (c conn) enqueueFires(fires ...*scheduler.Fire) error {
+	return insertRuns(c, "steward_work (unit, kind, ready_at)", fires, fireID,
+		func(a, b *scheduler.Fire) bool { return a.Job.Kind == b.Job.Kind && a.ReadyAt.Equal(b.ReadyAt) },
+		func(f *scheduler.Fire) ([]any, error) {
+			return []any{scheduler.WorkKind(f.Job.Kind), notBefore(f.ReadyAt)}, nil
+		})
 }
 
 // admit makes the oldest queued fire of each schedule pending, if none is open,
@@ -165,7 +121,7 @@ func (c conn) admit(scheduleIDs []string) (map[string]bool, error) {
 		if err := c.exec("UPDATE steward_fires SET phase = 1, status = ? WHERE id = ?", scheduler.Pending, f.ID); err != nil {
 			return nil, err
 		}
-		if err := c.exec("INSERT INTO steward_work (unit, kind, ready_at) VALUES (?, ?, ?)", f.ID, scheduler.WorkKind(f.Job.Kind), notBefore(f.ReadyAt)); err != nil {
+		if err := c.enqueueFires(&f); err != nil {
 			return nil, err
 		}
 		admitted[f.ID] = true
@@ -175,8 +131,9 @@ func (c conn) admit(scheduleIDs []string) (map[string]bool, error) {
 
 func (s fires) Get(ctx context.Context, ids []string) (map[string]scheduler.Fire, error) {
 	c, found := s.db.reader(ctx), make(map[string]scheduler.Fire, len(ids))
+	scan := fireScanner()
 	return found, c.each(func(rows *sql.Rows) error {
-		f, _, err := scanFire(rows)
+		f, _, err := scan(rows)
 		found[f.ID] = f
 		return err
 	}, selectFires+" WHERE "+c.in("id"), stringList(ids))
@@ -195,7 +152,7 @@ func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[sche
 		}
 		w.add(c.in("status"), stringList(statuses))
 	}
-	return pageOf(c, selectFires, w, q.Paging, scanFire)
+	return pageOf(c, selectFires, w, q.Paging, fireScanner())
 }
 
 func (s fires) Unfinished(ctx context.Context, scheduleIDs []string) (map[string]int, error) {

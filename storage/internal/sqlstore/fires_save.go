@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"maps"
 	"slices"
 
@@ -11,30 +10,27 @@ import (
 	"github.com/steward/steward/scheduler"
 )
 
-// Save is the scheduler's hot path, so it takes each step for the whole batch
-// in one statement, and encodes before it takes the write lock.
+// Save is the scheduler's hot path, so it takes each step for as much of the
+// batch as it can in one statement.
 func (s fires) Save(ctx context.Context, changes []scheduler.Change) (lost []string, err error) {
-	units, rows := make([]string, len(changes)), make([]any, 0, 6*len(changes))
+	leases := make([]work.Lease, len(changes))
 	for i := range changes {
-		units[i] = changes[i].Fire.ID
-		if rows, err = appendFire(rows, &changes[i].Fire); err != nil {
-			return nil, err
-		}
+		leases[i] = changes[i].Lease
 	}
 	err = s.db.update(ctx, func(c conn) error {
-		held, err := c.heldAmong(units)
+		lostLeases, err := c.lostAmong(leases)
 		if err != nil {
 			return err
 		}
 		lost = nil
-		b := fireBatch{streaks: map[string]streak{}, keep: map[string]scheduler.Keep{}}
+		b := fireBatch{steps: map[fireStep][]string{}, streaks: map[string]streak{}, keep: map[string]scheduler.Keep{}}
 		for i := range changes {
 			ch := &changes[i]
-			if ch.Lease.Unit != ch.Fire.ID || !held[ch.Lease] {
+			if ch.Lease.Unit != ch.Fire.ID || slices.Contains(lostLeases, ch.Lease) {
 				lost = append(lost, ch.Fire.ID)
 				continue
 			}
-			b.add(ch, rows[6*i:6*i+6])
+			b.add(ch)
 			if ch.Fire.Status == scheduler.Pending || ch.Fire.Status == scheduler.Waiting {
 				if err := c.release(ch.Lease, ch.Fire.ReadyAt); err != nil {
 					return err
@@ -46,39 +42,29 @@ func (s fires) Save(ctx context.Context, changes []scheduler.Change) (lost []str
 	return lost, err
 }
 
-// heldAmong returns the leases that are held on the given units, and keeps them so until the commit.
-func (c conn) heldAmong(units []string) (map[work.Lease]bool, error) {
-	held := make(map[work.Lease]bool, len(units))
-	return held, c.each(func(rows *sql.Rows) error {
-		var l work.Lease
-		err := rows.Scan(&l.Unit, &l.Token)
-		held[l] = true
-		return err
-	}, "SELECT unit, token FROM steward_work WHERE "+c.in("unit")+" AND leased = 1 "+c.ForUpdate, stringList(units))
-}
-
 // fireBatch is the writes that many changes come to.
 type fireBatch struct {
-	open, ended []any // Rows for insertFires.
-	settled     []string
-	streaks     map[string]streak
-	keep        map[string]scheduler.Keep
-	events      []event.Event
+	steps   map[fireStep][]string // The ids of the fires that take each.
+	settled []string
+	streaks map[string]streak
+	keep    map[string]scheduler.Keep
+	events  []event.Event
+}
+
+type fireStep struct {
+	status scheduler.Status
+	state  fireState
 }
 
 // streak is what some ends in a row do to a schedule's count of failures: it is
 // multiplied by carry, and failures are added.
 type streak struct{ carry, failures int }
 
-func (b *fireBatch) add(ch *scheduler.Change, row []any) {
+func (b *fireBatch) add(ch *scheduler.Change) {
 	f := &ch.Fire
-	b.events = append(b.events, ch.Events...)
-	if !f.Status.Ended() {
-		b.open = append(b.open, row...)
-		return
-	}
+	step := fireStep{f.Status, stateOf(f)}
+	b.steps[step], b.events = append(b.steps[step], f.ID), append(b.events, ch.Events...)
 	if ch.Ends {
-		b.ended = append(b.ended, row...)
 		s, seen := b.streaks[f.ScheduleID]
 		if !seen {
 			s.carry = 1
@@ -88,19 +74,25 @@ func (b *fireBatch) add(ch *scheduler.Change, row []any) {
 		}
 		b.streaks[f.ScheduleID] = s
 	}
-	if !ch.Unsettled {
+	if f.Status.Ended() && !ch.Unsettled {
 		b.settled, b.keep[f.ScheduleID] = append(b.settled, f.ID), ch.Keep
 	}
 }
 
 func (b *fireBatch) write(c conn) error {
-	// An upsert is the one way to update many rows at once that all databases share.
-	const replace = "ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body"
-	if err := c.insert(insertFires, 6, b.open, replace); err != nil {
-		return err
-	}
-	if err := c.insert(insertFires, 6, b.ended, replace+", phase = excluded.phase"); err != nil {
-		return err
+	for step, ids := range b.steps {
+		state, err := encode(step.state)
+		if err != nil {
+			return err
+		}
+		if p := phase(step.status); p == phaseOpen { // Leaving the phase alone leaves its index alone.
+			err = c.exec("UPDATE steward_fires SET status = ?, state = ? WHERE "+c.in("id"), step.status, state, stringList(ids))
+		} else {
+			err = c.exec("UPDATE steward_fires SET phase = ?, status = ?, state = ? WHERE "+c.in("id"), p, step.status, state, stringList(ids))
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if len(b.settled) > 0 {
 		if err := c.exec("DELETE FROM steward_work WHERE "+c.in("unit"), stringList(b.settled)); err != nil {

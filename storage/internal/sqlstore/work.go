@@ -41,6 +41,26 @@ func (c conn) fence(l work.Lease) error {
 	return err
 }
 
+// lostAmong is fence for many leases, and returns those that are not held.
+func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
+	byToken := map[int64][]string{}
+	for _, l := range leases {
+		byToken[l.Token] = append(byToken[l.Token], l.Unit)
+	}
+	for token, units := range byToken {
+		var missing []string
+		err := c.list(&missing, "SELECT value FROM ("+c.Strings+`) AS units WHERE NOT EXISTS
+			(SELECT 1 FROM steward_work WHERE unit = value AND token = ? AND leased = 1 `+c.ForUpdate+")", stringList(units), token)
+		if err != nil {
+			return nil, err
+		}
+		for _, unit := range missing {
+			lost = append(lost, work.Lease{Unit: unit, Token: token})
+		}
+	}
+	return lost, nil
+}
+
 // dequeue ends a unit under its lease.
 func (c conn) dequeue(l work.Lease) error {
 	return orLost(c.count("DELETE FROM steward_work WHERE "+held, l.Unit, l.Token))
@@ -71,6 +91,8 @@ func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, 
 	var w where
 	if req.Unit != "" {
 		w.add("unit = ?", req.Unit)
+	} else if len(req.Kinds) == 1 { // The index then gives the order, with no sorting.
+		w.add("kind = ?", req.Kinds[0])
 	} else {
 		w.add(r.in("kind"), stringList(req.Kinds))
 	}

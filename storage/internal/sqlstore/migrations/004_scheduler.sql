@@ -20,7 +20,8 @@ CREATE TABLE steward_fires (
     fire_key    TEXT,
     phase       SMALLINT NOT NULL,
     status      TEXT     NOT NULL,
-    body        TEXT     NOT NULL
+    body        TEXT     NOT NULL,
+    state       TEXT     NOT NULL
 );
 CREATE INDEX steward_fires_phase ON steward_fires (schedule_id, phase, seq);
 CREATE UNIQUE INDEX steward_fires_key ON steward_fires (schedule_id, fire_key) WHERE fire_key IS NOT NULL;
