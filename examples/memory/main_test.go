@@ -16,4 +16,5 @@ func TestRemembersAcrossStarts(t *testing.T) {
 	require.NoError(t, run(t.Context(), path, nil, strings.NewReader("What is my dog's name?\n"), &second))
 	assert.Contains(t, first.String(), "Noted.")
 	assert.Contains(t, second.String(), "- My dog is called Biscuit. [user, ")
+	assert.NotContains(t, second.String(), "Noted.")
 }

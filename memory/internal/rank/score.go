@@ -87,9 +87,11 @@ func surroundings(pages map[uint32]*index.Page, seq uint32) *window {
 	return w
 }
 
-// replies reports whether the chunk answers the turn before it, as an assistant always does.
+// replies reports whether the chunk answers the turn before it, as an assistant
+// does whenever it says more than "Noted".
 func (w *window) replies() bool {
-	return w.previous.has(asks) || w.own.has(byModel) && !w.previous.has(byModel)
+	const threeTerms = 2 * lengthSteps
+	return w.previous.has(asks) || w.own.has(byModel) && !w.previous.has(byModel) && w.own.length() >= threeTerms
 }
 
 // presence is where in a window a term occurs.
