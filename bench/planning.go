@@ -1,3 +1,74 @@
 package main
 
-func benchPlanning(*bench) {}
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/steward/steward/capability"
+	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/requirement"
+)
+
+func benchPlanning(b *bench) {
+	for _, shape := range []struct {
+		name  string
+		lanes func(nodes int) int
+	}{
+		{"in lanes of ten that share files", func(nodes int) int { return nodes / 10 }},
+		{"in one chain that shares files", func(int) int { return 1 }},
+	} {
+		small, large := lanePlan(1000, shape.lanes(1000)), lanePlan(10_000, shape.lanes(10_000))
+		times := compare(21, 3, func() { must(compiler.Validate(large)) }, func() { must(compiler.Validate(small)) })
+		b.atMost("Validating and ordering 10,000 nodes against 1,000, "+shape.name, times[0], times[1], 15)
+	}
+
+	query := func(models int) func() {
+		r := ratedModels(b, models)
+		q := capability.Query{Capability: capability.CodeGeneration, MaxLatency: capability.Medium, MinContextWindow: 100_000, Limit: 10}
+		return func() {
+			if len(must(r.Query(b.ctx, q))) != q.Limit {
+				panic("too few models match")
+			}
+		}
+	}
+	times := compare(41, 2000, query(5000), query(500))
+	b.atMost("The best ten of 5,000 models against 500", times[0], times[1], 2)
+}
+
+// lanePlan returns shuffled nodes, each of which waits for the one before it in
+// its lane, whose files it shares, and for one earlier node at random.
+func lanePlan(nodes, lanes int) compiler.Plan {
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded test data.
+	p := compiler.Plan{JobID: "bench"}
+	for i := range nodes {
+		id, text := fmt.Sprint("n", i), fmt.Sprint("criterion ", i)
+		scope := []string{fmt.Sprintf("pkg/p%d/**", i%lanes)}
+		n := compiler.Node{
+			ID: id, Objective: "Build it.", Type: compiler.Implementation, Priority: random.IntN(4), EstimatedComplexity: 3,
+			FilesInScope: scope, Ownership: compiler.Ownership{NodeID: id, Include: scope, Mode: compiler.Exclusive},
+			ExpectedOutputs: []compiler.Output{{Kind: compiler.OutputDiff, Required: true}}, AcceptanceCriteria: []string{text},
+			Checks: []string{"go test ./..."}, PermittedCommands: []string{"go test ./..."}, ProhibitedCommands: []string{"git commit"},
+		}
+		if i >= lanes {
+			n.Dependencies = []string{p.Nodes[i-lanes].ID, p.Nodes[random.IntN(i)].ID}
+		}
+		p.Nodes, p.Criteria = append(p.Nodes, n), append(p.Criteria, requirement.Criterion{ID: id, Text: text})
+	}
+	random.Shuffle(nodes, func(i, j int) { p.Nodes[i], p.Nodes[j] = p.Nodes[j], p.Nodes[i] })
+	return p
+}
+
+func ratedModels(b *bench, models int) *capability.Registry {
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded test data.
+	r := capability.New(capability.Config{NoDefaults: true})
+	for i := range models {
+		check(r.Register(b.ctx, capability.Model{
+			ProviderID: fmt.Sprint("p", i%50), ModelID: fmt.Sprint("m", i), ContextWindow: random.IntN(400_000),
+			Capabilities: []capability.Profile{{
+				Capability: capability.CodeGeneration, Score: new(float64(random.IntN(101))),
+				Latency: []capability.Latency{capability.Fast, capability.Medium, capability.Slow}[random.IntN(3)],
+			}},
+		}))
+	}
+	return r
+}

@@ -1,0 +1,169 @@
+// Package glob compares file scopes without looking at files.
+package glob
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const maxLength = 1024
+
+// Check returns why a pattern cannot be part of a scope, or nil.
+func Check(pattern string) error {
+	switch {
+	case len(pattern) > maxLength:
+		return fmt.Errorf("is longer than the limit of %d bytes", maxLength)
+	case pattern == "" || strings.ContainsFunc(pattern, unicode.IsControl) || !doublestar.ValidatePattern(pattern):
+		return errors.New("is not a path or glob")
+	case pattern[0] == '-':
+		return errors.New("looks like an option")
+	}
+	// Alternatives are taken apart too, so that none hides a way out.
+	parts := strings.FieldsFunc(strings.ReplaceAll(pattern, `\`, ""), func(r rune) bool { return strings.ContainsRune("/{,}", r) })
+	switch {
+	case slices.Contains(parts, "..") || strings.ContainsAny(pattern[:1], "/~") || strings.Index(pattern, ":") == 1 ||
+		strings.Contains(pattern, "{/") || strings.Contains(pattern, ",/"):
+		return errors.New("leaves the repository")
+	case slices.ContainsFunc(parts, func(s string) bool { return strings.EqualFold(s, ".git") }):
+		return errors.New("lies in git's own folder")
+	case pattern == "." || strings.HasSuffix(pattern, "/"):
+		return fmt.Errorf("must be written %q", path.Join(pattern, "**"))
+	case path.Clean(pattern) != pattern:
+		return fmt.Errorf("must be written %q", path.Clean(pattern))
+	}
+	return nil
+}
+
+// Escape returns the pattern that matches only name.
+func Escape(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(name)
+}
+
+// Match reports whether any of the patterns matches name.
+func Match(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return doublestar.MatchUnvalidated(p, name) })
+}
+
+// Prefix returns the components of a pattern before its first wildcard,
+// unescaped, and whether that is all of it.
+func Prefix(pattern string) (parts []string, literal bool) {
+	for part := range strings.SplitSeq(pattern, "/") {
+		if strings.ContainsAny(part, `*?[{\`) {
+			runes := tokens(part)
+			if slices.ContainsFunc(runes, func(r rune) bool { return r < 0 }) {
+				return parts, false
+			}
+			part = string(runes)
+		}
+		parts = append(parts, part)
+	}
+	return parts, true
+}
+
+// Covers reports whether outer surely matches all that inner does.
+func Covers(outer, inner string) bool {
+	parts, literal := Prefix(inner)
+	if literal {
+		return doublestar.MatchUnvalidated(outer, strings.Join(parts, "/"))
+	}
+	return outer == inner || outer == "**" ||
+		strings.HasSuffix(outer, "/**") && len(parts) > 0 && doublestar.MatchUnvalidated(outer, strings.Join(parts, "/"))
+}
+
+// Overlap reports whether some path could match both patterns. In doubt it says
+// yes: it ignores case, as some file systems do, and widens classes and
+// alternatives unless the other side is a plain path.
+func Overlap(a, b string) bool {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	for _, pair := range [][2]string{{a, b}, {b, a}} {
+		if parts, literal := Prefix(pair[0]); literal && !strings.Contains(pair[1], "[") {
+			return doublestar.MatchUnvalidated(pair[1], strings.Join(parts, "/"))
+		}
+	}
+	return meet(components(a), components(b), func(s string) bool { return s == "**" }, func(x, y string) bool {
+		return meet(tokens(x), tokens(y), func(r rune) bool { return r == anyRun },
+			func(x, y rune) bool { return x == y || x == anyRune || y == anyRune })
+	})
+}
+
+func components(pattern string) []string {
+	parts := strings.Split(pattern, "/")
+	for i, part := range parts {
+		if strings.Count(part, "{") != strings.Count(part, "}") || strings.Contains(part, "{") && strings.Contains(part, "**") {
+			return append(parts[:i], "**") // The alternatives span components.
+		}
+	}
+	return parts
+}
+
+// The wildcards of a component, among its literal runes.
+const (
+	anyRun rune = -1 - iota
+	anyRune
+)
+
+func tokens(component string) (out []rune) {
+	for rest := []rune(component); len(rest) > 0; rest = rest[1:] {
+		r := rest[0]
+		switch {
+		case r == '\\' && len(rest) > 1:
+			rest = rest[1:]
+			r = rest[0]
+		case r == '?':
+			r = anyRune
+		case r == '*':
+			r = anyRun
+		case r == '[' || r == '{':
+			end := len(rest) - 1
+			for end > 0 && rest[end] != ']' && rest[end] != '}' {
+				end--
+			}
+			r, rest = anyRun, rest[end:]
+		}
+		out = append(out, r)
+	}
+	return out
+}
+
+// meet reports whether two patterns match a sequence in common, where a star is
+// any run of items. If both have one, their ends decide, since the stars can
+// take in all that lies between. Otherwise it is ordinary wildcard matching.
+func meet[T any](a, b []T, star func(T) bool, agree func(x, y T) bool) bool {
+	if slices.ContainsFunc(b, star) {
+		a, b = b, a
+	}
+	if slices.ContainsFunc(b, star) {
+		for i := 0; !star(a[i]) && !star(b[i]); i++ {
+			if !agree(a[i], b[i]) {
+				return false
+			}
+		}
+		for i, j := len(a)-1, len(b)-1; !star(a[i]) && !star(b[j]); i, j = i-1, j-1 {
+			if !agree(a[i], b[j]) {
+				return false
+			}
+		}
+		return true
+	}
+	i, j, lastStar, resume := 0, 0, -1, 0
+	for j < len(b) {
+		switch {
+		case i < len(a) && star(a[i]):
+			lastStar, resume, i = i, j, i+1
+		case i < len(a) && agree(a[i], b[j]):
+			i, j = i+1, j+1
+		case lastStar < 0:
+			return false
+		default:
+			resume++
+			i, j = lastStar+1, resume
+		}
+	}
+	return !slices.ContainsFunc(a[i:], func(x T) bool { return !star(x) })
+}

@@ -1,0 +1,225 @@
+// Package outline reads Markdown or plain text as a tree of headings, labels and
+// list items. Unlike a Markdown parser, it keeps each block's text as written
+// and knows the markers of plain text, such as "•", "1.2" and "Label:".
+package outline
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	maxDepth = 64
+	maxLabel = 60 // Characters.
+)
+
+// Kind is the sort of a [Block].
+type Kind int
+
+// The kinds of block.
+const (
+	Heading   Kind = iota
+	Label          // A line that introduces others, such as "**Goals**" or "Goals:".
+	Item           // Of a list, less its marker.
+	Paragraph      // Its lines are joined by "\n".
+	Row            // Of a table, less its header; the cells are joined by " | ".
+	Code           // A fenced block, less its fences.
+)
+
+// Block is a piece of a document, with all that lies under it.
+type Block struct {
+	Kind     Kind
+	Text     string
+	Line     int
+	Number   string // An ordered item's number, such as "2" or "1.3".
+	Box      bool   // The item has a check box.
+	Ticked   bool
+	Children []*Block
+
+	rank int // A block lies under the nearest one before it of a lower rank.
+}
+
+// Ranks above those of headings. An item's is itemRank and its indent.
+const (
+	labelRank = 7
+	itemRank  = 9
+)
+
+// All yields b and all under it, in the document's order.
+func (b *Block) All() iter.Seq[*Block] {
+	return func(yield func(*Block) bool) { b.walk(yield) }
+}
+
+func (b *Block) walk(yield func(*Block) bool) bool {
+	if !yield(b) {
+		return false
+	}
+	for _, child := range b.Children {
+		if !child.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	comment   = regexp.MustCompile("`[^`\n]*`|<!--(?s:.*?)-->")
+	heading   = regexp.MustCompile(`^(?:(#{1,6})\s+|(#{2,6})|h([1-6])\.\s+)([^#\s].*?)(?:\s+#+)?$`)
+	underline = regexp.MustCompile(`^(={3,}|-{3,})$`)
+	rule      = regexp.MustCompile(`^(?:[-*_=]\s*){3,}$`)
+	fence     = regexp.MustCompile("^(```+|~~~+)[^`]*$")
+	item      = regexp.MustCompile(`^(?:[-*+–—](?:\s+|$)|[•◦▪・●‣]\s*|(\d{1,3}(?:\.\d{1,3})*)[.)]\s+|(\d{1,3}(?:\.\d{1,3})+)\s+|[(（]?(\d{1,3})[）、．]\s*|\((\d{1,3})\)\s+)`)
+	box       = regexp.MustCompile(`^(?:(?:[-*]\s*)?\[([ xX~-]?)\]\*?\s+|([☐☑☒✅])\s*)`)
+	divider   = regexp.MustCompile(`^\|?(?:\s*:?-+:?\s*\|)+(?:\s*:?-+:?\s*)?$`)
+	boldLabel = regexp.MustCompile(`^(?:\*\*|__)([^*]+?)(?:[:：]\s*(?:\*\*|__)|(?:\*\*|__)\s*(?:[:：]|$))\s*(.*)$`)
+	plain     = regexp.MustCompile(`^([^:：]+?)\s*[:：]\s*(.*)$`)
+)
+
+// Hints tell the parser what the words of a line mean.
+type Hints struct {
+	Title  func(line string) bool // It is a section's name, though nothing marks it as one.
+	Starts func(line string) bool // It begins a statement: no label, and no wrapped line.
+}
+
+type parser struct {
+	Hints
+	stack []*Block
+	open  *Block // What a wrapped line continues.
+	more  []string
+}
+
+// Parse returns a heading with no text that holds the document, whose first line has the given number.
+func Parse(text string, firstLine int, hints Hints) (*Block, error) {
+	text = comment.ReplaceAllStringFunc(text, func(s string) string {
+		if s[0] == '`' {
+			return s
+		}
+		return strings.Repeat("\n", strings.Count(s, "\n"))
+	})
+	root := &Block{}
+	p := parser{Hints: hints, stack: []*Block{root}}
+	lines := strings.Split(strings.ReplaceAll(text, "\u00a0", " "), "\n")
+	for i := 0; i < len(lines); {
+		if i += p.read(lines[i:], firstLine+i); len(p.stack) > maxDepth {
+			return nil, fmt.Errorf("line %d is nested deeper than the limit of %d", firstLine+i-1, maxDepth)
+		}
+	}
+	p.close()
+	return root, nil
+}
+
+// read takes one block or line, and returns how many lines that was.
+func (p *parser) read(lines []string, number int) int {
+	line, indent := trim(lines[0])
+	next := ""
+	if len(lines) > 1 {
+		next, _ = trim(lines[1])
+	}
+	b := &Block{Kind: Paragraph, Text: line, Line: number, rank: itemRank + indent}
+	switch {
+	case line == "" || rule.MatchString(line) || divider.MatchString(line):
+		p.close()
+	case fence.MatchString(line):
+		marker, end := fence.FindStringSubmatch(line)[1], 1
+		for end < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[end]), marker) {
+			end++
+		}
+		b.Kind, b.Text = Code, strings.Join(lines[1:end], "\n")
+		p.add(b)
+		return end + 1
+	case heading.MatchString(line):
+		m := heading.FindStringSubmatch(line)
+		b.Kind, b.Text, b.rank = Heading, m[4], len(m[1]+m[2])
+		if m[3] != "" {
+			b.rank = int(m[3][0] - '0')
+		}
+		p.add(b)
+	case strings.HasPrefix(line, "|"):
+		if !divider.MatchString(next) {
+			b.Kind, b.Text = Row, strings.Join(strings.Fields(strings.Trim(line, "|")), " ")
+			p.add(b)
+		}
+	case readItem(b):
+		p.add(b)
+		p.open = b
+	case underline.MatchString(next) && p.open == nil && isShort(line) && !strings.HasSuffix(line, "."):
+		b.Kind, b.rank = Heading, 1+strings.IndexByte("=-", next[0])
+		p.add(b)
+		return 2
+	default:
+		p.readText(b, indent)
+	}
+	return 1
+}
+
+func readItem(b *Block) bool {
+	if m := item.FindStringSubmatch(b.Text); m != nil {
+		b.Kind, b.Number, b.Text = Item, strings.Join(m[1:], ""), b.Text[len(m[0]):]
+	}
+	if m := box.FindStringSubmatch(b.Text); m != nil {
+		b.Kind, b.Box, b.Text = Item, true, b.Text[len(m[0]):]
+		b.Ticked = strings.ContainsAny(m[1]+m[2], "xX☑☒✅")
+	}
+	return b.Kind == Item
+}
+
+func (p *parser) readText(b *Block, indent int) {
+	inItem := indent > 0 && p.open != nil && p.open.Kind == Item
+	starts := p.Starts(b.Text)
+	if name, rest, ok := p.label(b.Text); ok && !starts && !inItem {
+		p.add(&Block{Kind: Label, Text: name, Line: b.Line, rank: labelRank})
+		if rest == "" {
+			return
+		}
+		b.Text = rest
+	}
+	if p.open != nil && (inItem || !starts) {
+		p.more = append(p.more, b.Text)
+		return
+	}
+	p.add(b)
+	p.open = b
+}
+
+func (p *parser) label(line string) (name, rest string, ok bool) {
+	if m := boldLabel.FindStringSubmatch(line); m != nil {
+		return m[1], m[2], true
+	}
+	if m := plain.FindStringSubmatch(line); m != nil && isShort(m[1]) {
+		return m[1], m[2], p.Title(m[1]) || m[2] == "" && p.open == nil
+	}
+	return line, "", isShort(line) && p.Title(line)
+}
+
+func (p *parser) add(b *Block) {
+	p.close()
+	for p.stack[len(p.stack)-1].rank >= b.rank {
+		p.stack = p.stack[:len(p.stack)-1]
+	}
+	parent := p.stack[len(p.stack)-1]
+	parent.Children = append(parent.Children, b)
+	if b.Kind <= Item {
+		p.stack = append(p.stack, b)
+	}
+}
+
+func (p *parser) close() {
+	if len(p.more) > 0 {
+		p.open.Text += "\n" + strings.Join(p.more, "\n")
+	}
+	p.open, p.more = nil, nil
+}
+
+// trim removes the space and quote marks around a line, and measures its
+// indent. One stray space is no indent.
+func trim(line string) (text string, indent int) {
+	text = strings.TrimLeft(line, " \t>\u3000")
+	lead := line[:len(line)-len(text)]
+	indent = strings.Count(lead, " ") + 4*strings.Count(lead, "\t") + 2*strings.Count(lead, "\u3000")
+	return strings.TrimSpace(text), indent / 2
+}
+
+func isShort(s string) bool { return utf8.RuneCountInString(s) <= maxLabel }

@@ -1,0 +1,140 @@
+package compiler
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/compiler/internal/glob"
+)
+
+const maxDefinitions = 2 // A name that more files define points at none of them.
+
+var (
+	codeSpan = regexp.MustCompile("`([^`\n]+)`")
+	// pathWord takes in URLs and absolute paths whole, so that they can be turned down whole.
+	pathWord = regexp.MustCompile(`(?:[a-z]+://)?(?:[\p{Latin}\p{Cyrillic}\d_.@~$+/\\*-]|\[[\w.]+\]|\([\w-]+\)/|\{\w+\}|<\w+>)+`)
+	// identifier matches names that no ordinary word looks like.
+	identifier = regexp.MustCompile(`\b(?:[A-Za-z][a-z\d]+(?:[A-Z]+[a-z\d]*)+|[a-z\d]+(?:_[a-z\d]+)+)\b`)
+	symbol     = regexp.MustCompile(`^(?:[A-Z][\w.]*(?:\(.*\))?|[a-z][\w.]*\(.*\))$`)
+
+	sourceFile  = regexp.MustCompile(`[^/.]\.(?:go|[cm]?[jt]sx?|vue|svelte|astro|py|rb|php|rs|java|kt|scala|cs|swift|dart|exs?|c|cc|cpp|h|hpp|sql|proto|graphql|prisma|html|s?css|sh|tf|lua)$`)
+	proseFile   = regexp.MustCompile(`(?i)\.(?:mdx?|rst|adoc)$|^docs?/`)
+	dataFile    = regexp.MustCompile(`[^/.]\.(?:json|ya?ml|toml|xml|ini|txt|csv|mod|gradle|properties)$`)
+	sourceRoots = strings.Fields("src internal pkg cmd lib app apps packages services tests docs")
+)
+
+// mentions returns the globs of the files that text names: by their paths, or
+// by a name that the graph knows to be defined there.
+func (j *job) mentions(text string) (globs []string) {
+	var names []string
+	for _, span := range codeSpan.FindAllStringSubmatch(text, -1) {
+		if symbol.MatchString(span[1]) {
+			name, _, _ := strings.Cut(span[1], "(")
+			names = append(names, name)
+		}
+		if command := strings.Fields(span[1]); len(command) > 1 && (slices.Contains(programs, command[0]) || strings.HasPrefix(command[0], "./")) ||
+			strings.HasPrefix(span[1], "./") && strings.HasSuffix(span[1], ".sh") {
+			text = strings.Replace(text, span[0], "", 1) // What a command reads or runs is not to be changed.
+		} else {
+			names = append(names, identifier.FindAllString(span[1], -1)...)
+		}
+	}
+	for _, word := range pathWord.FindAllString(text, -1) {
+		if pattern := j.resolve(word); pattern != "" && j.usable(pattern) {
+			globs = appendNew(globs, pattern)
+		}
+	}
+	if j.Graph == nil || len(globs) > 0 {
+		return globs
+	}
+	for _, name := range names {
+		if files := j.Graph.DefinedIn(name); len(files) <= maxDefinitions {
+			for _, file := range files {
+				if j.usable(glob.Escape(file)) {
+					globs = appendNew(globs, glob.Escape(file))
+				}
+			}
+		}
+	}
+	return globs
+}
+
+// resolve returns the glob that a word stands for, or "" if it is no path in the repository.
+func (j *job) resolve(word string) string {
+	word = strings.TrimRight(word, ".")
+	if inner := strings.Trim(word, "*_"); strings.HasPrefix(word, "**") && !strings.HasPrefix(word, "**/") {
+		word = strings.TrimRight(inner, ".") // Emphasis.
+	}
+	word = strings.TrimPrefix(strings.ReplaceAll(word, `\`, "/"), "./")
+	name := strings.TrimSuffix(word, "/")
+	first, _, nested := strings.Cut(word, "/")
+	if !nested && !strings.Contains(word, ".") || !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, "{<:") {
+		return ""
+	}
+	pattern := strings.ReplaceAll(glob.Escape(name), `\*`, "*")
+	for _, root := range j.roots() {
+		if info := j.stat(path.Join(root, name)); info != nil && info.IsDir() {
+			return under(path.Join(root, name))
+		} else if info != nil {
+			return path.Join(glob.Escape(root), pattern)
+		}
+	}
+	isFile := sourceFile.MatchString(name) || proseFile.MatchString(path.Base(name)) || dataFile.MatchString(name)
+	if !nested {
+		return j.findByName(name)
+	}
+	known := slices.Contains(sourceRoots, first)
+	for _, root := range j.roots() {
+		if j.stat(path.Join(root, first)) != nil {
+			pattern, known = path.Join(glob.Escape(root), pattern), true
+			break
+		}
+	}
+	switch {
+	case !known && (strings.ContainsAny(first, ".~$@") || first != strings.ToLower(first) && strings.HasSuffix(name, ".js")):
+		return "" // A host, a variable, a package, or "React/Next.js".
+	case isFile && (known || !dataFile.MatchString(name)), known && strings.Contains(path.Base(name), "*"):
+		return pattern
+	case known && path.Ext(name) == "" && (word != name || slices.Contains(sourceRoots, first)):
+		return pattern + "/**"
+	}
+	return ""
+}
+
+// findByName returns the one source file that has a base name.
+func (j *job) findByName(name string) string {
+	if strings.HasPrefix(name, "README.") {
+		return glob.Escape(name)
+	}
+	if j.Graph == nil || !sourceFile.MatchString(name) {
+		return ""
+	}
+	files := slices.DeleteFunc(slices.Clone(j.Graph.FilesAbout(name, 10)), func(f string) bool { return path.Base(f) != name })
+	if len(files) != 1 {
+		return ""
+	}
+	return glob.Escape(files[0])
+}
+
+// roots returns the folders that a path in the text may start from.
+func (j *job) roots() []string { return appendNew([]string{"."}, j.application()) }
+
+func (j *job) stat(name string) fs.FileInfo {
+	if j.FS == nil {
+		return nil
+	}
+	info, err := fs.Stat(j.FS, name)
+	if err != nil {
+		return nil
+	}
+	return info
+}
+
+// usable reports whether a node could own what a glob matches.
+func (j *job) usable(pattern string) bool {
+	return glob.Check(pattern) == nil &&
+		!slices.ContainsFunc(slices.Concat(j.secrets(), j.generated()), func(outer string) bool { return glob.Covers(outer, pattern) })
+}
