@@ -28,10 +28,11 @@ type Commands struct {
 
 // Command is one of a profile's [Commands], taken apart.
 type Command struct {
-	Kind   CommandKind `json:"kind"`
-	Line   string      `json:"line"` // As it stands in Commands: Run, after a cd to Dir if need be.
-	Dir    string      `json:"dir"`
-	Run    string      `json:"run"`
-	Runner string      `json:"runner,omitempty"` // The tool that does the work in the end, if it is known.
-	Source string      `json:"source"`           // The file that defines or implies it.
+	Kind    CommandKind `json:"kind"`
+	Line    string      `json:"line"`    // As it stands in Commands: Run, after a cd to Dir if need be.
+	Package string      `json:"package"` // The root of the package that it is for.
+	Dir     string      `json:"dir"`     // Where Run is run.
+	Run     string      `json:"run"`
+	Runner  string      `json:"runner,omitempty"` // The tool that does the work in the end, if it is known.
+	Source  string      `json:"source"`           // The file that defines or implies it.
 }

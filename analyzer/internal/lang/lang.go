@@ -81,8 +81,10 @@ func TestFolder(name string) bool {
 // IsTest reports whether the file at p holds tests, as against their helpers.
 func IsTest(p string) bool {
 	dir, name := path.Split(p)
-	if _, ok := Subject(name); ok {
-		return true
+	if subject, ok := Subject(name); ok {
+		// A class such as ABTest is a test only in a folder of tests.
+		isClass := strings.HasPrefix(name, subject+"Test") || strings.HasPrefix(name, subject+"IT")
+		return !isClass || strings.Contains(strings.ToLower(dir), "test") && !strings.Contains("/"+dir, "/src/main/")
 	}
 	switch parent := path.Base(dir); Of(name) {
 	case "typescript", "javascript":

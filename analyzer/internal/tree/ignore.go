@@ -90,21 +90,18 @@ func (ps *patterns) match(path, name string, isDir bool) bool {
 	return false
 }
 
-// generatedPatterns returns, in the form of .gitignore, what a .gitattributes
-// file marks as generated or vendored.
-func generatedPatterns(text string) string {
+// marked returns, in the form of .gitignore, what a .gitattributes file gives a mark.
+func marked(text, mark string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
-		if !strings.Contains(line, "linguist-") {
+		if !strings.Contains(line, mark) {
 			continue
 		}
 		words := strings.Fields(line)
-		for _, mark := range []string{"linguist-generated", "linguist-vendored"} {
-			if slices.Contains(words, mark) || slices.Contains(words, mark+"=true") {
-				b.WriteString(words[0] + "\n")
-			} else if slices.Contains(words, "-"+mark) || slices.Contains(words, mark+"=false") {
-				b.WriteString("!" + words[0] + "\n")
-			}
+		if slices.Contains(words, mark) || slices.Contains(words, mark+"=true") {
+			b.WriteString(words[0] + "\n")
+		} else if slices.Contains(words, "-"+mark) || slices.Contains(words, mark+"=false") {
+			b.WriteString("!" + words[0] + "\n")
 		}
 	}
 	return b.String()

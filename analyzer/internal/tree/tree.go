@@ -38,6 +38,7 @@ type Dir struct {
 	Dirs       []*Dir  // By name.
 	Files      []*File // By name.
 	Generated  bool    // It holds generated or vendored code.
+	vendored   bool
 }
 
 // File is a regular file, or a link to one inside the root.
@@ -47,6 +48,9 @@ type File struct {
 	Size       int64
 	Target     string // Where a link leads; empty for other files.
 	Generated  bool
+	// Vendored is what .gitattributes says. Projects say it of their own code too, to
+	// keep that out of their language statistics, so it means no more than that.
+	Vendored bool
 }
 
 // Problem is something that had to be passed over. Its codes are those of the

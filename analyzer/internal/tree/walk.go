@@ -25,9 +25,9 @@ type Options struct {
 
 // visit is a folder that is yet to be listed, with the patterns in force there.
 type visit struct {
-	dir                 *Dir
-	depth               int
-	ignored, attributed *patterns
+	dir                          *Dir
+	depth                        int
+	ignored, generated, vendored *patterns
 }
 
 type walker struct {
@@ -89,7 +89,8 @@ func (w *walker) list(v visit, entries []fs.DirEntry) {
 		v.ignored = w.parsePatterns(v.ignored, d, text)
 	}
 	if text := w.control(d, entries, ".gitattributes"); text != "" {
-		v.attributed = w.parsePatterns(v.attributed, d, generatedPatterns(text))
+		v.generated = w.parsePatterns(v.generated, d, marked(text, "linguist-generated"))
+		v.vendored = w.parsePatterns(v.vendored, d, marked(text, "linguist-vendored"))
 	}
 	if len(entries) > w.room { // Of a folder that does not fit, keep what says most.
 		entries = slices.Clone(entries)
@@ -127,12 +128,12 @@ func (w *walker) folder(v visit, d *Dir) {
 		w.Partial = true
 		w.Warn("partial", d.Path, "is deeper than the limit of %d folders", maxDepth)
 	default:
-		d.Generated = d.Parent.Generated
-		if !d.Generated && (holdsGenerated(d) || v.attributed.match(d.Path, d.Name, true)) {
+		d.Generated, d.vendored = d.Parent.Generated, d.Parent.vendored || v.vendored.match(d.Path, d.Name, true)
+		if !d.Generated && (holdsGenerated(d) || v.generated.match(d.Path, d.Name, true)) {
 			d.Generated = true
 			w.Generated = append(w.Generated, d.Path+"/")
 		}
-		w.queue = append(w.queue, visit{d, v.depth + 1, v.ignored, v.attributed})
+		w.queue = append(w.queue, visit{d, v.depth + 1, v.ignored, v.generated, v.vendored})
 	}
 }
 
@@ -148,8 +149,8 @@ func (w *walker) file(v visit, f *File, e fs.DirEntry) {
 		w.Unreadable(f.Path, err)
 		return
 	}
-	f.Size, f.Generated = info.Size(), f.Dir.Generated
-	if !f.Generated && (isGeneratedFile(f.Name) || v.attributed.match(f.Path, f.Name, false)) {
+	f.Size, f.Generated, f.Vendored = info.Size(), f.Dir.Generated, f.Dir.vendored || v.vendored.match(f.Path, f.Name, false)
+	if !f.Generated && (isGeneratedFile(f.Name) || v.generated.match(f.Path, f.Name, false)) {
 		f.Generated = true
 		w.Generated = append(w.Generated, f.Path)
 	}

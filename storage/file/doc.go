@@ -1,0 +1,2 @@
+// Package file keeps Steward's records in plain files.
+package file
