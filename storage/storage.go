@@ -9,6 +9,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 )
@@ -22,6 +23,7 @@ type Stores struct {
 	Permission permission.Stores
 	Scheduler  scheduler.Stores
 	Memory     memory.Stores
+	Workflow   workflow.Stores
 
 	// Files lists the files that hold the stores, if any. The root package has
 	// the guard rate a tool's write to them as high risk.

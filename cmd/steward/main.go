@@ -14,11 +14,12 @@ import (
 
 // globals are the flags that are valid anywhere on the line.
 type globals struct {
-	Workspace string   `default:"." placeholder:"DIR" help:"Where tools work. Default: the current directory."`
-	DB        string   `env:"STEWARD_DB" placeholder:"PATH" help:"The SQLite file. Default: .steward/steward.db in the workspace."`
-	Policy    []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
-	Model     string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
-	JSON      bool     `help:"Print one JSON value on standard output."`
+	Workspace  string   `default:"." placeholder:"DIR" help:"Where tools work. Default: the current directory."`
+	DB         string   `env:"STEWARD_DB" placeholder:"PATH" help:"The SQLite file. Default: .steward/steward.db in the workspace."`
+	Policy     []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
+	Model      string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
+	AllowEntry bool     `help:"Trust workflows' JavaScript entry modules."`
+	JSON       bool     `help:"Print one JSON value on standard output."`
 }
 
 type cli struct {
@@ -27,6 +28,7 @@ type cli struct {
 	Task       taskCmd       `cmd:"" help:"Define and run reusable tasks."`
 	Run        runCmd        `cmd:"" help:"Inspect, resume and cancel runs."`
 	Schedule   scheduleCmd   `cmd:"" help:"Run tasks at set times."`
+	Workflow   workflowCmd   `cmd:"" help:"Run, inspect and draw WORKFLOW.md files."`
 	Serve      serveCmd      `cmd:"" help:"Fire schedules and resume runs, until stopped."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`

@@ -21,6 +21,7 @@ func New() storage.Stores {
 		Permission: d.permissionStores(),
 		Scheduler:  d.schedulerStores(),
 		Memory:     d.memoryStores(),
+		Workflow:   d.workflowStores(),
 	}
 }
 

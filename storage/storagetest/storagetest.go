@@ -29,6 +29,7 @@ func All(t *testing.T, open Open) {
 	t.Run("Permission", func(t *testing.T) { Permission(t, open) })
 	t.Run("Scheduler", func(t *testing.T) { Scheduler(t, open) })
 	t.Run("Memory", func(t *testing.T) { Memory(t, open) })
+	t.Run("Workflow", func(t *testing.T) { Workflow(t, open) })
 }
 
 // epoch is the time at which the suites' stories begin.

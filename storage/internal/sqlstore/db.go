@@ -79,6 +79,7 @@ func (db *DB) Stores() storage.Stores {
 		Permission: db.permissionStores(),
 		Scheduler:  scheduler.Stores{Schedules: schedules{db}, Fires: fires{db}, Work: queue{db}},
 		Memory:     db.memoryStores(),
+		Workflow:   db.workflowStores(),
 	}
 }
 
