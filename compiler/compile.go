@@ -96,8 +96,9 @@ func New(cfg Config) (*Compiler, error) {
 type job struct {
 	Config
 	Input
-	commands commandPolicy
-	warnings []string
+	commands  commandPolicy
+	offLimits []string // Globs of the secret and generated files.
+	warnings  []string
 }
 
 func (j *job) warn(format string, args ...any) {
@@ -146,6 +147,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	j.readCommands()
+	j.offLimits = slices.Concat(j.secrets(), j.generated())
 	return ctx.Err()
 }
 

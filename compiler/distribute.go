@@ -18,11 +18,11 @@ func (j *job) distribute(loose []item, b *breakdown) {
 	holders := map[string][]int{}
 	sizes := make([]float64, len(b.works))
 	for i, w := range b.works {
-		text := w.title + " " + w.description
+		text := []string{w.title, w.description}
 		for _, it := range slices.Concat(w.criteria, w.tasks) {
-			text += " " + it.Text
+			text = append(text, it.Text)
 		}
-		for _, term := range terms(text) {
+		for _, term := range terms(strings.Join(text, " ")) {
 			holders[term], sizes[i] = append(holders[term], i), sizes[i]+1
 		}
 	}

@@ -30,21 +30,25 @@ var (
 // by a name that the graph knows to be defined there.
 func (j *job) mentions(text string) (globs []string) {
 	var names []string
-	for _, span := range codeSpan.FindAllStringSubmatch(text, -1) {
-		if symbol.MatchString(span[1]) {
-			name, _, _ := strings.Cut(span[1], "(")
+	text = codeSpan.ReplaceAllStringFunc(text, func(span string) string {
+		code := strings.Trim(span, "`")
+		if symbol.MatchString(code) {
+			name, _, _ := strings.Cut(code, "(")
 			names = append(names, name)
 		}
-		if command := strings.Fields(span[1]); len(command) > 1 && (slices.Contains(programs, command[0]) || strings.HasPrefix(command[0], "./")) ||
-			strings.HasPrefix(span[1], "./") && strings.HasSuffix(span[1], ".sh") {
-			text = strings.Replace(text, span[0], "", 1) // What a command reads or runs is not to be changed.
-		} else {
-			names = append(names, identifier.FindAllString(span[1], -1)...)
+		program, _, hasArguments := strings.Cut(code, " ")
+		if hasArguments && slices.Contains(programs, program) || strings.HasPrefix(code, "./") && (hasArguments || strings.HasSuffix(code, ".sh")) {
+			return " " // What a command reads or runs is not to be changed.
 		}
-	}
+		names = append(names, identifier.FindAllString(code, -1)...)
+		return span
+	})
 	for _, word := range pathWord.FindAllString(text, -1) {
 		if pattern := j.resolve(word); pattern != "" && j.usable(pattern) {
 			globs = appendNew(globs, pattern)
+		}
+		if len(globs) > maxGlobs {
+			return []string{"**"}
 		}
 	}
 	if j.Graph == nil || len(globs) > 0 {
@@ -136,5 +140,5 @@ func (j *job) stat(name string) fs.FileInfo {
 // usable reports whether a node could own what a glob matches.
 func (j *job) usable(pattern string) bool {
 	return glob.Check(pattern) == nil &&
-		!slices.ContainsFunc(slices.Concat(j.secrets(), j.generated()), func(outer string) bool { return glob.Covers(outer, pattern) })
+		!slices.ContainsFunc(j.offLimits, func(outer string) bool { return glob.Covers(outer, pattern) })
 }

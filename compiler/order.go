@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"cmp"
 	"container/heap"
 	"slices"
 )
@@ -30,16 +29,16 @@ func newDAG(nodes []Node, index map[string]int) (*dag, error) {
 			g.deps[i][k], dependants[dep] = dep, append(dependants[dep], i)
 		}
 		if waiting[i] = len(g.deps[i]); waiting[i] == 0 {
-			heap.Push(&ready, g.entry(i))
+			ready.add(g.entry(i))
 		}
 	}
 	for len(ready) > 0 {
-		i := heap.Pop(&ready).(readyNode).index
+		i := ready.take()
 		g.position[i], g.order = len(g.order), append(g.order, i)
 		for _, next := range dependants[i] {
 			g.depth[next] = max(g.depth[next], g.depth[i]+1)
 			if waiting[next]--; waiting[next] == 0 {
-				heap.Push(&ready, g.entry(next))
+				ready.add(g.entry(next))
 			}
 		}
 	}
@@ -107,7 +106,7 @@ type readyNode struct {
 }
 
 func (g *dag) entry(i int) readyNode {
-	//nolint:gosec // Zero, which is no priority, wraps round to come last.
+	// Zero, which is no priority, wraps round to come last.
 	return readyNode{uint(g.nodes[i].Priority - 1), g.depth[i], i, g.nodes[i].ID}
 }
 
@@ -120,14 +119,28 @@ func (q *readyQueue) Push(n any)   { *q = append(*q, n.(readyNode)) }
 
 func (q readyQueue) Less(i, j int) bool {
 	a, b := &q[i], &q[j]
-	if by := cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.depth, b.depth)); by != 0 {
-		return by < 0
+	switch {
+	case a.priority != b.priority:
+		return a.priority < b.priority
+	case a.depth != b.depth:
+		return a.depth < b.depth
 	}
 	return a.id < b.id
 }
 
+// Pop returns nothing, and add avoids heap.Push, so that no entry is boxed.
 func (q *readyQueue) Pop() any {
-	last := (*q)[len(*q)-1]
 	*q = (*q)[:len(*q)-1]
-	return last
+	return nil
+}
+
+func (q *readyQueue) add(n readyNode) {
+	*q = append(*q, n)
+	heap.Fix(q, len(*q)-1)
+}
+
+func (q *readyQueue) take() int {
+	first := (*q)[0].index
+	heap.Pop(q)
+	return first
 }

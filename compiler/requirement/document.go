@@ -2,6 +2,7 @@ package requirement
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,12 +32,17 @@ type place struct {
 	story   *outline.Block
 }
 
-func readDocument(root *outline.Block, r *Requirement) {
+func readDocument(root *outline.Block, r *Requirement) error {
 	d := reader{title: titleOf(root), parallel: map[string][][]find{}}
 	d.visit(root, place{})
 	r.Constraints = d.constraints
-	d.number(d.choose(), r)
+	found := d.choose()
+	if len(found) > maxCriteria {
+		return fmt.Errorf("has more than the limit of %d criteria", maxCriteria)
+	}
+	d.number(found, r)
 	d.describe(root, r)
+	return nil
 }
 
 // titleOf returns the first heading, unless it is only one section of several.
@@ -58,7 +64,7 @@ func (d *reader) visit(b *outline.Block, at place) {
 	switch {
 	case at.section == constraints:
 		for _, s := range statements(body, true) {
-			d.constraints = append(d.constraints, b.Text+": "+s.text)
+			d.constraints = append(d.constraints, fmt.Sprintf("%.60s: %s", b.Text, s.text))
 		}
 	case at.section.holdsCriteria():
 		prose := classify(b.Text) == at.section && len(subsections) == 0 && (kind == Scenario || strings.HasPrefix(canonical(b.Text), "expected"))
@@ -164,9 +170,12 @@ func (d *reader) choose() []find {
 		found = append(found, d.marked...)
 	} else {
 		// A story that lacks the label which its siblings have is not lost.
+		labelled := map[*outline.Block]bool{nil: true}
+		for _, f := range d.named {
+			labelled[f.story] = true
+		}
 		found = append(found, slices.DeleteFunc(d.marked, func(f find) bool {
-			return f.story == nil || !storyPrefix.MatchString(f.story.Text) ||
-				slices.ContainsFunc(d.named, func(n find) bool { return n.story == f.story })
+			return labelled[f.story] || !storyPrefix.MatchString(f.story.Text)
 		})...)
 	}
 	if !slices.ContainsFunc(found, isScenario) {

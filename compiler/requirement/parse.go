@@ -83,7 +83,9 @@ func parseText(name, text string) (Requirement, error) {
 	if err != nil {
 		return r, err
 	}
-	readDocument(root, &r)
+	if err := readDocument(root, &r); err != nil {
+		return Requirement{}, err
+	}
 
 	var bad invalid.Error
 	if r.Objective == "" {

@@ -92,7 +92,7 @@ func TestBadInput(t *testing.T) {
 func TestTasks(t *testing.T) {
 	r := parse(t, "# T\n## User Story 1 - A\nAcceptance criteria:\n1. a\n2. b\n## User Story 2 - B\nAcceptance criteria:\n1. c")
 
-	kiro, warnings, err := r.WithTasks("tasks.md", []byte("# Plan\n- [ ] 1. Model\n- [x] 1.1 Types\n  - _需求: 1.1-1.2, 9.1_\n- [ ]* 2. View\n  - Draw it\n  - _Requirements: 2.1_"))
+	kiro, warnings, err := r.WithTasks("tasks.md", []byte("# Plan\n- [ ] 1. Model\n- [x] 1.1 Types\n  - _需求: 1.1-1.2, 9.1_\n- [ ]* 2. View\n  - Draw it\n  - **Requirements**: Requirement 2.1 (in 3 ways)"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"tasks.md:3: the requirement has no story or criterion 9.1"}, warnings)
 	assert.Equal(t, []requirement.Step{

@@ -91,8 +91,12 @@ func (r Requirement) Normalize() (Requirement, error) {
 	if len(r.Criteria) == 0 {
 		bad.Add("acceptanceCriteria", `is required: list what must hold, as in "acceptanceCriteria: [The export has a header row]"`)
 	}
-	if len(r.Criteria) > maxCriteria || len(r.Stories) > maxParts || len(r.Steps) > maxParts {
-		return r, invalid.Field("", "has more than the limit of %d criteria, %d stories or %[2]d steps", maxCriteria, maxParts)
+	tasks := 0
+	for _, s := range r.Steps {
+		tasks += len(s.Tasks)
+	}
+	if len(r.Criteria) > maxCriteria || tasks > maxCriteria || len(r.Stories) > maxParts || len(r.Steps) > maxParts {
+		return r, invalid.Field("", "has more than the limit of %d criteria or tasks, or %d stories or steps", maxCriteria, maxParts)
 	}
 	known := ids{}
 	for i, s := range r.Stories {

@@ -101,11 +101,12 @@ func (d *reader) describe(root *outline.Block, r *Requirement) {
 	if d.title != nil {
 		r.Title = cmp.Or(r.Title, titleNoise.ReplaceAllString(d.title.Text, ""))
 	}
-	var opening, input, firstSection string
+	var opening, goals []string
+	var input, firstSection string
 	for _, b := range top.Children {
 		switch {
 		case b.Kind == outline.Paragraph && !hints.Starts(b.Text):
-			opening = strings.TrimSpace(opening + "\n" + unwrap(b.Text))
+			opening = append(opening, unwrap(b.Text))
 		case b.Kind == outline.Label && canonical(b.Text) == "input":
 			input = strings.Trim(strings.TrimPrefix(prose(b), "User description:"), ` "“”`)
 		case b.Kind <= outline.Label && firstSection == "" && classify(b.Text) == unknown && (b.Kind == outline.Heading || d.title == nil):
@@ -114,15 +115,26 @@ func (d *reader) describe(root *outline.Block, r *Requirement) {
 	}
 	stated, story := "", ""
 	if d.objective != nil {
-		if stated = prose(d.objective); stated == "" {
+		for b := range d.objective.All() {
+			if b.Kind <= outline.Label && stated == "" {
+				stated = prose(b)
+			}
+		}
+		if stated == "" {
 			body, _ := split(d.objective)
 			for _, s := range statements(body, true) {
-				stated = strings.TrimSpace(stated + "\n- " + s.text)
+				goals = append(goals, "- "+s.text)
 			}
 		}
 	}
 	if len(r.Stories) > 0 {
 		story = r.Stories[0].Description
 	}
-	r.Objective = cmp.Or(r.Objective, stated, input, opening, firstSection, r.Title, story)
+	r.Objective = cmp.Or(r.Objective, stated, strings.Join(goals, "\n"), input, strings.Join(opening, "\n"), firstSection, r.Title, story)
+	if m := quotedName.FindStringSubmatch(r.Objective); m != nil {
+		r.Title = cmp.Or(r.Title, strings.TrimSpace(m[1]+m[2]))
+	}
 }
+
+// quotedName matches how an introduction names a feature that its title does not.
+var quotedName = regexp.MustCompile(`^(?:The ["“]([^"”]{3,60})["”]|The ((?:\p{Lu}\S* ){1,6})feature)`)

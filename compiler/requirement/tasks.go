@@ -18,8 +18,8 @@ var (
 	phaseName  = regexp.MustCompile(`^(?:(?i:phase|fase|阶段|フェーズ)\s*[\dN.]+|[\d.]+)\s*[:：–—-]?\s*`)
 	storyTag   = regexp.MustCompile(`(?i)\b(?:US|User Story)[ -]?0*(\d+)\b`)
 	// references matches the line on which a Kiro task cites criteria, in any language.
-	references = regexp.MustCompile(`(?m)^(?:- )?(?:_[^:：\n]+|[*_]*(?:Validates: )?Requirements?)[:：]?[*_]*\s*((?:\d+(?:\.\d+)?[\s,，、–-]*)+|(?i:all)\b.*?)[*_]*$`)
-	reference  = regexp.MustCompile(`(\d+)(?:\.(\d+)(?:\s*[–-]\s*(?:\d+\.)?(\d+))?)?`)
+	references = regexp.MustCompile(`(?m)^(?:- )?(?:_[^:：\n]+[:：]\s*((?:\d+(?:\.\d+)?[\s,，、–-]*)+)|[*_]*(?:Validates[*_]*: )?Requirements?[*_]*[:： ][*_]*\s*((?i:all\b|req|\d).*?))[*_]*$`)
+	reference  = regexp.MustCompile(`(?:^|[\s,，、])(\d+)(?:\.(\d+)(?:\s*[–-]\s*(?:\d+\.)?(\d+))?)?`)
 )
 
 // WithTasks returns r with the breakdown of a spec-kit or Kiro tasks.md as its
@@ -79,6 +79,7 @@ type taskReader struct {
 func (t *taskReader) visit(b, section *outline.Block, depth int) {
 	for _, child := range b.Children {
 		switch {
+		case len(t.steps) > maxParts: // Normalize names the limit.
 		case child.Box:
 			t.add(child, section)
 		case child.Kind == outline.Heading && strings.Contains(canonical(child.Text), "checklist"):
@@ -143,7 +144,7 @@ func (t *taskReader) cite(text string, line int) {
 		refs = append(refs, m[1])
 	}
 	for _, list := range references.FindAllStringSubmatch(text, -1) {
-		for _, m := range reference.FindAllStringSubmatch(list[1], -1) {
+		for _, m := range reference.FindAllStringSubmatch(bracketed.ReplaceAllString(list[1]+list[2], ""), -1) {
 			from, _ := strconv.Atoi(m[2]) // Zero if there is none.
 			to, _ := strconv.Atoi(m[3])
 			if from == 0 {

@@ -25,12 +25,15 @@ func Check(pattern string) error {
 		return errors.New("looks like an option")
 	}
 	// Alternatives are taken apart too, so that none hides a way out.
-	parts := strings.FieldsFunc(strings.ReplaceAll(pattern, `\`, ""), func(r rune) bool { return strings.ContainsRune("/{,}", r) })
+	var climbs, inGit bool
+	for part := range strings.FieldsFuncSeq(strings.ReplaceAll(pattern, `\`, ""), func(r rune) bool { return strings.ContainsRune("/{,}", r) }) {
+		climbs, inGit = climbs || part == "..", inGit || strings.EqualFold(part, ".git")
+	}
 	switch {
-	case slices.Contains(parts, "..") || strings.ContainsAny(pattern[:1], "/~") || strings.Index(pattern, ":") == 1 ||
+	case climbs || strings.ContainsAny(pattern[:1], "/~") || strings.Index(pattern, ":") == 1 ||
 		strings.Contains(pattern, "{/") || strings.Contains(pattern, ",/"):
 		return errors.New("leaves the repository")
-	case slices.ContainsFunc(parts, func(s string) bool { return strings.EqualFold(s, ".git") }):
+	case inGit:
 		return errors.New("lies in git's own folder")
 	case pattern == "." || strings.HasSuffix(pattern, "/"):
 		return fmt.Errorf("must be written %q", path.Join(pattern, "**"))
@@ -53,15 +56,19 @@ func Match(patterns []string, name string) bool {
 // Prefix returns the components of a pattern before its first wildcard,
 // unescaped, and whether that is all of it.
 func Prefix(pattern string) (parts []string, literal bool) {
-	for part := range strings.SplitSeq(pattern, "/") {
-		if strings.ContainsAny(part, `*?[{\`) {
-			runes := tokens(part)
-			if slices.ContainsFunc(runes, func(r rune) bool { return r < 0 }) {
-				return parts, false
+	parts = strings.Split(pattern, "/")
+	for i, part := range parts {
+		if !strings.Contains(part, `\`) {
+			if strings.ContainsAny(part, "*?[{") {
+				return parts[:i], false
 			}
-			part = string(runes)
+			continue
 		}
-		parts = append(parts, part)
+		runes := tokens(part)
+		if slices.ContainsFunc(runes, func(r rune) bool { return r < 0 }) {
+			return parts[:i], false
+		}
+		parts[i] = string(runes)
 	}
 	return parts, true
 }
@@ -80,7 +87,16 @@ func Covers(outer, inner string) bool {
 // yes: it ignores case, as some file systems do, and widens classes and
 // alternatives unless the other side is a plain path.
 func Overlap(a, b string) bool {
-	a, b = strings.ToLower(a), strings.ToLower(b)
+	if a, b = strings.ToLower(a), strings.ToLower(b); a == b {
+		return true
+	}
+	for i := range min(len(a), len(b)) { // Most pairs part before either has a wildcard.
+		if strings.IndexByte(`*?[{\`, a[i]) >= 0 || strings.IndexByte(`*?[{\`, b[i]) >= 0 {
+			break
+		} else if a[i] != b[i] {
+			return false
+		}
+	}
 	for _, pair := range [][2]string{{a, b}, {b, a}} {
 		if parts, literal := Prefix(pair[0]); literal && !strings.Contains(pair[1], "[") {
 			return doublestar.MatchUnvalidated(pair[1], strings.Join(parts, "/"))
