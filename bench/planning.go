@@ -18,8 +18,13 @@ func benchPlanning(b *bench) {
 		{"in one chain that shares files", func(int) int { return 1 }},
 	} {
 		small, large := lanePlan(1000, shape.lanes(1000)), lanePlan(10_000, shape.lanes(10_000))
-		times := compare(21, 3, func() { must(compiler.Validate(large)) }, func() { must(compiler.Validate(small)) })
-		b.atMost("Validating and ordering 10,000 nodes against 1,000, "+shape.name, times[0], times[1], 15)
+		// The small plan runs ten times a turn, so that both sides pay their share of garbage collection.
+		times := compare(21, 3, func() { must(compiler.Validate(large)) }, func() {
+			for range 10 {
+				must(compiler.Validate(small))
+			}
+		})
+		b.atMost("Validating and ordering 10,000 nodes against 1,000, "+shape.name, times[0], times[1]/10, 15)
 	}
 
 	query := func(models int) func() {

@@ -80,18 +80,23 @@ var (
 	programs = strings.Fields(`go gofmt golangci-lint git make just task npm npx pnpm yarn bun deno node tsc eslint prettier biome python python3 pip uv poetry pytest
 		ruff mypy tox cargo mvn gradle dotnet mix bundle rake rails php composer bench docker kubectl terraform flutter dart swift rm sudo pre-commit`)
 	checksCode = regexp.MustCompile(`(?:^|[\s:/-])(?:test|tests|pytest|lint|eslint|vet|check|typecheck|clippy|mypy|verify)\b`)
+	newClause  = regexp.MustCompile(`\pL.*[,:(]`)
 	hasBlank   = regexp.MustCompile(`[<>{}\[\]…]|\s\.\.\.(?:\s|$)|path/to`)
 )
 
 // readDirective takes the commands that a rule forbids, and the checks that it demands.
 func (c *commandPolicy) readDirective(rule analyzer.Rule, d analyzer.Directive) {
-	against := false
-	for _, m := range directiveParts.FindAllStringSubmatch(d.Text, -1) {
+	against, doubtful := false, false
+	gaps := directiveParts.Split(d.Text, -1)
+	for i, m := range directiveParts.FindAllStringSubmatch(d.Text, -1) {
+		// A command far from the negation may be its remedy, and not its object.
+		doubtful = against && (doubtful || len(strings.Fields(gaps[i])) > 3 || newClause.MatchString(gaps[i]))
 		line := strings.TrimSpace(m[1])
 		program, _, hasArguments := strings.Cut(line, " ")
 		switch {
 		case m[1] == "":
-			against = m[2] != ""
+			against, doubtful = m[2] != "", false
+		case doubtful:
 		case !slices.Contains(programs, program) && !strings.HasPrefix(program, "./") || hasBlank.MatchString(line) || c.judge(nil, line).err != nil:
 		case against && hasArguments:
 			c.forbidden = appendNew(c.forbidden, line)

@@ -32,6 +32,7 @@ func profile() analyzer.Profile {
 		Rules: []analyzer.Rule{{Source: "AGENTS.md", Scope: ".", Directives: []analyzer.Directive{
 			{Level: analyzer.Mandatory, Text: "Never run `make deploy` without running `make check`."},
 			{Level: analyzer.Mandatory, Text: "Use `npm`, not `yarn`."},
+			{Level: analyzer.Mandatory, Text: "Do not format by hand, `gofmt` does it."},
 		}}},
 	}
 }
@@ -171,7 +172,7 @@ func TestPermissions(t *testing.T) {
 	for call, want := range map[string]permission.Verdict{
 		"shell make test": "allow", "shell cd web && npm test": "allow", "shell make check": "allow", "shell git diff HEAD": "allow",
 		"shell make": "deny", "shell npm run build -- -w": "deny", "shell make migrate": "deny", "shell git commit -m x": "deny",
-		"shell make deploy": "deny", "shell yarn add x": "deny", "shell rm -rf web/old": "ask", "shell ls": "ask",
+		"shell make deploy": "deny", "shell yarn add x": "deny", "shell rm -rf web/old": "ask", "shell gofmt -l .": "ask",
 		"write_file web/a.ts": "allow", "write_file a.go": "ask", "write_file web/dist/a.js": "deny",
 		"read_file a.go": "allow", "read_file .env": "deny",
 	} {

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/steward/steward/analyzer/graph"
@@ -54,6 +51,7 @@ type planCompileCmd struct {
 	File  string `arg:"" help:"The requirement, as Markdown, text, JSON or YAML; - for standard input."`
 	Repo  string `placeholder:"DIR" help:"The repository. Default: the workspace."`
 	Tasks string `placeholder:"FILE" help:"A spec-kit or Kiro tasks.md that gives the breakdown."`
+	App   string `placeholder:"ID" help:"The application that the work is in, by its id or folder."`
 	planFormat
 
 	SkipDone      bool             `help:"Leave out the tasks that are ticked."`
@@ -66,6 +64,7 @@ type planCompileCmd struct {
 	JobID         string           `name:"job-id" placeholder:"ID" help:"Default: one made from the requirement."`
 	planWorkers
 	registryFlags
+	analysisFlags
 }
 
 func (c *planCompileCmd) Run(ctx context.Context, a *app) error {
@@ -134,14 +133,17 @@ func (c *planCompileCmd) requirement() (r requirement.Requirement, warnings []st
 }
 
 func (c *planCompileCmd) project(ctx context.Context, a *app) (in compiler.Input, err error) {
-	root, err := os.OpenRoot(cmp.Or(c.Repo, a.Workspace))
+	repo, profile, err := c.analyze(ctx, a, c.Repo)
 	if err != nil {
-		return in, fmt.Errorf("--repo: %w", err)
+		return in, err
 	}
-	a.closers = append(a.closers, root)
-	in.FS = root.FS()
-	in.Profile.Version = 1
-	in.Graph, err = graph.Build(ctx, graph.Config{FS: in.FS, Profile: in.Profile})
+	in.FS, in.Profile = repo.Source().FS, profile
+	if c.App != "" {
+		if in.Profile, err = profile.Scoped(c.App); err != nil {
+			return in, err
+		}
+	}
+	in.Graph, err = graph.Build(ctx, graph.Config{FS: in.FS, Profile: profile, Limits: c.limits()})
 	return in, err
 }
 
