@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
 
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler"
@@ -18,13 +21,11 @@ func benchPlanning(b *bench) {
 		{"in one chain that shares files", func(int) int { return 1 }},
 	} {
 		small, large := lanePlan(1000, shape.lanes(1000)), lanePlan(10_000, shape.lanes(10_000))
-		// The small plan runs ten times a turn, so that both sides pay their share of garbage collection.
-		times := compare(21, 3, func() { must(compiler.Validate(large)) }, func() {
-			for range 10 {
-				must(compiler.Validate(small))
-			}
-		})
-		b.atMost("Validating and ordering 10,000 nodes against 1,000, "+shape.name, times[0], times[1]/10, 15)
+		var ours, base []time.Duration
+		for range 61 {
+			ours, base = append(ours, timeValidation(large)), append(base, timeValidation(small))
+		}
+		b.atMost("Validating and ordering 10,000 nodes against 1,000, "+shape.name, percentile(ours, 50), percentile(base, 50), 15)
 	}
 
 	query := func(models int) func() {
@@ -40,12 +41,22 @@ func benchPlanning(b *bench) {
 	b.atMost("The best ten of 5,000 models against 500", times[0], times[1], 2)
 }
 
+// timeValidation works on a copy, since validation sorts the nodes, and starts
+// from a collected heap, so that neither size pays for the other's garbage.
+func timeValidation(p compiler.Plan) time.Duration {
+	p.Nodes = slices.Clone(p.Nodes)
+	runtime.GC()
+	start := time.Now()
+	check(p.Validate())
+	return time.Since(start)
+}
+
 // lanePlan returns shuffled nodes, each of which waits for the one before it in
 // its lane, whose files it shares, and for one earlier node at random.
 func lanePlan(nodes, lanes int) compiler.Plan {
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded test data.
 	p := compiler.Plan{JobID: "bench"}
-	for i := range nodes {
+	for _, i := range random.Perm(nodes) {
 		id, text := fmt.Sprint("n", i), fmt.Sprint("criterion ", i)
 		scope := []string{fmt.Sprintf("pkg/p%d/**", i%lanes)}
 		n := compiler.Node{
@@ -55,11 +66,10 @@ func lanePlan(nodes, lanes int) compiler.Plan {
 			Checks: []string{"go test ./..."}, PermittedCommands: []string{"go test ./..."}, ProhibitedCommands: []string{"git commit"},
 		}
 		if i >= lanes {
-			n.Dependencies = []string{p.Nodes[i-lanes].ID, p.Nodes[random.IntN(i)].ID}
+			n.Dependencies = []string{fmt.Sprint("n", i-lanes), fmt.Sprint("n", random.IntN(i))}
 		}
 		p.Nodes, p.Criteria = append(p.Nodes, n), append(p.Criteria, requirement.Criterion{ID: id, Text: text})
 	}
-	random.Shuffle(nodes, func(i, j int) { p.Nodes[i], p.Nodes[j] = p.Nodes[j], p.Nodes[i] })
 	return p
 }
 

@@ -105,7 +105,7 @@ func (j *job) warn(format string, args ...any) {
 	j.warnings = appendNew(j.warnings, fmt.Sprintf(format, args...))
 }
 
-// Compile returns a plan that has passed [Validate], or one of its errors.
+// Compile returns a plan that has passed [Plan.Validate], or one of its errors.
 func (c *Compiler) Compile(ctx context.Context, in Input) (Plan, error) {
 	j := &job{Config: c.cfg, Input: in}
 	if err := j.prepare(ctx); err != nil {
@@ -126,7 +126,7 @@ func (c *Compiler) Compile(ctx context.Context, in Input) (Plan, error) {
 		}
 	}
 	p.Warnings = j.warnings
-	return Validate(p, j.Workers...)
+	return p.validated(j.Workers)
 }
 
 func (j *job) prepare(ctx context.Context) (err error) {
@@ -153,12 +153,11 @@ func (j *job) prepare(ctx context.Context) (err error) {
 
 // serialize makes nodes whose files overlap wait for one another.
 func serialize(p *Plan) error {
-	index, err := checkForm(p)
+	g, err := link(p, nil)
 	if err != nil {
 		return err
 	}
-	g, err := newDAG(p.Nodes, index)
-	if err != nil {
+	if err := g.sort(); err != nil {
 		return err
 	}
 	for c := range g.clashes() {

@@ -240,7 +240,9 @@ func TestModelDecomposer(t *testing.T) {
 func TestRenderingKeepsTextAsText(t *testing.T) {
 	in := input("It shows `<b>` but no <script> or ![x](y)\n# heading")
 	in.Requirement.Title = `A"] --> B`
+	in.Requirement.Constraints = []string{"No <i>"}
 	p := compile(t, in)
+	assert.Equal(t, 1, strings.Count(p.Markdown(), "- No \\<i>\n"))
 	assert.Contains(t, p.Markdown(), "It shows `<b>` but no \\<script> or !\\[x](y) # heading\n")
 	assert.Contains(t, p.Mermaid(), `n2["implement<br>A#34;#93; --#62; B"]`)
 	assert.Contains(t, p.Mermaid(), "n1 ==> n2")

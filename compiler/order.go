@@ -5,47 +5,77 @@ import (
 	"slices"
 )
 
-// dag is a plan's nodes by index, with their order.
+// dag is a plan's nodes by index, with their order. It keeps its own compact
+// record of each node, since jumping about among whole nodes misses the cache.
 type dag struct {
-	nodes    []Node
+	nodes    []vertex
 	deps     [][]int
+	claims   [][]*claim
+	tree     claimTree
 	depth    []int
 	order    []int
 	position []int // Of each node in order.
 }
 
-// newDAG sorts nodes whose dependencies all exist. The error is a [*CycleError].
-func newDAG(nodes []Node, index map[string]int) (*dag, error) {
-	g := &dag{
-		nodes: nodes, deps: make([][]int, len(nodes)), depth: make([]int, len(nodes)),
-		order: make([]int, 0, len(nodes)), position: make([]int, len(nodes)),
+type vertex struct {
+	id       string
+	priority int
+	cost     int // Zero for a conditional node.
+}
+
+func newDAG(size int) *dag {
+	return &dag{
+		nodes: make([]vertex, 0, size), deps: make([][]int, 0, size), claims: make([][]*claim, 0, size),
+		depth: make([]int, size), order: make([]int, 0, size), position: make([]int, size),
 	}
-	dependants, waiting := make([][]int, len(nodes)), make([]int, len(nodes))
+}
+
+// add appends a well-formed node, whose dependencies have the given indexes.
+func (g *dag) add(n *Node, deps []int) {
+	v := vertex{n.ID, n.Priority, n.EstimatedComplexity}
+	if n.Conditional {
+		v.cost = 0
+	}
+	g.nodes, g.deps, g.claims = append(g.nodes, v), append(g.deps, deps), append(g.claims, g.tree.claimsOf(&n.Ownership))
+}
+
+// sort works out the order. The error is a [*CycleError].
+func (g *dag) sort() error {
+	// The dependants of node i are dependants[start[i]:start[i+1]].
+	start, waiting := make([]int, len(g.nodes)+1), make([]int, len(g.nodes))
 	var ready readyQueue
-	for i := range nodes {
-		g.deps[i] = make([]int, len(nodes[i].Dependencies))
-		for k, id := range nodes[i].Dependencies {
-			dep := index[id]
-			g.deps[i][k], dependants[dep] = dep, append(dependants[dep], i)
+	for i, deps := range g.deps {
+		for _, dep := range deps {
+			start[dep]++
 		}
-		if waiting[i] = len(g.deps[i]); waiting[i] == 0 {
+		if waiting[i] = len(deps); waiting[i] == 0 {
 			ready.add(g.entry(i))
+		}
+	}
+	for i := range g.nodes {
+		start[i+1] += start[i]
+	}
+	dependants := make([]int, start[len(g.nodes)])
+	for i, deps := range g.deps {
+		for _, dep := range deps {
+			start[dep]--
+			dependants[start[dep]] = i
 		}
 	}
 	for len(ready) > 0 {
 		i := ready.take()
 		g.position[i], g.order = len(g.order), append(g.order, i)
-		for _, next := range dependants[i] {
+		for _, next := range dependants[start[i]:start[i+1]] {
 			g.depth[next] = max(g.depth[next], g.depth[i]+1)
 			if waiting[next]--; waiting[next] == 0 {
 				ready.add(g.entry(next))
 			}
 		}
 	}
-	if len(g.order) < len(nodes) {
-		return nil, g.cycle(waiting)
+	if len(g.order) < len(g.nodes) {
+		return g.cycle(waiting)
 	}
-	return g, nil
+	return nil
 }
 
 // cycle follows dependencies among the nodes that never became ready. Each of
@@ -54,7 +84,7 @@ func (g *dag) cycle(waiting []int) error {
 	seen := map[int]int{}
 	var path []string
 	for i := slices.IndexFunc(waiting, func(n int) bool { return n > 0 }); ; {
-		path = append(path, g.nodes[i].ID)
+		path = append(path, g.nodes[i].id)
 		if start, again := seen[i]; again {
 			return &CycleError{Nodes: path[start:]}
 		}
@@ -65,35 +95,37 @@ func (g *dag) cycle(waiting []int) error {
 
 // arrange writes the order, and all that follows from it, into p.
 func (g *dag) arrange(p *Plan) {
-	p.Nodes = make([]Node, len(g.order))
+	to := slices.Clone(g.position)
+	for i := range to {
+		for to[i] != i {
+			at := to[i]
+			p.Nodes[i], p.Nodes[at], to[i], to[at] = p.Nodes[at], p.Nodes[i], to[at], at
+		}
+	}
 	p.Roots, p.Terminals, p.CriticalPath = nil, nil, nil
 	p.Waves = make([][]string, slices.Max(g.depth)+1)
 	needed := make([]bool, len(g.nodes))
 	cost, via, last := make([]int, len(g.nodes)), make([]int, len(g.nodes)), g.order[0]
-	for at, i := range g.order {
-		n := &g.nodes[i]
-		p.Nodes[at], p.Waves[g.depth[i]], via[i] = *n, append(p.Waves[g.depth[i]], n.ID), -1
+	for _, i := range g.order {
+		p.Waves[g.depth[i]], via[i] = append(p.Waves[g.depth[i]], g.nodes[i].id), -1
 		for _, dep := range g.deps[i] {
 			if needed[dep] = true; via[i] < 0 || cost[dep] > cost[i] {
 				cost[i], via[i] = cost[dep], dep
 			}
 		}
-		if !n.Conditional {
-			cost[i] += n.EstimatedComplexity
-		}
-		if cost[i] > cost[last] {
+		if cost[i] += g.nodes[i].cost; cost[i] > cost[last] {
 			last = i
 		}
 	}
 	p.Roots = slices.Clone(p.Waves[0])
 	for _, i := range g.order {
 		if !needed[i] {
-			p.Terminals = append(p.Terminals, g.nodes[i].ID)
+			p.Terminals = append(p.Terminals, g.nodes[i].id)
 		}
 	}
 	for i := last; i >= 0; i = via[i] {
-		if !g.nodes[i].Conditional {
-			p.CriticalPath = append(p.CriticalPath, g.nodes[i].ID)
+		if g.nodes[i].cost > 0 {
+			p.CriticalPath = append(p.CriticalPath, g.nodes[i].id)
 		}
 	}
 	slices.Reverse(p.CriticalPath)
@@ -107,7 +139,7 @@ type readyNode struct {
 
 func (g *dag) entry(i int) readyNode {
 	// Zero, which is no priority, wraps round to come last.
-	return readyNode{uint(g.nodes[i].Priority - 1), g.depth[i], i, g.nodes[i].ID}
+	return readyNode{uint(g.nodes[i].priority - 1), g.depth[i], i, g.nodes[i].id}
 }
 
 // readyQueue is a heap by priority, depth and id.

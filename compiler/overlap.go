@@ -15,49 +15,67 @@ type clash struct {
 	globs          [2]string
 }
 
-// claim is one glob with its exclusions, and the latest node so far that has it.
-// The earlier ones need not be kept: each comes before the next, or has clashed with it.
+// claim is one glob with its exclusions, shared by all the nodes that have it.
 type claim struct {
 	glob    string
 	exclude []string
-	node    int
+	folder  *claimTree
+	// holder is the latest node so far that has it, or -1. The earlier ones need
+	// not be kept: each comes before the next, or has clashed with it.
+	holder int
 }
 
-func (c claim) overlaps(d claim) bool {
+func (c *claim) overlaps(d *claim) bool {
 	excluded := func(outer string) bool { return glob.Covers(outer, c.glob) || glob.Covers(outer, d.glob) }
-	return glob.Overlap(c.glob, d.glob) && !slices.ContainsFunc(c.exclude, excluded) && !slices.ContainsFunc(d.exclude, excluded)
+	return c == d || glob.Overlap(c.glob, d.glob) && !slices.ContainsFunc(c.exclude, excluded) && !slices.ContainsFunc(d.exclude, excluded)
 }
 
 // claimTree holds claims by the folders that their globs start with, so that
 // only those above and below a glob are compared with it.
 type claimTree struct {
-	claims   []claim
+	claims   []*claim
+	parent   *claimTree
 	children map[string]*claimTree
 }
 
-// add stores c, and appends to rivals the claims that may overlap it.
-func (t *claimTree) add(c claim, rivals []claim) []claim {
-	folders, _ := glob.Prefix(strings.ToLower(c.glob))
+func (t *claimTree) claimsOf(o *Ownership) (claims []*claim) {
+	for _, pattern := range o.Include {
+		if o.Mode == Exclusive && !slices.ContainsFunc(o.Exclude, func(outer string) bool { return glob.Covers(outer, pattern) }) {
+			claims = append(claims, t.claim(pattern, o.Exclude))
+		}
+	}
+	return claims
+}
+
+func (t *claimTree) claim(pattern string, exclude []string) *claim {
+	folders, _ := glob.Prefix(strings.ToLower(pattern))
 	for _, name := range folders {
-		rivals = append(rivals, t.claims...)
 		if t.children == nil {
 			t.children = map[string]*claimTree{}
 		}
 		if t.children[name] == nil {
-			t.children[name] = &claimTree{}
+			t.children[name] = &claimTree{parent: t}
 		}
 		t = t.children[name]
 	}
-	rivals = t.appendAll(rivals)
-	if i := slices.IndexFunc(t.claims, func(d claim) bool { return d.glob == c.glob && slices.Equal(d.exclude, c.exclude) }); i >= 0 {
-		t.claims[i] = c
-	} else {
-		t.claims = append(t.claims, c)
+	for _, c := range t.claims {
+		if c.glob == pattern && slices.Equal(c.exclude, exclude) {
+			return c
+		}
 	}
-	return rivals
+	t.claims = append(t.claims, &claim{pattern, exclude, t, -1})
+	return t.claims[len(t.claims)-1]
 }
 
-func (t *claimTree) appendAll(list []claim) []claim {
+// appendNear appends the claims above, at and below t.
+func (t *claimTree) appendNear(list []*claim) []*claim {
+	for above := t.parent; above != nil; above = above.parent {
+		list = append(list, above.claims...)
+	}
+	return t.appendAll(list)
+}
+
+func (t *claimTree) appendAll(list []*claim) []*claim {
 	list = append(list, t.claims...)
 	for _, child := range t.children {
 		list = child.appendAll(list)
@@ -69,27 +87,21 @@ func (t *claimTree) appendAll(list []claim) []claim {
 // the later node of each now depended on the earlier, which cannot make a cycle.
 func (g *dag) clashes() iter.Seq[clash] {
 	return func(yield func(clash) bool) {
-		var tree claimTree
-		var rivals []claim
+		var rivals []*claim
 		var found []clash
 		search := ancestry{dag: g, reached: make([]int, len(g.nodes))}
 		for _, i := range g.order {
-			owned := &g.nodes[i].Ownership
-			if owned.Mode != Exclusive {
-				continue
-			}
 			found = found[:0]
-			for _, pattern := range owned.Include {
-				c := claim{pattern, owned.Exclude, i}
-				if slices.ContainsFunc(c.exclude, func(outer string) bool { return glob.Covers(outer, pattern) }) {
-					continue
-				}
-				rivals = tree.add(c, rivals[:0])
+			for _, c := range g.claims[i] {
+				rivals = c.folder.appendNear(rivals[:0])
 				for _, rival := range rivals {
-					if rival.node != i && rival.overlaps(c) {
-						found = append(found, clash{rival.node, i, [2]string{rival.glob, pattern}})
+					if rival.holder >= 0 && rival.overlaps(c) {
+						found = append(found, clash{rival.holder, i, [2]string{rival.glob, c.glob}})
 					}
 				}
+			}
+			for _, c := range g.claims[i] {
+				c.holder = i
 			}
 			// The latest first, since to wait for it may be to wait for the others.
 			slices.SortFunc(found, func(a, b clash) int {

@@ -14,7 +14,7 @@ import (
 	"github.com/steward/steward/compiler/requirement"
 )
 
-// Plan is an acyclic graph of nodes. [Validate] sorts the nodes and works out
+// Plan is an acyclic graph of nodes. [Plan.Validate] sorts the nodes and works out
 // Roots, Terminals, Waves and CriticalPath, which all hold node ids.
 type Plan struct {
 	JobID     string                  `json:"jobId"`

@@ -20,7 +20,19 @@ func (p Plan) Markdown() string {
 	for i := range p.Nodes {
 		nodes[p.Nodes[i].ID] = &p.Nodes[i]
 	}
+	var constraints []string
 	shown := map[string]bool{}
+	for _, n := range p.Nodes {
+		for _, text := range n.Constraints {
+			if !shown[text] {
+				shown[text], constraints = true, append(constraints, inline(text))
+			}
+		}
+	}
+	if len(constraints) > 0 {
+		fmt.Fprintf(&b, "\n## Constraints\n\n- %s\n", strings.Join(constraints, "\n- "))
+	}
+	clear(shown)
 	for i, wave := range p.Waves {
 		fmt.Fprintf(&b, "\n## Wave %d\n\n", i+1)
 		for _, id := range wave {

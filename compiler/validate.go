@@ -3,15 +3,12 @@ package compiler
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/internal/bind"
-	"github.com/steward/steward/compiler/internal/glob"
 	"github.com/steward/steward/internal/yamldoc"
-	"github.com/steward/steward/port/invalid"
 )
 
 const (
@@ -20,7 +17,7 @@ const (
 	maxFailures = 100 // That are reported.
 )
 
-// ParsePlan reads a plan from JSON or YAML and passes it through [Validate]. A
+// ParsePlan reads a plan from JSON or YAML and passes it through [Plan.Validate]. A
 // node without ownership gets its filesInScope: to read, if it is an analysis,
 // design or review, and otherwise to change.
 func ParsePlan(name string, data []byte, workers ...Worker) (Plan, error) {
@@ -33,12 +30,12 @@ func ParsePlan(name string, data []byte, workers ...Worker) (Plan, error) {
 	for i := range p.Nodes {
 		p.Nodes[i].complete(p.JobID)
 	}
-	_, err = checkForm(&p)
+	_, err = link(&p, nil)
 	doc.Root().Merge(err)
 	if err := doc.Err(); err != nil {
 		return Plan{}, err
 	}
-	return Validate(p, workers...)
+	return p.validated(workers)
 }
 
 // complete fills in what follows from a node's other fields, and leaves no list nil.
@@ -67,22 +64,17 @@ func (n *Node) complete(jobID string) {
 	n.RequiredCapabilities = append([]capability.Capability{}, n.RequiredCapabilities...)
 }
 
-// Validate checks a plan, and returns it in order. Capabilities are checked only
-// if workers are given.
+// Validate checks the plan and, if it is valid, puts it in order. Capabilities
+// are checked only if workers are given.
 //
 // A malformed plan gives an [*invalid.Error]. Otherwise the error joins each
 // [*CycleError], [*VerificationError], [*ObjectiveError], [*OverlapError],
 // [*CapabilityError], [*GateError] and [*CriterionError] that applies.
-func Validate(p Plan, workers ...Worker) (Plan, error) {
-	index, err := checkForm(&p)
-	if err != nil {
-		return Plan{}, err
-	}
+func (p *Plan) Validate(workers ...Worker) error {
 	var failures []error
 	var judge commandJudge
 	assigned := make(map[string]bool, len(p.Criteria))
-	for i := range p.Nodes {
-		n := &p.Nodes[i]
+	g, err := link(p, func(n *Node) {
 		if strings.TrimSpace(n.Objective) == "" {
 			failures = append(failures, &ObjectiveError{n.ID})
 		}
@@ -93,18 +85,22 @@ func Validate(p Plan, workers ...Worker) (Plan, error) {
 			failures = append(failures, &CapabilityError{n.ID, n.RequiredCapabilities})
 		}
 		failures = append(failures, judge.check(n)...)
-		for _, text := range n.AcceptanceCriteria {
-			assigned[text] = assigned[text] || !n.Conditional && n.Type != Analysis && n.Type != Design
+		if !n.Conditional && n.Type != Analysis && n.Type != Design {
+			for _, text := range n.AcceptanceCriteria {
+				assigned[text] = true
+			}
 		}
+	})
+	if err != nil {
+		return err
 	}
 	for _, c := range p.Criteria {
 		if !assigned[c.Text] {
 			failures = append(failures, &CriterionError{c})
 		}
 	}
-	g, err := newDAG(p.Nodes, index)
-	if err != nil {
-		return Plan{}, joinFailures(append([]error{err}, failures...))
+	if err := g.sort(); err != nil {
+		return joinFailures(append([]error{err}, failures...))
 	}
 	for c := range g.clashes() {
 		failures = append(failures, &OverlapError{[2]string{p.Nodes[c.earlier].ID, p.Nodes[c.later].ID}, c.globs})
@@ -113,9 +109,16 @@ func Validate(p Plan, workers ...Worker) (Plan, error) {
 		}
 	}
 	if len(failures) > 0 {
-		return Plan{}, joinFailures(failures)
+		return joinFailures(failures)
 	}
-	g.arrange(&p)
+	g.arrange(p)
+	return nil
+}
+
+func (p Plan) validated(workers []Worker) (Plan, error) {
+	if err := p.Validate(workers...); err != nil {
+		return Plan{}, err
+	}
 	return p, nil
 }
 
@@ -155,82 +158,4 @@ func (n *Node) unverifiable() string {
 		return "each of its checks must be among its permitted commands"
 	}
 	return ""
-}
-
-var safeID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*(?:\.[A-Za-z0-9_-]+)*$`)
-
-func checkID(bad *invalid.Error, field, id string) {
-	if len(id) > 100 || !safeID.MatchString(id) || strings.HasSuffix(id, ".lock") {
-		bad.Add(field, `%q is no usable id: write up to 100 letters, digits, "-", "_" and single dots, starting with a letter or digit`, id)
-	}
-}
-
-// checkForm returns the index of each node by its id.
-func checkForm(p *Plan) (map[string]int, error) {
-	if len(p.Nodes) == 0 || len(p.Nodes) > maxNodes {
-		return nil, invalid.Field("tasks", "has %d nodes, and must have from 1 to the limit of %d", len(p.Nodes), maxNodes)
-	}
-	var bad invalid.Error
-	checkID(&bad, "jobId", p.JobID)
-	index := make(map[string]int, len(p.Nodes))
-	for i := range p.Nodes {
-		if index[p.Nodes[i].ID] = i; len(index) <= i {
-			return nil, invalid.Field(fmt.Sprintf("tasks[%d].id", i), "%q is used twice", p.Nodes[i].ID)
-		}
-	}
-	for i := 0; i < len(p.Nodes) && len(bad.Problems) < maxFailures; i++ {
-		if err := p.Nodes[i].checkForm(index); err != nil {
-			bad.Merge(fmt.Sprintf("tasks[%d]", i), err)
-		}
-	}
-	return index, bad.Err()
-}
-
-func (n *Node) checkForm(index map[string]int) error {
-	var bad invalid.Error
-	checkID(&bad, "id", n.ID)
-	oneOf(&bad, "type", n.Type, Analysis, Design, Implementation, Test, Review, Repair, Documentation)
-	oneOf(&bad, "estimatedComplexity", n.EstimatedComplexity, complexities[:]...)
-	oneOf(&bad, "ownership.mode", n.Ownership.Mode, Exclusive, SharedRead)
-	oneOf(&bad, "ownership.taskId", n.Ownership.NodeID, n.ID)
-	if n.Priority < 0 {
-		bad.Add("priority", "must not be negative")
-	}
-	if n.Conditional && n.Type != Repair {
-		bad.Add("conditional", "belongs only on a repair node")
-	}
-	for _, id := range n.Dependencies {
-		if _, ok := index[id]; !ok {
-			bad.Add("dependencies", "node %s depends on %q, which is no node's id", n.ID, id)
-		}
-	}
-	if len(n.FilesInScope) > maxGlobs {
-		bad.Add("filesInScope", "has more than the limit of %d globs", maxGlobs)
-	} else if !slices.Equal(n.FilesInScope, n.Ownership.Include) {
-		bad.Add("ownership.include", "must be the same as filesInScope: change both, or leave this out")
-	}
-	checkGlobs(&bad, "filesInScope", n.FilesInScope...)
-	checkGlobs(&bad, "ownership.exclude", n.Ownership.Exclude...)
-	checkGlobs(&bad, "ownership.secret", n.Ownership.Secret...)
-	for _, out := range n.ExpectedOutputs {
-		oneOf(&bad, "expectedOutputs", out.Kind, OutputFile, OutputSchema, OutputDiff, OutputTestResult, OutputReport)
-		if out.Path != "" {
-			checkGlobs(&bad, "expectedOutputs", out.Path)
-		}
-	}
-	return bad.Err()
-}
-
-func checkGlobs(bad *invalid.Error, field string, globs ...string) {
-	for _, pattern := range globs {
-		if err := glob.Check(pattern); err != nil {
-			bad.Add(field, "%.200q %v", pattern, err)
-		}
-	}
-}
-
-func oneOf[T comparable](bad *invalid.Error, field string, got T, want ...T) {
-	if !slices.Contains(want, got) {
-		bad.Add(field, "is %#v, and must be one of %v", got, slices.Clone(want))
-	}
 }

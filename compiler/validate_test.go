@@ -43,7 +43,8 @@ func TestEditedPlans(t *testing.T) {
 		assert.ErrorContains(t, err, c.want)
 		assert.True(t, c.typed(err), c.want)
 	}
-	_, err := compiler.Validate(compile(t, input("It works")), compiler.Worker{ID: "idle"})
+	p := compile(t, input("It works"))
+	err := p.Validate(compiler.Worker{ID: "idle"})
 	assert.True(t, is[*compiler.CapabilityError](err))
 }
 

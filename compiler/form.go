@@ -1,0 +1,100 @@
+package compiler
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/compiler/internal/glob"
+	"github.com/steward/steward/port/invalid"
+)
+
+var safeID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*(?:\.[A-Za-z0-9_-]+)*$`)
+
+func checkID(bad *invalid.Error, field, id string) {
+	if len(id) > 100 || !safeID.MatchString(id) || strings.HasSuffix(id, ".lock") {
+		bad.Add(field, `%q is no usable id: write up to 100 letters, digits, "-", "_" and single dots, starting with a letter or digit`, id)
+	}
+}
+
+// link checks a plan's form, and returns its graph, not yet sorted. It passes each
+// well-formed node to visit, which may be nil, so that the nodes are read only once.
+func link(p *Plan, visit func(*Node)) (*dag, error) {
+	if len(p.Nodes) == 0 || len(p.Nodes) > maxNodes {
+		return nil, invalid.Field("tasks", "has %d nodes, and must have from 1 to the limit of %d", len(p.Nodes), maxNodes)
+	}
+	var bad invalid.Error
+	checkID(&bad, "jobId", p.JobID)
+	index := make(map[string]int, len(p.Nodes))
+	for i := range p.Nodes {
+		if index[p.Nodes[i].ID] = i; len(index) <= i {
+			return nil, invalid.Field(fmt.Sprintf("tasks[%d].id", i), "%q is used twice", p.Nodes[i].ID)
+		}
+	}
+	g := newDAG(len(p.Nodes))
+	for i := 0; i < len(p.Nodes) && len(bad.Problems) < maxFailures; i++ {
+		n := &p.Nodes[i]
+		deps, err := n.checkForm(index)
+		if err != nil {
+			bad.Merge(fmt.Sprintf("tasks[%d]", i), err)
+			continue
+		}
+		if g.add(n, deps); visit != nil {
+			visit(n)
+		}
+	}
+	return g, bad.Err()
+}
+
+// checkForm returns the indexes of the node's dependencies.
+func (n *Node) checkForm(index map[string]int) ([]int, error) {
+	var bad invalid.Error
+	checkID(&bad, "id", n.ID)
+	oneOf(&bad, "type", n.Type, Analysis, Design, Implementation, Test, Review, Repair, Documentation)
+	oneOf(&bad, "estimatedComplexity", n.EstimatedComplexity, complexities[:]...)
+	oneOf(&bad, "ownership.mode", n.Ownership.Mode, Exclusive, SharedRead)
+	oneOf(&bad, "ownership.taskId", n.Ownership.NodeID, n.ID)
+	if n.Priority < 0 {
+		bad.Add("priority", "must not be negative")
+	}
+	if n.Conditional && n.Type != Repair {
+		bad.Add("conditional", "belongs only on a repair node")
+	}
+	deps := make([]int, len(n.Dependencies))
+	for k, id := range n.Dependencies {
+		var known bool
+		if deps[k], known = index[id]; !known {
+			bad.Add("dependencies", "node %s depends on %q, which is no node's id", n.ID, id)
+		}
+	}
+	if len(n.FilesInScope) > maxGlobs {
+		bad.Add("filesInScope", "has more than the limit of %d globs", maxGlobs)
+	} else if !slices.Equal(n.FilesInScope, n.Ownership.Include) {
+		bad.Add("ownership.include", "must be the same as filesInScope: change both, or leave this out")
+	}
+	checkGlobs(&bad, "filesInScope", n.FilesInScope...)
+	checkGlobs(&bad, "ownership.exclude", n.Ownership.Exclude...)
+	checkGlobs(&bad, "ownership.secret", n.Ownership.Secret...)
+	for _, out := range n.ExpectedOutputs {
+		oneOf(&bad, "expectedOutputs", out.Kind, OutputFile, OutputSchema, OutputDiff, OutputTestResult, OutputReport)
+		if out.Path != "" {
+			checkGlobs(&bad, "expectedOutputs", out.Path)
+		}
+	}
+	return deps, bad.Err()
+}
+
+func checkGlobs(bad *invalid.Error, field string, globs ...string) {
+	for _, pattern := range globs {
+		if err := glob.Check(pattern); err != nil {
+			bad.Add(field, "%.200q %v", pattern, err)
+		}
+	}
+}
+
+func oneOf[T comparable](bad *invalid.Error, field string, got T, want ...T) {
+	if !slices.Contains(want, got) {
+		bad.Add(field, "is %#v, and must be one of %v", got, slices.Clone(want))
+	}
+}
