@@ -28,6 +28,7 @@ var suites = []suite{
 	{"permission", benchPermission},
 	{"scheduler", benchScheduler},
 	{"memory", benchMemory},
+	{"ledger", benchLedger},
 	{"workflow", benchWorkflow},
 	{"analyzer", benchAnalyzer},
 	{"planning", benchPlanning},

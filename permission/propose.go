@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/permission/internal/shell"
+	"github.com/steward/steward/port/tool"
 )
 
 const maxProposals = 20
@@ -39,6 +40,21 @@ func (c *check) narrowRule(p *part) (r Rule, ok bool) {
 	return r, redact(r.Pattern) == r.Pattern && strings.TrimSpace(r.Pattern) == r.Pattern
 }
 
+// narrowRules runs the check, and returns a narrow rule for each part that lacks one.
+func (c *check) narrowRules(in *touched, risk tool.Risk) (rules []*rule) {
+	c.unmatched = func(p *part) {
+		r, ok := c.narrowRule(p)
+		if !ok || len(rules) == maxProposals || slices.ContainsFunc(rules, func(have *rule) bool { return have.String() == r.String() }) {
+			return
+		}
+		if ready, err := compile(r); err == nil {
+			rules = append(rules, ready)
+		}
+	}
+	c.run(in, risk)
+	return rules
+}
+
 // proposals returns one narrow rule for each unmatched part of a call, or none
 // if even with them the call would be asked about.
 func (s *Session) proposals(ctx context.Context, req *request) ([]Rule, error) {
@@ -46,22 +62,36 @@ func (s *Session) proposals(ctx context.Context, req *request) ([]Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rules []Rule
-	var compiled []*rule
 	c := s.newCheck(saved, &req.spec)
-	c.unmatched = func(p *part) {
-		r, ok := c.narrowRule(p)
-		if !ok || len(rules) == maxProposals || slices.ContainsFunc(rules, func(have Rule) bool { return have.String() == r.String() }) {
-			return
-		}
-		if ready, err := compile(r); err == nil {
-			rules, compiled = append(rules, r), append(compiled, ready)
-		}
-	}
-	c.run(&req.in, req.spec.Risk)
+	compiled := c.narrowRules(&req.in, req.spec.Risk)
 	trial := s.newCheck(Join(saved, newPolicy(compiled)), &req.spec)
 	if trial.run(&req.in, req.spec.Risk).Verdict != Allow {
 		return nil, nil
 	}
+	var rules []Rule
+	for _, r := range compiled {
+		rules = append(rules, r.Rule)
+	}
 	return rules, nil
+}
+
+// Propose returns the narrowest grants under which a run in call.Dir could make
+// the call: one for each command, path or URL in it, with no star. It returns
+// none if no grant could, as for a call of high risk or outside that directory.
+func Propose(spec tool.Spec, call tool.Call) []string {
+	in, err := readInput(&spec.Touches, call.Input)
+	if err != nil {
+		return nil
+	}
+	c := newCheck(&Env{}, &spec, &call)
+	var grants Grants
+	for _, r := range c.narrowRules(&in, spec.Risk) {
+		grants.Allow = append(grants.Allow, r.text)
+	}
+	trial := newCheck(&Env{}, &spec, &call)
+	trial.root = trial.dir
+	if trial.grants, err = grants.compile(trial.dir, 1); err != nil || trial.run(&in, spec.Risk).Verdict != Allow {
+		return nil
+	}
+	return grants.Allow
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/extract"
+	"github.com/steward/steward/task/ledger"
 )
 
 // Stores holds the ports of one database. Each field is what the package of
@@ -21,6 +23,8 @@ type Stores struct {
 	Work       work.Queue
 	Task       task.Stores
 	Permission permission.Stores
+	Ledger     ledger.Store // It shares no transaction with the others, so storage/file can stand in.
+	Candidates extract.Store
 	Scheduler  scheduler.Stores
 	Memory     memory.Stores
 	Workflow   workflow.Stores

@@ -65,6 +65,16 @@ func (s *Service) Put(ctx context.Context, d Definition) (Task, error) {
 	}
 }
 
+// Prepare returns what [Service.Create] would store, for a store that writes a
+// new task in one transaction with something of its own. It stores no task.
+func (s *Service) Prepare(ctx context.Context, d Definition) (Task, event.Event, error) {
+	d, err := s.complete(d)
+	if err != nil {
+		return Task{}, event.Event{}, err
+	}
+	return s.next(ctx, Task{}, d)
+}
+
 // complete validates d and fills in its defaults.
 func (s *Service) complete(d Definition) (Definition, error) {
 	if err := d.Validate(); err != nil {
@@ -77,19 +87,25 @@ func (s *Service) complete(d Definition) (Definition, error) {
 	return d, nil
 }
 
-// revise stores d as the revision after latest, which is zero for a new task.
-func (s *Service) revise(ctx context.Context, latest Task, d Definition) (Task, error) {
+// next returns d as the revision after latest, which is zero for a new task, and its event.
+func (s *Service) next(ctx context.Context, latest Task, d Definition) (_ Task, _ event.Event, err error) {
 	now := s.now()
 	if latest.Revision == 0 {
-		if err := s.settle(ctx, d.ID); err != nil {
-			return Task{}, err
-		}
-		latest.CreatedAt = now
-	} else if jsonx.Equal(latest.Definition, d) {
-		return latest, nil
+		latest.CreatedAt, err = now, s.settle(ctx, d.ID)
 	}
 	t := Task{Definition: d, Revision: latest.Revision + 1, CreatedAt: latest.CreatedAt, UpdatedAt: now}
-	e := event.New(EventSaved, t.ID, now, ChangeEvent{TaskID: t.ID, Revision: t.Revision})
+	return t, event.New(EventSaved, t.ID, now, ChangeEvent{TaskID: t.ID, Revision: t.Revision}), err
+}
+
+// revise stores d as the revision after latest, unless it is unchanged.
+func (s *Service) revise(ctx context.Context, latest Task, d Definition) (Task, error) {
+	if jsonx.Equal(latest.Definition, d) {
+		return latest, nil
+	}
+	t, e, err := s.next(ctx, latest, d)
+	if err != nil {
+		return Task{}, err
+	}
 	if err := s.cfg.Stores.Tasks.Put(ctx, t, e); err != nil {
 		return Task{}, err
 	}

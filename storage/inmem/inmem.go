@@ -19,6 +19,8 @@ func New() storage.Stores {
 		Work:       queue{d},
 		Task:       task.Stores{Tasks: tasks{d}, Runs: runs{d}, Cleanup: taskCleanup{d}, Work: queue{d}},
 		Permission: d.permissionStores(),
+		Ledger:     &ledgerEntries{db: d},
+		Candidates: &candidates{db: d},
 		Scheduler:  d.schedulerStores(),
 		Memory:     d.memoryStores(),
 		Workflow:   d.workflowStores(),

@@ -27,6 +27,8 @@ func All(t *testing.T, open Open) {
 	t.Run("Work", func(t *testing.T) { Work(t, open) })
 	t.Run("Tasks", func(t *testing.T) { Tasks(t, open) })
 	t.Run("Permission", func(t *testing.T) { Permission(t, open) })
+	t.Run("Ledger", func(t *testing.T) { Ledger(t, open) })
+	t.Run("Candidates", func(t *testing.T) { Candidates(t, open) })
 	t.Run("Scheduler", func(t *testing.T) { Scheduler(t, open) })
 	t.Run("Memory", func(t *testing.T) { Memory(t, open) })
 	t.Run("Workflow", func(t *testing.T) { Workflow(t, open) })

@@ -120,7 +120,7 @@ func insertRuns[T any](c conn, table string, items []T, name func(T) string, ali
 // in returns a condition that column is among the strings bound with [stringList].
 func (c conn) in(column string) string { return column + " IN (" + c.Strings + ")" }
 
-func stringList(values []string) string {
+func stringList[S ~string](values []S) string {
 	if len(values) == 0 {
 		return "[]"
 	}

@@ -77,6 +77,8 @@ func (db *DB) Stores() storage.Stores {
 		Work:       queue{db},
 		Task:       task.Stores{Tasks: tasks{db}, Runs: runs{db}, Cleanup: taskCleanup{db}, Work: queue{db}},
 		Permission: db.permissionStores(),
+		Ledger:     ledgerEntries{db},
+		Candidates: candidates{db},
 		Scheduler:  scheduler.Stores{Schedules: schedules{db}, Fires: fires{db}, Work: queue{db}},
 		Memory:     db.memoryStores(),
 		Workflow:   db.workflowStores(),

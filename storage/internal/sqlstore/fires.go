@@ -146,11 +146,7 @@ func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[sche
 		w.add("schedule_id = ? AND phase IN (0, 1, 2, 3)", q.ScheduleID) // Naming the phases lets the index give the order.
 	}
 	if len(q.Statuses) > 0 {
-		statuses := make([]string, len(q.Statuses))
-		for i, status := range q.Statuses {
-			statuses[i] = string(status)
-		}
-		w.add(c.in("status"), stringList(statuses))
+		w.add(c.in("status"), stringList(q.Statuses))
 	}
 	return pageOf(c, selectFires, w, q.Paging, fireScanner())
 }

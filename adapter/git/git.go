@@ -1,0 +1,73 @@
+// Package git works on a repository through the git command. It never contacts
+// a remote, and never runs the repository's hooks.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Repo is a repository on this machine. It is safe for concurrent use.
+type Repo struct{ dir string }
+
+// Open returns the repository that dir lies in. It fails if git is missing or
+// dir is in no work tree.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	top, err := run(ctx, dir, "rev-parse", "--show-toplevel")
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil, errors.New("git is not installed, or not on the PATH")
+	} else if err != nil {
+		return nil, fmt.Errorf("open repository %s: %w", dir, err)
+	}
+	return &Repo{filepath.FromSlash(top)}, nil
+}
+
+// Dir returns the top of the work tree.
+func (r *Repo) Dir() string { return r.dir }
+
+// redirects are the variables that would point git at another repository, as
+// they do when the host itself runs in a git hook.
+var redirects = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE", "GIT_PREFIX"}
+
+// command prepares git to run in dir. Text from users goes after "--" or
+// "--end-of-options", or inside an option's value.
+func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	safe := []string{"-C", dir, "--no-pager", "--literal-pathspecs", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"}
+	cmd := exec.CommandContext(ctx, "git", append(safe, args...)...) //nolint:gosec // The program is fixed, and no shell reads its arguments.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(redirects, name)
+	}), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
+	return cmd
+}
+
+// run returns git's output less its final newline. An error holds git's
+// message, and unwraps to the [exec.ExitError].
+func run(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := command(ctx, dir, args...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	} else if err != nil {
+		return "", fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
+
+// holds runs a command that answers no by exiting with 1.
+func holds(ctx context.Context, dir string, args ...string) (bool, error) {
+	_, err := run(ctx, dir, args...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}

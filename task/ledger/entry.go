@@ -1,0 +1,153 @@
+// Package ledger keeps requests and work items that outlive a conversation, so
+// that an agent can say: "You asked me to fix the login bug three days ago; that
+// shipped in abc123."
+//
+// It knows nothing of git. adapter/git finds the commits that name an entry.
+package ledger
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/port/invalid"
+)
+
+// Status is where an entry stands.
+type Status string
+
+// The statuses of an entry.
+const (
+	Open       Status = "open"
+	InProgress Status = "in_progress"
+	Shipped    Status = "shipped"
+	Abandoned  Status = "abandoned"
+)
+
+// Ended reports whether s is shipped or abandoned.
+func (s Status) Ended() bool { return s == Shipped || s == Abandoned }
+
+func (s Status) validate() error {
+	if s != Open && s != InProgress && !s.Ended() {
+		return invalid.Field("status", "is %q: use open, in_progress, shipped or abandoned", s)
+	}
+	return nil
+}
+
+// DefaultScope is the scope of an entry that names none.
+const DefaultScope = "default"
+
+// Entry is one request or work item.
+type Entry struct {
+	ID         string    `json:"id"`
+	SessionID  string    `json:"session_id"` // The conversation that last stated the intent.
+	Intent     string    `json:"intent"`
+	Status     Status    `json:"status"`
+	Commits    []string  `json:"commits,omitempty"`
+	Tags       []string  `json:"tags,omitempty"`
+	CreatedAt  time.Time `json:"created_at"`
+	UpdatedAt  time.Time `json:"updated_at"`
+	ResolvedAt time.Time `json:"resolved_at,omitzero"` // When it ended; zero while it is open.
+	Notes      string    `json:"notes,omitempty"`      // Oldest first, with " | " between them.
+
+	Scope  string   `json:"scope,omitempty"`  // The memory scope whose brief lists it. JSON leaves the default out.
+	Key    string   `json:"key,omitempty"`    // See [Request].
+	Causes []string `json:"causes,omitempty"` // The latest causes of a keyed entry.
+
+	// Extra holds the JSON fields that other programs have added. They are kept.
+	Extra map[string]json.RawMessage `json:"-"`
+}
+
+type plainEntry Entry
+
+var entryKeys = []string{"id", "session_id", "intent", "status", "commits", "tags", "created_at", "updated_at", "resolved_at", "notes", "scope", "key", "causes"}
+
+// MarshalJSON writes the fields of e, then those in Extra.
+func (e Entry) MarshalJSON() ([]byte, error) {
+	if e.Scope == DefaultScope {
+		e.Scope = ""
+	}
+	known, err := jsonx.Marshal(plainEntry(e))
+	extra := withoutKnown(maps.Clone(e.Extra))
+	if err != nil || extra == nil {
+		return known, err
+	}
+	others, err := jsonx.Marshal(extra)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(known[:len(known)-1], []byte(","), others[1:]), nil
+}
+
+// UnmarshalJSON reads an entry, and puts the fields that it does not know in Extra.
+func (e *Entry) UnmarshalJSON(data []byte) error {
+	*e = Entry{}
+	if err := json.Unmarshal(data, (*plainEntry)(e)); err != nil {
+		return err
+	}
+	err := json.Unmarshal(data, &e.Extra)
+	e.Scope, e.Extra = cmp.Or(e.Scope, DefaultScope), withoutKnown(e.Extra)
+	return err
+}
+
+func withoutKnown(fields map[string]json.RawMessage) map[string]json.RawMessage {
+	maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool { return slices.Contains(entryKeys, strings.ToLower(key)) })
+	if len(fields) == 0 {
+		return nil
+	}
+	return fields
+}
+
+const (
+	maxIntentBytes = 64 << 10
+	maxNotesBytes  = 1 << 20
+	maxNameBytes   = 512
+	maxListItems   = 10_000
+)
+
+// Validate returns an [invalid.Error] that lists everything wrong with e, or nil.
+func (e Entry) Validate() error {
+	var bad invalid.Error
+	bad.Merge("id", id.Check(e.ID))
+	bad.Merge("intent", checkText(e.Intent, maxIntentBytes))
+	bad.Merge("", e.Status.validate())
+	if len(e.Notes) > maxNotesBytes {
+		bad.Add("notes", "are longer than the limit of %d bytes", maxNotesBytes)
+	}
+	bad.Merge("session_id", checkName(e.SessionID))
+	bad.Merge("scope", checkName(e.Scope))
+	bad.Merge("key", checkName(e.Key))
+	if len(e.Tags) > maxListItems || len(e.Commits) > maxListItems {
+		bad.Add("", "has more than the limit of %d tags or commits", maxListItems)
+	}
+	return bad.Err()
+}
+
+func checkText(s string, limit int) error {
+	switch {
+	case strings.TrimSpace(s) == "":
+		return invalid.Field("", "is empty")
+	case len(s) > limit:
+		return invalid.Field("", "is longer than the limit of %d bytes", limit)
+	case !utf8.ValidString(s):
+		return invalid.Field("", "is not valid UTF-8")
+	}
+	return nil
+}
+
+// checkName checks a short text, which may be empty.
+func checkName(s string) error {
+	if strings.ContainsFunc(s, unicode.IsControl) {
+		return invalid.Field("", "must be one line of text")
+	} else if s == "" {
+		return nil
+	}
+	return checkText(s, maxNameBytes)
+}
