@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -22,6 +23,8 @@ import (
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/extract"
+	"github.com/steward/steward/task/ledger"
 )
 
 // Workspace is the directory in which runs work, with the tools that act on it.
@@ -46,6 +49,7 @@ type Config struct {
 	Permission permission.Config
 	Task       task.Config
 	Scheduler  scheduler.Config
+	Memory     memory.Config
 
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
@@ -54,21 +58,33 @@ type Config struct {
 
 // Steward is the wired services, all safe for concurrent use.
 type Steward struct {
-	Tasks     *task.Service
-	Scheduler *scheduler.Scheduler
-	Guard     *permission.Guard // Every tool call passes it.
-	Events    event.Log
+	Tasks      *task.Service
+	Scheduler  *scheduler.Scheduler
+	Memory     *memory.Service
+	Ledger     *ledger.Ledger
+	Candidates *extract.Candidates
+	Guard      *permission.Guard // Every tool call passes it.
+	Events     event.Log
 }
 
 // New checks cfg and wires the services. It starts nothing.
 func New(cfg Config) (*Steward, error) {
 	s := &Steward{Events: cfg.Stores.Events}
 	var err error
-	if s.Guard, err = newGuard(cfg); err != nil {
+	if s.Ledger, err = ledger.New(ledger.Config{Store: cfg.Stores.Ledger, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
+		return nil, fmt.Errorf("configure the ledger: %w", err)
+	}
+	if s.Memory, err = s.newMemory(cfg); err != nil {
+		return nil, fmt.Errorf("configure memory: %w", err)
+	}
+	if s.Guard, err = s.newGuard(cfg); err != nil {
 		return nil, fmt.Errorf("configure permissions: %w", err)
 	}
 	if s.Tasks, err = s.newTasks(cfg); err != nil {
 		return nil, fmt.Errorf("configure tasks: %w", err)
+	}
+	if s.Candidates, err = extract.New(extract.Config{Store: cfg.Stores.Candidates, Tasks: s.Tasks, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
+		return nil, fmt.Errorf("configure task candidates: %w", err)
 	}
 	if s.Scheduler, err = s.newScheduler(cfg); err != nil {
 		return nil, fmt.Errorf("configure the scheduler: %w", err)
@@ -77,7 +93,8 @@ func New(cfg Config) (*Steward, error) {
 }
 
 // Run does the background work until ctx ends: it fires schedules, executes
-// queued runs, and resumes what was approved or whose process died. It returns
+// queued runs, reduces conversations, and resumes what was approved or whose
+// process died. It returns
 // once all that it started has stopped. A host that only calls Tasks.Run needs
 // none of it.
 func (s *Steward) Run(ctx context.Context) error {
@@ -102,4 +119,4 @@ type worker interface {
 	Tick(ctx context.Context) error
 }
 
-func (s *Steward) workers() []worker { return []worker{s.Scheduler, s.Tasks.Worker()} }
+func (s *Steward) workers() []worker { return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory} }

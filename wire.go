@@ -3,18 +3,17 @@ package steward
 import (
 	"cmp"
 	"context"
-	"iter"
 	"maps"
 	"slices"
 
+	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
-	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 )
 
-func newGuard(cfg Config) (*permission.Guard, error) {
+func (s *Steward) newGuard(cfg Config) (*permission.Guard, error) {
 	c, tools := cfg.Permission, cfg.Tools
 	if w := cfg.Workspace; w != nil {
 		c.Dir, c.Resolver = cmp.Or(c.Dir, w.Dir()), or[permission.Resolver](c.Resolver, w)
@@ -24,11 +23,12 @@ func newGuard(cfg Config) (*permission.Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Tools == nil {
-		c.Tools = registry
-	} else {
-		c.Tools = tool.Join(registry, c.Tools)
+	// Memory comes first: while it is switched off, the host's tools of the same names show.
+	sources := []tool.Dispatcher{s.Memory.Tools(), registry}
+	if c.Tools != nil {
+		sources = append(sources, c.Tools)
 	}
+	c.Tools = tool.Join(sources...)
 	c.Stores, c.Policy = cfg.Stores.Permission, permission.Join(cfg.Policy, c.Policy)
 	c.Protected = slices.Concat(cfg.Stores.Files, c.Protected)
 	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
@@ -42,6 +42,7 @@ func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
 		c.Model = or(c.Model, cfg.Model)
 	}
 	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	c.Memory = or[task.Memory](c.Memory, taskMemory{s.Memory})
 	hostCleanup := c.OnDelete
 	c.OnDelete = func(ctx context.Context, taskID string) error {
 		if err := s.forget(ctx, task.Scope(taskID)); err != nil || hostCleanup == nil {
@@ -52,22 +53,11 @@ func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
 	return task.New(c)
 }
 
-// forget removes what the other packages keep in a deleted task's scope.
-func (s *Steward) forget(ctx context.Context, scope string) error {
-	var ids []string
-	for sc, err := range s.schedulesIn(ctx, scope) {
-		if err != nil {
-			return err
-		}
-		ids = append(ids, sc.ID)
-	}
-	return s.Scheduler.Remove(ctx, ids...)
-}
-
-func (s *Steward) schedulesIn(ctx context.Context, scope string) iter.Seq2[scheduler.Schedule, error] {
-	return store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Schedule], error) {
-		return s.Scheduler.List(ctx, scheduler.Query{Scope: scope, Paging: p})
-	})
+func (s *Steward) newMemory(cfg Config) (*memory.Service, error) {
+	c := cfg.Memory
+	c.Stores, c.Model, c.Sources = cfg.Stores.Memory, or(c.Model, cfg.Model), append(slices.Clip(c.Sources), agenda{s})
+	c.Clock, c.Logger = or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	return memory.New(c)
 }
 
 func (s *Steward) newScheduler(cfg Config) (*scheduler.Scheduler, error) {

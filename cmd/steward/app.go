@@ -11,12 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/internal/provider"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/storage"
+	"github.com/steward/steward/storage/file"
 	"github.com/steward/steward/storage/inmem"
 	"github.com/steward/steward/storage/sqlite"
 )
@@ -64,6 +66,7 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	}
 	home, _ := os.UserHomeDir() // Without one, the guard asks about paths that start with "~".
 	cfg.Permission = permission.Config{Home: home}
+	cfg.Memory.Location = time.Local
 	if err := a.loadPolicy(&cfg); err != nil {
 		return cfg, err
 	}
@@ -74,6 +77,9 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		}
 	}
 	cfg.Stores, err = a.stores(ctx, n&create != 0)
+	if a.LedgerDir != "" {
+		cfg.Stores.Ledger = file.Ledger(a.LedgerDir)
+	}
 	return cfg, err
 }
 

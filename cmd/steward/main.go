@@ -18,6 +18,7 @@ type globals struct {
 	DB         string   `env:"STEWARD_DB" placeholder:"PATH" help:"The SQLite file. Default: .steward/steward.db in the workspace."`
 	Policy     []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
 	Model      string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
+	LedgerDir  string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
 	AllowEntry bool     `help:"Trust workflows' JavaScript entry modules."`
 	JSON       bool     `help:"Print one JSON value on standard output."`
 }
@@ -33,6 +34,8 @@ type cli struct {
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
+	Ledger     ledgerCmd     `cmd:"" help:"Keep requests and work items across conversations."`
+	Candidate  candidateCmd  `cmd:"" help:"Review the tasks that conversations suggest."`
 	Analyze    analyzeCmd    `cmd:"" help:"Profile a repository: languages, frameworks, commands and rules."`
 	Graph      graphCmd      `cmd:"" help:"Query a repository's dependencies, symbols and tests."`
 	Docs       docsCmd       `cmd:"" help:"Write an overview or a draft AGENTS.md for a repository."`

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"time"
 
+	"github.com/steward/steward"
 	"github.com/steward/steward/internal/jsonx"
-	"github.com/steward/steward/internal/provider"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/store"
 )
@@ -36,24 +35,23 @@ type scopeFlag struct {
 	Scope string `default:"default" help:"Whose memory, such as task:digest."`
 }
 
-// memory opens the memory alone. Its legacy database may be nil.
+// memory opens the memory. Its legacy database may be nil.
 func (a *app) memory(ctx context.Context, n need, legacy memory.Legacy) (*memory.Service, error) {
-	cfg := memory.Config{Legacy: legacy, Location: time.Local, Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
-	var err error
 	if n&model != 0 {
 		if err := a.requireModel(); err != nil {
 			return nil, err
 		}
-		if cfg.Model, err = provider.Model(a.Model); err != nil {
-			return nil, err
-		}
 	}
-	stores, err := a.stores(ctx, n&create != 0)
+	cfg, err := a.config(ctx, n)
 	if err != nil {
 		return nil, err
 	}
-	cfg.Stores = stores.Memory
-	return memory.New(cfg)
+	cfg.Memory.Legacy = legacy
+	s, err := steward.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return s.Memory, nil
 }
 
 type queryArgs struct {

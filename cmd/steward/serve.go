@@ -33,6 +33,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	cfg.Logger, cfg.Sink = log, eventLogger{log}
 	cfg.Task.Lease, cfg.Task.Concurrency, cfg.Task.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Scheduler.Lease, cfg.Scheduler.Concurrency, cfg.Scheduler.Drain = c.Lease, c.Concurrency, c.Drain
+	cfg.Memory.Lease = c.Lease
 	s, err := steward.New(cfg)
 	if err != nil {
 		return err

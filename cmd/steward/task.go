@@ -22,6 +22,7 @@ type taskCmd struct {
 	List    taskListCmd    `cmd:"" help:"List tasks, newest first."`
 	Show    taskShowCmd    `cmd:"" help:"Show a task with its inputs and grants."`
 	Run     taskRunCmd     `cmd:"" help:"Run a task and print its answer."`
+	Extract taskExtractCmd `cmd:"" help:"Draft a task from a conversation."`
 	Archive taskArchiveCmd `cmd:"" help:"Keep a task and its runs, but let it run no more."`
 	Delete  taskDeleteCmd  `cmd:"" help:"Delete tasks with their runs: all of them or none."`
 }

@@ -1,0 +1,90 @@
+package steward
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/ledger"
+)
+
+// taskMemory lets a task's runs recall each other.
+type taskMemory struct{ memory *memory.Service }
+
+func (m taskMemory) Recall(ctx context.Context, run task.Run, prompt string) (string, error) {
+	message, err := m.memory.Inject(ctx, memory.Prompt{Scope: run.Scope, ID: run.ID, Message: llm.User(prompt)})
+	if err != nil || len(message.Parts) < 2 {
+		return "", err
+	}
+	return strings.TrimSpace(message.Parts[0].Text), nil
+}
+
+// Remember stores a run as one episode, titled with its prompt, by which the
+// next run finds it. Unlike a turn, an episode costs no call to the reducer's model.
+func (m taskMemory) Remember(ctx context.Context, run task.Run, prompt string) error {
+	if strings.TrimSpace(run.Output) == "" {
+		return nil
+	}
+	cut := func(s string, n int) string { return strings.ToValidUTF8(s[:min(len(s), n)], "") }
+	_, err := m.memory.Add(ctx, run.Scope, memory.Item{
+		ID: run.ID, Kind: memory.Episode, ConversationID: run.ThreadID, Source: "run", StartAt: run.StartedAt,
+		Title: cut(strings.Join(strings.Fields(prompt), " "), 400), Content: cut(run.Output, 64<<10),
+	})
+	if errors.Is(err, memory.ErrOff) || errors.Is(err, store.ErrConflict) { // A conflict is this run's answer from before a crash.
+		return nil
+	}
+	return err
+}
+
+// agenda adds a scope's schedules and open ledger entries to its brief.
+type agenda struct{ *Steward }
+
+func (s agenda) Agenda(ctx context.Context, scope string, _ time.Time) (a memory.Agenda, _ error) {
+	for sc, err := range s.schedulesIn(ctx, scope) {
+		if err != nil {
+			return a, err
+		} else if !sc.NextAt.IsZero() {
+			a.Schedules = append(a.Schedules, memory.Schedule{Name: cmp.Or(sc.Description, sc.ID), NextAt: sc.NextAt})
+		}
+	}
+	open, err := s.Ledger.ListOpen(ctx, ledger.Query{Filter: ledger.Filter{Scope: scope}})
+	for _, e := range open.Entries {
+		// An open request stays in sight however old it is.
+		a.Work = append(a.Work, memory.WorkItem{Summary: e.Intent, UpdatedAt: e.UpdatedAt, Urgent: true})
+	}
+	return a, err
+}
+
+func (s *Steward) schedulesIn(ctx context.Context, scope string) iter.Seq2[scheduler.Schedule, error] {
+	return store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Schedule], error) {
+		return s.Scheduler.List(ctx, scheduler.Query{Scope: scope, Paging: p})
+	})
+}
+
+// forget removes what the other packages keep in a deleted task's scope.
+func (s *Steward) forget(ctx context.Context, scope string) error {
+	var ids []string
+	for sc, err := range s.schedulesIn(ctx, scope) {
+		if err != nil {
+			return err
+		}
+		ids = append(ids, sc.ID)
+	}
+	errs := []error{s.Scheduler.Remove(ctx, ids...)}
+	entries, err := s.Ledger.List(ctx, ledger.Query{Filter: ledger.Filter{Scope: scope}})
+	errs = append(errs, err)
+	for _, e := range entries.Entries {
+		_, err := s.Ledger.Delete(ctx, e.ID)
+		errs = append(errs, err)
+	}
+	_, err = s.Memory.ForgetScope(ctx, scope)
+	return errors.Join(append(errs, err)...)
+}
