@@ -48,12 +48,12 @@ func parseProse(text string) *prose {
 			}
 			i = end
 		case line != "" && strings.Trim(line, "=-~*^") == "": // It underlines a heading.
-			p.heading, p.block = strings.Join(p.block, " "), nil
+			p.heading, p.block = clip(strings.Join(p.block, " ")), nil
 		case line == "" || line[0] == '|' || line[0] == '<':
 			p.flush()
 		case line[0] == '#' || line[0] == '=':
 			p.flush()
-			p.heading = strings.TrimLeft(line, "#= ")
+			p.heading = clip(strings.TrimLeft(line, "#= "))
 		default:
 			if isItem {
 				p.flush()
@@ -79,7 +79,7 @@ func listItem(line string) (string, bool) {
 // flush ends a list item or a paragraph. Of a paragraph, it keeps the sentences that instruct.
 func (p *prose) flush() {
 	text := strings.Join(p.block, " ")
-	if p.block = nil; text == "" {
+	if p.block = nil; text == "" || p.cut {
 		return
 	}
 	if p.item {
@@ -87,7 +87,11 @@ func (p *prose) flush() {
 		if heading := strings.Trim(p.heading, "*_: "); len(heading) < 60 && forbids(strings.ToLower(heading)) && !forbids(strings.ToLower(text)) {
 			text = heading + ": " + text
 		}
-		p.add(text, cmp.Or(levelOf(text), levelOf(p.heading), Advisory))
+		level := levelOf(text)
+		if level == "" {
+			level = cmp.Or(levelOf(p.heading), Advisory)
+		}
+		p.add(text, level)
 		return
 	}
 	for sentence := range strings.SplitAfterSeq(text, ". ") {
@@ -96,7 +100,7 @@ func (p *prose) flush() {
 		}
 	}
 	if strings.HasSuffix(strings.TrimRight(text, "*_"), ":") {
-		p.heading = text
+		p.heading = clip(text)
 	}
 }
 
@@ -104,10 +108,15 @@ func (p *prose) add(text string, level RuleLevel) {
 	if p.cut = len(p.directives) == maxDirectives; p.cut {
 		return
 	}
-	if len(text) > maxDirectiveBytes { // At a space, so that no part of a secret is left to pass for a word.
-		text = text[:max(0, strings.LastIndexByte(text[:maxDirectiveBytes], ' '))] + " …"
+	p.directives = append(p.directives, Directive{secret.Redact(clip(text)), level, p.start})
+}
+
+// clip cuts at a space, so that no part of a secret is left to pass for a word.
+func clip(text string) string {
+	if len(text) <= maxDirectiveBytes {
+		return text
 	}
-	p.directives = append(p.directives, Directive{secret.Redact(text), level, p.start})
+	return text[:max(0, strings.LastIndexByte(text[:maxDirectiveBytes], ' '))] + " …"
 }
 
 func containsAny(s string, parts ...string) bool {

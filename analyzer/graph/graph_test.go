@@ -9,6 +9,7 @@ import (
 
 	"github.com/steward/steward/analyzer"
 	"github.com/steward/steward/analyzer/graph"
+	"github.com/steward/steward/port/event"
 )
 
 type files map[string]string
@@ -23,7 +24,16 @@ func (f files) fs() fstest.MapFS {
 
 func build(t *testing.T, f files) *graph.Graph {
 	t.Helper()
-	g, err := graph.Build(t.Context(), graph.Config{FS: f.fs(), Profile: analyzer.Profile{Version: analyzer.Version}})
+	return buildWith(t, f, nil)
+}
+
+func buildWith(t *testing.T, f files, sink event.Sink) *graph.Graph {
+	t.Helper()
+	a, err := analyzer.New(analyzer.Config{})
+	require.NoError(t, err)
+	profile, err := a.Analyze(t.Context(), analyzer.Source{FS: f.fs()})
+	require.NoError(t, err)
+	g, err := graph.Build(t.Context(), graph.Config{FS: f.fs(), Profile: profile, Sink: sink})
 	require.NoError(t, err)
 	return g
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/analyzer"
+	"github.com/steward/steward/analyzer/internal/lang"
 )
 
 const maxDiagramNodes = 30
@@ -131,7 +132,10 @@ func (g *Graph) ruleLines(kinds ...analyzer.RuleKind) (lines []string) {
 func (g *Graph) diagram(m *markdown) {
 	edges, deepest := map[string][]string{}, 1
 	for _, module := range g.modules() {
-		if slices.ContainsFunc(g.byFolder[module.Path], func(f *file) bool { return f.isCode() && !f.Test }) && !strings.Contains("/"+module.Path, "/.") || module.Path == "." {
+		aside := slices.ContainsFunc(strings.Split(module.Path, "/"), func(name string) bool {
+			return lang.TestFolder(name) || name == "testdata" || name[0] == '.' && name != "."
+		})
+		if !aside && slices.ContainsFunc(g.byFolder[module.Path], func(f *file) bool { return f.isCode() && !f.Test }) {
 			edges[module.Path], deepest = module.DependsOn, max(deepest, 1+strings.Count(module.Path, "/"))
 		}
 	}

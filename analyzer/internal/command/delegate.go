@@ -36,9 +36,9 @@ func (f *finder) delegate(program string, words []string, dir *tree.Dir) (e effe
 	case "npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx":
 		return f.nodeScript(program, args, words, dir)
 	case "make", "just", "task":
-		for _, t := range f.recipes(dir) {
-			if t.program == program && slices.Contains(args, t.name) {
-				e.add(f.judge(t.body, t.dir))
+		for _, arg := range args {
+			if body, found := f.body(recipe{dir, program, arg}); found {
+				e.add(f.judge(body, dir))
 				ok = true
 			}
 		}

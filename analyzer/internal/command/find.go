@@ -49,13 +49,14 @@ type Input struct {
 
 type finder struct {
 	Input
-	parser    *syntax.Parser
-	judged    map[judged]effect
-	depth     int
-	recipesIn map[*tree.Dir][]task
-	members   map[*manifest.Package][]*manifest.Package // By outermost workspace.
-	apps      map[*tree.Dir]bool
-	found     map[slot][]Command
+	parser          *syntax.Parser
+	judged          map[judged]effect
+	depth, followed int
+	bodies          map[recipe]string
+	recipesIn       map[*tree.Dir][]task
+	members         map[*manifest.Package][]*manifest.Package // By outermost workspace.
+	apps            map[*tree.Dir]bool
+	found           map[slot][]Command
 }
 
 // slot is one kind of work for one folder.
@@ -68,7 +69,7 @@ type slot struct {
 // what its rules say comes first, then its scripts, then CI, then convention.
 func Find(in Input) (all []Command) {
 	f := &finder{
-		Input: in, parser: syntax.NewParser(), judged: map[judged]effect{}, recipesIn: map[*tree.Dir][]task{},
+		Input: in, parser: syntax.NewParser(), judged: map[judged]effect{}, recipesIn: map[*tree.Dir][]task{}, bodies: map[recipe]string{},
 		members: map[*manifest.Package][]*manifest.Package{}, apps: map[*tree.Dir]bool{}, found: map[slot][]Command{},
 	}
 	for _, p := range in.Set.All {

@@ -47,8 +47,22 @@ func (f *finder) recipes(dir *tree.Dir) []task {
 		}
 		tasks = append(tasks, named(task{program: kind.program, dir: dir, source: file.Path}, bodies)...)
 	}
+	for _, t := range tasks {
+		f.bodies[recipe{dir, t.program, t.name}] = t.body
+	}
 	f.recipesIn[dir] = tasks
 	return tasks
+}
+
+type recipe struct {
+	dir           *tree.Dir
+	program, name string
+}
+
+func (f *finder) body(r recipe) (string, bool) {
+	f.recipes(r.dir)
+	body, ok := f.bodies[r]
+	return body, ok
 }
 
 func named(model task, bodies map[string]string) (tasks []task) {

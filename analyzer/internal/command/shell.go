@@ -14,6 +14,7 @@ const (
 	maxScriptBytes   = 64 << 10
 	maxScriptOpeners = 1000 // Bounds the parser's recursion.
 	maxCallDepth     = 16
+	maxFollowedBytes = 1 << 20 // Of all the scripts that one script leads to.
 )
 
 // call is one simple command of a script.
@@ -116,9 +117,13 @@ func (e effect) known() bool { return e.runners != [kinds]string{} }
 // judge follows a script through the tasks and files that it calls.
 func (f *finder) judge(script string, dir *tree.Dir) (e effect) {
 	key := judged{script, dir}
-	if e, ok := f.judged[key]; ok || f.depth == maxCallDepth {
+	if f.depth == 0 {
+		f.followed = 0
+	}
+	if e, ok := f.judged[key]; ok || f.depth == maxCallDepth || f.followed > maxFollowedBytes {
 		return e
 	}
+	f.followed += len(script)
 	f.judged[key] = e // A script that calls itself adds nothing.
 	f.depth++
 	for _, c := range f.calls(script, dir) {

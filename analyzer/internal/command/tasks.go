@@ -12,11 +12,11 @@ const maxVariants = 4 // Of one kind in one file, where none has the usual name.
 
 // fromTasks picks the commands among one file's tasks.
 func (f *finder) fromTasks(tasks []task) (found []Command) {
-	var plain, variants [kinds][]Command
+	var plain, variants, others [kinds][]Command
 	for _, t := range tasks {
 		words := nameWords(t.name)
 		promised, worthy := promise(words)
-		if !worthy || t.name[0] == '-' || secret.Redact(t.name) != t.name {
+		if !worthy || t.name[0] == '-' || isHook(t.name) || secret.Redact(t.name) != t.name {
 			continue
 		}
 		e, isPlain := f.judge(t.body, t.dir), plainNames[strings.Join(words, " ")]
@@ -33,17 +33,21 @@ func (f *finder) fromTasks(tasks []task) (found []Command) {
 					c.Run += " --watch=false"
 				}
 			}
-			if isPlain && (kind == promised || kind < Lint) {
+			switch {
+			case isPlain && (kind == promised || kind < Lint):
 				plain[kind] = append(plain[kind], c)
-			} else {
+			case kind == promised:
 				variants[kind] = append(variants[kind], c)
+			default:
+				others[kind] = append(others[kind], c)
 			}
 		}
 	}
 	for kind := range kinds {
 		list := plain[kind]
-		slices.SortStableFunc(variants[kind], func(a, b Command) int { return len(a.Run) - len(b.Run) })
-		for _, c := range variants[kind] {
+		slices.SortStableFunc(variants[kind], shorter)
+		slices.SortStableFunc(others[kind], shorter)
+		for _, c := range append(variants[kind], others[kind]...) {
 			// A variant counts where it brings another tool, or where no task does it all.
 			repeats := slices.ContainsFunc(list, func(old Command) bool { return sameRunner(c, old) && (c.Runner != "" || len(plain[kind]) > 0) })
 			if !repeats && len(list) < maxVariants && (len(plain[kind]) == 0 || kind == Lint && c.Runner != "") {
@@ -53,6 +57,14 @@ func (f *finder) fromTasks(tasks []task) (found []Command) {
 		found = append(found, list...)
 	}
 	return found
+}
+
+func shorter(a, b Command) int { return len(a.Run) - len(b.Run) }
+
+// isHook reports whether a package manager runs the script round another.
+func isHook(name string) bool {
+	rest := strings.TrimPrefix(strings.TrimPrefix(name, "pre"), "post")
+	return rest != name && slices.ContainsFunc([]string{"test", "build", "lint", "e2e"}, func(s string) bool { return strings.HasPrefix(rest, s) })
 }
 
 // promise returns the kind that a task's name suggests, which is kinds if it is vague.

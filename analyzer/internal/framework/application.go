@@ -20,7 +20,7 @@ const maxEntryPoints = 20
 // entryGlobs are where each ecosystem's programs start.
 var entryGlobs = map[string]string{
 	"node": "index.html src/main.* src/index.* src/server.* src/app.?s server.?s app.?s index.?s App.?s* app/layout.* src/app/layout.* pages/_app.* src/pages/_app.* " +
-		"app/_layout.* src/app/_layout.* app.vue app/app.vue app/root.* src/app.html src/router.tsx src/pages/index.*",
+		"app/_layout.* src/app/_layout.* app.vue app/app.vue app/root.* src/app.html src/router.tsx src/pages/index.* src/main/main.?s src/main/index.?s",
 	"deno":   "main.ts main.tsx server.ts",
 	"python": "manage.py */manage.py main.py app.py server.py wsgi.py asgi.py run.py __main__.py */__main__.py src/*/__main__.py",
 	"rust":   "src/main.rs src/bin/*.rs src/bin/*/main.rs",
@@ -34,7 +34,7 @@ var entryGlobs = map[string]string{
 }
 
 // frameworkEntries are names that mark a start only in a package with a framework.
-const frameworkEntries = "*/main.py */app.py src/*/main.py src/*/app.py */wsgi.py */asgi.py */hooks.py"
+const frameworkEntries = "*/main.py */app.py src/*/main.py src/*/app.py */wsgi.py */asgi.py */hooks.py app/__init__.py"
 
 // servers are the programs with which a "dev" script runs an application.
 const servers = "node nodemon tsx ts-node ts-node-dev bun deno vite next nuxt nuxi nitro nitropack astro remix ng nest expo wrangler parcel " +
@@ -64,7 +64,7 @@ func (d *detector) applications() (apps []Application) {
 }
 
 func (d *detector) isApplication(p *manifest.Package, entries []string) bool {
-	deployed := p.Dir.File("Dockerfile", "Procfile") != nil && p.Dir.Parent != nil && len(p.Sources) > 0
+	deployed := p.Dir.File("Dockerfile", "Procfile") != nil && (p.Dir.Parent != nil || len(d.found[p.Dir]) > 0) && len(p.Sources) > 0
 	switch p.Ecosystem {
 	case "node", "deno":
 		if slices.ContainsFunc(d.found[p.Dir], func(m Match) bool { return m.runs }) && (!p.Library || p.Dir.Parent != nil && p.Dir.Parent.Name == "apps") {

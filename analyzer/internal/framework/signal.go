@@ -50,7 +50,11 @@ func dep(weight int, list string) signal {
 			if name == s.Name && s.Dir.Parent == nil {
 				return evidence{s.File.Path + " is that of " + name + " itself", s.File.Path, decisive}
 			}
-			switch d := s.Deps[name]; d.Use {
+			d := s.Deps[name]
+			if root := s.set.Nearest(s.tree.Root, "node"); d.Use == 0 && s.Has("nx project") && root != nil && root.Has(name) {
+				d = manifest.Dep{Use: manifest.Dev, Source: root.File.Path} // Nx lists all projects' dependencies in one place.
+			}
+			switch d.Use {
 			case manifest.Runtime, manifest.Setting:
 				return evidence{d.Source + " names " + name, d.Source, decisive}
 			case manifest.Peer, manifest.Dev:

@@ -70,8 +70,8 @@ var table = []spec{
 	{name: "tanstack-start", in: js, runs: true, rival: true, implies: "react", signals: []signal{
 		dep(6, "@tanstack/react-start @tanstack/start"), hint(4, "src/routes/__root.* app/routes/__root.*"),
 	}},
-	{name: "angular", in: js, runs: true, rival: true, signals: []signal{dep(5, "@angular/core"), file(5, "angular.json")}},
-	{name: "nestjs", in: js, runs: true, signals: []signal{dep(5, "@nestjs/core"), file(3, "nest-cli.json"), hint(2, "src/app.module.ts")}},
+	{name: "angular", in: js, runs: true, rival: true, signals: []signal{dep(5, "@angular/core"), file(3, "angular.json"), imports(2, "@angular/")}},
+	{name: "nestjs", in: js, runs: true, signals: []signal{dep(5, "@nestjs/core"), file(3, "nest-cli.json"), imports(2, "@nestjs/")}},
 	{name: "express", in: js, runs: true, signals: []signal{dep(6, "express @nestjs/platform-express"), imports(4, `'express' "express"`)}},
 	{name: "fastify", in: js, runs: true, signals: []signal{dep(6, "fastify @nestjs/platform-fastify"), imports(4, `'fastify' "fastify"`)}},
 	{name: "vue", in: js, signals: []signal{dep(6, "vue"), written(4, ".vue")}},

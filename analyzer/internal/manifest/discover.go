@@ -59,7 +59,7 @@ func discover(t *tree.Tree, load Load, skipSamples bool) *Set {
 			continue
 		}
 		for _, f := range d.Files {
-			if format := formatOf(f.Name); format.parse != nil && !s.inTests(f, format.ecosystem) {
+			if format := formatOf(f.Name); format.parse != nil && !s.inTests(f, format.ecosystem) && (f.Name != "project.json" || t.File("nx.json") != nil) {
 				s.read(t, load, f, format)
 			}
 		}
@@ -145,7 +145,7 @@ func isFixture(d *tree.Dir) bool {
 
 func isExample(d *tree.Dir) bool {
 	if d.Parent == nil || d.Parent.Name == "apps" || !among(d.Name, " examples example _examples samples sample demos demo playground playgrounds sandbox templates template starters boilerplate ") &&
-		!strings.HasPrefix(d.Name, "template-") {
+		!strings.HasPrefix(d.Name, "template-") && !strings.HasSuffix(d.Name, "-playground") {
 		return false
 	}
 	for above := range d.Up() { // Java's folders, such as com/example, are only names.

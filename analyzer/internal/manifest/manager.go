@@ -48,7 +48,7 @@ func (s *Set) manage(t *tree.Tree, mentions func() string) {
 		if p.Ecosystem == "gradle" && slices.ContainsFunc(s.byDir[p.Dir], func(q *Package) bool { return q.Ecosystem == "maven" }) && p.Workspace == nil {
 			t.Warn("conflict", p.Dir.Path, "has both a Maven and a Gradle build; commands are given for each")
 		}
-		if p.Manager == "" || p.Helper && p.Dir.File("requirements.txt") == p.File { // A documentation build's list, say.
+		if p.Manager == "" || p.Helper && (p.File.Name == "requirements.txt" || strings.HasPrefix(p.Dir.Path, "doc")) { // These only build the documentation.
 			continue
 		}
 		if found[p.Manager] == nil {

@@ -101,6 +101,8 @@ func formatOf(name string) format {
 	switch name {
 	case "package.json":
 		return format{"node", packageJSON}
+	case "project.json":
+		return format{"node", nxProject}
 	case "pnpm-workspace.yaml":
 		return format{"node", pnpmWorkspace}
 	case "deno.json", "deno.jsonc":

@@ -115,14 +115,16 @@ func setuptools(r reader, text string) error {
 	if !strings.HasPrefix(rest, "[") {
 		return nil
 	}
-	for line := range strings.Lines(rest) {
-		for _, requirement := range quoted(line) {
-			r.need(pythonName(requirement), Runtime, "")
-			line = strings.Replace(line, requirement, "", 1)
+	for {
+		i := strings.IndexAny(rest, `"'#]`)
+		if i < 0 || rest[i] == ']' {
+			return nil
+		} else if rest[i] == '#' {
+			_, rest, _ = strings.Cut(rest[i:], "\n")
+			continue
 		}
-		if strings.Contains(line, "]") {
-			break
-		}
+		var requirement string
+		requirement, rest, _ = strings.Cut(rest[i+1:], rest[i:i+1])
+		r.need(pythonName(requirement), Runtime, "")
 	}
-	return nil
 }

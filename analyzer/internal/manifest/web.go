@@ -49,6 +49,17 @@ func packageJSON(r reader, text string) error {
 	return err
 }
 
+func nxProject(r reader, text string) error {
+	v, err := parseJSON(text)
+	r.Name = cmp.Or(v.at("name").text(), r.Name)
+	r.set("nx project")
+	for name := range v.at("targets").fields {
+		r.set("target:" + name)
+	}
+	r.Executable = r.Executable || v.at("projectType").text() == "application"
+	return err
+}
+
 func pnpmWorkspace(r reader, text string) error {
 	v, err := parseYAML(text)
 	r.Members = append(r.Members, v.at("packages").texts()...)
