@@ -94,6 +94,8 @@ func isConfiguration(f *tree.File) bool {
 		slices.Contains([]string{"hooks.py", "settings.py", "manage.py", "angular.json", "nest-cli.json", "app.json", "turbo.json", "nx.json"}, f.Name)
 }
 
+var startingPoints = strings.Fields("main __main__ index app server program layout root endpoint wsgi asgi conftest")
+
 // isLandmark reports whether adding or removing f may change what is detected: it
 // is neither code, prose nor a picture, or it is code where a program starts.
 func isLandmark(f *tree.File) bool {
@@ -102,7 +104,7 @@ func isLandmark(f *tree.File) bool {
 		return !slices.Contains([]string{".md", ".mdx", ".rst", ".png", ".jpg", ".svg", ".gif", ".webp", ".ico", ".snap", ".log"}, extension)
 	}
 	stem := strings.ToLower(strings.TrimSuffix(f.Name, extension))
-	return strings.HasSuffix(stem, "application") || strings.Contains(" main __main__ index app server program layout root endpoint wsgi asgi conftest ", " "+stem+" ")
+	return strings.HasSuffix(stem, "application") || slices.Contains(startingPoints, stem)
 }
 
 // testGroup names a test's package, language and kind.

@@ -83,7 +83,7 @@ func derive(in inputs) (p Profile, err error) {
 	}
 	p.addPackages(set)
 	p.addApplications(set, detected)
-	p.Rules = append(rules.list, configRules(in.Tree, set, p.CommandDetails)...)
+	p.Rules = slices.Concat(rules.list, configRules(in.Tree, set, p.CommandDetails))
 	p.Warnings = takeWarnings(in.Tree)
 	return p, nil
 }

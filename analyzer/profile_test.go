@@ -111,6 +111,7 @@ func TestConfidenceIsMatchedWeight(t *testing.T) {
 	}, p.Frameworks[0])
 
 	assert.Empty(t, analyze(t, repo("app/page.tsx", "", "src/hooks.py", "", "index.html", "", "manage.py", "import click")).Frameworks)
+	assert.Equal(t, []string{"frappe", "frappe_spa", "vite"}, frameworks(analyze(t, repo("desk/hooks.py", `app_name = "desk"`, "frontend/package.json", "{}", "frontend/vite.config.ts", ""))))
 	assert.Equal(t, []string{"conflict ."}, warnings(analyze(t, repo("next.config.js", "", "nuxt.config.ts", ""))))
 }
 

@@ -153,7 +153,7 @@ func (g *Graph) diagram(m *markdown) {
 		return
 	}
 	m.paragraph("## Modules")
-	m.WriteString("```mermaid\nflowchart LR\n")
+	fmt.Fprint(m, "```mermaid\nflowchart LR\n")
 	for i, node := range nodes {
 		if node == "." {
 			node = "(root)"

@@ -98,7 +98,7 @@ func holding(weight int, globs, word string) signal {
 		} else if text := strings.ToLower(s.head(f)); strings.Contains(text, word) {
 			e.strength = decisive
 		} else if strings.Contains(text, "import ") {
-			return evidence{}
+			e.strength = supporting // It is other code, under the same name.
 		}
 		return e
 	}}

@@ -8,7 +8,7 @@ var table = []spec{
 		imports(2, "frappe-ui frappe-react-sdk frappe.call /api/method/"),
 	}},
 	{name: "frappe", in: "python", signals: []signal{
-		hint(3, "*/hooks.py apps/*/*/hooks.py"), file(3, "*/*/doctype/*/*.json */doctype/*/*.json apps/*/*/*/doctype/*/*.json"),
+		holding(3, "*/hooks.py hooks.py apps/*/*/hooks.py", "app_name"), file(3, "*/*/doctype/*/*.json */doctype/*/*.json apps/*/*/*/doctype/*/*.json"),
 		either(4, frappeLayout, dep(4, "frappe tool.bench")),
 	}},
 	{name: "django", in: "python", signals: []signal{

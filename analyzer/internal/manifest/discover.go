@@ -112,8 +112,10 @@ func (s *Set) readPython(t *tree.Tree, load Load, d *tree.Dir) {
 		marker = nil
 	}
 	for _, sub := range d.Dirs {
-		if hooks := sub.File("hooks.py"); hooks != nil && (sub.File("modules.txt") != nil || len(sub.Glob("*/doctype/*/*")) > 0 || Bench(d) != nil) {
-			marker = hooks
+		if hooks := sub.File("hooks.py"); hooks != nil && d.File("__init__.py") == nil {
+			if text, _ := load(hooks); strings.Contains(text, "\napp_title") || strings.HasPrefix(text, "app_name") || sub.File("modules.txt") != nil || Bench(d) != nil {
+				marker = hooks
+			}
 		}
 	}
 	if marker == nil && d.Parent == nil && len(s.byDir[d]) == 0 {

@@ -103,7 +103,7 @@ func template(text string, i int) (int, bool) {
 }
 
 func startsOperand(previous string) bool {
-	return previous == "return" || len(previous) == 1 && strings.Contains("(,=:[!&|?;", previous)
+	return previous == "return" || len(previous) == 1 && strings.ContainsAny(previous, "(,=:[!&|?;")
 }
 
 func script(text string) (s Source) {
