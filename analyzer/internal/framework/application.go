@@ -34,7 +34,7 @@ var entryGlobs = map[string]string{
 }
 
 // frameworkEntries are names that mark a start only in a package with a framework.
-const frameworkEntries = "*/main.py */app.py src/*/main.py src/*/app.py */wsgi.py */asgi.py */hooks.py app/__init__.py"
+const frameworkEntries = "*/main.py */app.py src/*/main.py src/*/app.py */wsgi.py */asgi.py */hooks.py"
 
 // servers are the programs with which a "dev" script runs an application.
 const servers = "node nodemon tsx ts-node ts-node-dev bun deno vite next nuxt nuxi nitro nitropack astro remix ng nest expo wrangler parcel " +
@@ -127,6 +127,9 @@ func (d *detector) entryPoints(p *manifest.Package) (entries []string) {
 	}
 	for glob := range strings.FieldsSeq(globs) {
 		add(p.Dir.Glob(glob)...)
+	}
+	if len(entries) == 0 && len(d.found[p.Dir]) > 0 {
+		add(p.Dir.File("app/__init__.py")) // Where Flask's application factory usually is.
 	}
 	return entries
 }

@@ -57,7 +57,7 @@ func dep(weight int, list string) signal {
 			switch d.Use {
 			case manifest.Runtime, manifest.Setting:
 				return evidence{d.Source + " names " + name, d.Source, decisive}
-			case manifest.Peer, manifest.Dev:
+			case manifest.Dev:
 				best = evidence{d.Source + " names " + name, d.Source, suggestive}
 			}
 		}

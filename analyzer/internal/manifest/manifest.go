@@ -50,8 +50,7 @@ type Use int
 const (
 	Runtime Use = iota + 1
 	Setting     // No dependency, but a plugin, SDK or section.
-	Peer
-	Dev
+	Dev         // Also what is optional.
 )
 
 // Has reports whether the package names any of these.

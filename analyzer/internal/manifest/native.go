@@ -42,8 +42,8 @@ func cargoTOML(r reader, text string) error {
 	for _, scope := range scopes {
 		for section, use := range map[string]Use{"dependencies": Runtime, "dev-dependencies": Dev, "build-dependencies": Dev} {
 			for name, spec := range scope.at(section).fields {
-				if spec.at("optional").v == true && use == Runtime {
-					r.need(cmp.Or(spec.at("package").text(), name), Peer, spec.at("path").text())
+				if spec.at("optional").v == true {
+					r.need(cmp.Or(spec.at("package").text(), name), Dev, spec.at("path").text())
 				} else {
 					r.need(cmp.Or(spec.at("package").text(), name), use, spec.at("path").text())
 				}

@@ -76,14 +76,20 @@ const maxNesting = 1000
 var errTooDeep = fmt.Errorf("is nested deeper than the limit of %d", maxNesting)
 
 func parseTOML(text string) (value, error) {
-	depth := 0
+	depth, dots := 0, 0 // A dotted key nests too.
 	for i := range len(text) {
-		if c := text[i]; c == '[' || c == '{' {
-			if depth++; depth > maxNesting {
-				return value{}, errTooDeep
-			}
-		} else if (c == ']' || c == '}') && depth > 0 {
-			depth--
+		switch text[i] {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth = max(depth-1, 0)
+		case '.':
+			dots++
+		case '\n', ',', '=':
+			dots = 0
+		}
+		if depth+dots > maxNesting {
+			return value{}, errTooDeep
 		}
 	}
 	var table map[string]any

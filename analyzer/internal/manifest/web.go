@@ -15,13 +15,17 @@ func (r reader) scripts(table value) {
 func packageJSON(r reader, text string) error {
 	v, err := parseJSON(text)
 	r.Name = cmp.Or(v.at("name").text(), r.Name)
-	for section, use := range map[string]Use{"dependencies": Runtime, "optionalDependencies": Runtime, "peerDependencies": Peer, "devDependencies": Dev} {
+	for section, use := range map[string]Use{"dependencies": Runtime, "optionalDependencies": Runtime, "peerDependencies": Runtime, "devDependencies": Dev} {
 		for name, version := range v.at(section).fields {
 			at := ""
 			if scheme, rest, _ := strings.Cut(version.text(), ":"); scheme == "file" || scheme == "link" {
 				at = rest
 			}
-			r.need(name, use, at)
+			if section == "peerDependencies" && v.at("peerDependenciesMeta", name, "optional").v == true {
+				r.need(name, Dev, at)
+			} else {
+				r.need(name, use, at)
+			}
 		}
 	}
 	if r.Dir.Parent != nil && r.Dir.Parent.Name != "apps" && r.Has("@docusaurus/core", "vitepress", "vuepress", "@astrojs/starlight", "nextra") {
@@ -122,29 +126,26 @@ func gemfile(r reader, text string) error {
 }
 
 func mixExs(r reader, text string) error {
+	atom := func(s string) string {
+		return s[:len(s)-len(strings.TrimLeft(s, "abcdefghijklmnopqrstuvwxyz0123456789_"))]
+	}
 	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		atom := func(mark string) string {
-			_, rest, _ := strings.Cut(line, mark)
-			return rest[:len(rest)-len(strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz0123456789_"))]
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+			continue
 		}
-		switch {
-		case strings.HasPrefix(line, "#"):
-		case strings.Contains(line, "apps_path:"):
-			r.Members, r.Aggregate = []string{after(line, "apps_path:") + "/*"}, true
-		case strings.Contains(" "+line, " app: :") || strings.Contains(line, "[app: :"):
-			r.Name = atom("app: :")
-		case strings.Contains(line, "escript:") || strings.Contains(line, "releases:"):
-			r.Executable = true
-		default:
+		if apps := after(line, "apps_path:"); apps != "" {
+			r.Members, r.Aggregate = []string{apps + "/*"}, true
+		}
+		if before, name, ok := strings.Cut(line, "app: :"); ok && !strings.HasSuffix(before, "_") {
+			r.Name = atom(name)
+		}
+		r.Executable = r.Executable || strings.Contains(line, "escript:") || strings.Contains(line, "releases:")
+		for _, dep := range strings.Split(line, "{:")[1:] {
 			use := Runtime
-			if strings.Contains(line, "only:") {
+			if strings.Contains(dep, "only:") {
 				use = Dev
 			}
-			for strings.Contains(line, "{:") {
-				r.need(atom("{:"), use, after(line, "path:"))
-				_, line, _ = strings.Cut(line, "{:")
-			}
+			r.need(atom(dep), use, after(dep, "path:"))
 		}
 	}
 	return nil
