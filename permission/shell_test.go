@@ -122,7 +122,7 @@ func TestOptionsThatWriteOrExecuteMustBeNamed(t *testing.T) {
 			`find . -name '*.go' -type f -print`, `find . -name "$n"`, "sed -n '1,10p' f", "sed -E 's/[^/]*$//; s|a|we|g' f", "sed -e /a/d -e '$!N;y/ab/cd/' f",
 			"sed -n '/^func/,/^}/{p}' f", `sed 's/[[:space:]]*\/$//' f`, "sed '1i hello world' f", `awk -F'|' '$1 > 5 || $2 {print $1}' f`, "sort -k2 -rn f", "sort -t o f", "uniq -c f",
 			"rg --pretty x", "git -C sub log", `printf '%s\n' "$x"`, `[ -f "$f" ]`, `[ "$a" = "$b" ]`, "[[ -f x ]]", "export CI=1", "read -r line",
-			"curl -sS -o /dev/null -H 'Accept: a/b' -m 30 https://example.com/?a=1", "tar -tzf a.tgz", "go build -o bin/x .", "env sed -n p f",
+			"curl -sS -o /dev/null -H 'Accept: a/b' -m 30 https://example.com/?a=1", "tar -tzf a.tgz", "tar xf a -C out", "tar cf a -C .routines .", "go build -o bin/x .", "env sed -n p f",
 		},
 		ask: {
 			"find . -name x -delete", `find . -exec ls {} \;`, "find . -fprint f", "find $d", `find -- . "$x"`, "sed -i s/a/b/ f", "sed -ni.bak p f", "sed --in-pl s/a/b/ f",
@@ -130,7 +130,7 @@ func TestOptionsThatWriteOrExecuteMustBeNamed(t *testing.T) {
 			`awk 'BEGIN{system("make")}'`, `awk '{print > "f"}'`, `awk '{print | "sh"}'`, "sort -uo f f", "sort --compress-program=x", "uniq a b", "rg --pre x y",
 			"git -c core.pager=x log", "git grep -Ox y", "git fetch --upload-pack=x", "git rebase -x make", "git clone ext::x", "printf -v PATH x",
 			"test -v 'a[$(make)]'", "[ $x ]", "[[ a || make ]]", "[[ $x -eq 1 ]]", "export PATH=.", "export $x", "read 'a[$(make)]'", "curl -sSo f https://example.com",
-			"tar xf a --to-command=x", "go vet -vettool=x", "go env -w A=b", "env sed -i p f",
+			"tar xf a -C .routines", "tar -xzf a --directory=.git/hooks", "tar xf a --to-command=x", "go vet -vettool=x", "go env -w A=b", "env sed -i p f",
 		},
 	}.of(t, stars, shellTool)
 

@@ -157,12 +157,19 @@ func dd(v *invocation) {
 }
 
 func tar(v *invocation) {
-	if len(v.args) > 0 && !strings.HasPrefix(v.args[0].Text, "-") && strings.ContainsAny(v.args[0].Text, "IF") {
-		v.mustName(0) // The old form, with no dash.
+	var letters string // The old form of options, with no dash.
+	if len(v.args) > 0 && !strings.HasPrefix(v.args[0].Text, "-") {
+		letters = v.args[0].Text
 	}
+	if strings.ContainsAny(letters, "IF") {
+		v.mustName(0)
+	}
+	extracts := strings.Contains(letters, "x") || v.has("-x --extract --get")
 	for _, o := range v.options {
 		if o.name == "-f" || o.name == "--file" {
 			v.file(File{Word: o.value, Write: v.has("-c -r -u --create --append --update")})
+		} else if abbreviates("-C --directory", o.name) && extracts {
+			v.file(File{Word: o.value, Write: true})
 		}
 	}
 }

@@ -91,7 +91,7 @@ func newUsages() map[string]*usage {
 		"dd":                {more: dd},
 		"zip unzip":         {role: reads, writes: "-d", named: "-T --unzip-command"},
 		"tar": {
-			role: reads, valued: "-f --file --exclude", reads: "-T --files-from", more: tar,
+			role: reads, valued: "-f -C --file --directory --exclude", reads: "-T --files-from", more: tar,
 			named: "-I -F --use-compress-program --to-command --checkpoint-action --info-script --new-volume-script --rsh-command --rmt-command",
 		},
 		"make": {valued: "-C -j -f", named: "-E --eval"},
