@@ -95,7 +95,7 @@ func (r *Retry) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, r
 // Keep says how many ended fires of a schedule are kept. A negative number keeps all.
 type Keep struct {
 	Failed int `json:"failed,omitempty"` // Zero means 30.
-	Others int `json:"others,omitempty"` // Completed, skipped and missed; zero means 100.
+	Others int `json:"others,omitempty"` // Completed ones, and as many that were skipped or missed; zero means 100.
 }
 
 func (k Keep) orDefault() Keep {

@@ -80,11 +80,14 @@ type scheduleAddCmd struct {
 	Backoff      scheduler.Backoff `group:"Rules" placeholder:"fixed|linear|exponential" help:"How pauses between attempts grow. Default: exponential."`
 	RetryAfter   time.Duration     `group:"Rules" placeholder:"1m" help:"The first pause."`
 	PauseAfter   int               `group:"Rules" placeholder:"N" help:"Pause the schedule after this many failed fires in a row."`
-	Keep         int               `group:"Rules" placeholder:"100" help:"Ended fires to keep, other than failed ones; -1 keeps all."`
+	Keep         int               `group:"Rules" placeholder:"100" help:"Completed fires to keep, and as many skipped or missed; -1 keeps all."`
 	KeepFailed   int               `group:"Rules" placeholder:"30" help:"Failed fires to keep; -1 keeps all."`
 }
 
 func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
+	if c.Timeout < 0 {
+		return fmt.Errorf("--timeout %v must not be negative", c.Timeout)
+	}
 	s, t, err := a.openTask(ctx, existing, c.Task)
 	if err != nil {
 		return err

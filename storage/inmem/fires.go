@@ -84,10 +84,12 @@ func (s *schedulerState) admit(scheduleID string) {
 
 // pruneFires removes the ended fires of a schedule but the latest few.
 func (s *schedulerState) pruneFires(scheduleID string, keep scheduler.Keep) {
-	for failed, n := range map[bool]int{true: keep.Failed, false: keep.Others} {
+	for statuses, n := range map[[2]scheduler.Status]int{
+		{scheduler.Failed}: keep.Failed, {scheduler.Completed}: keep.Others, {scheduler.Skipped, scheduler.Missed}: keep.Others,
+	} {
 		var ids []string
 		for f := range s.fires.all {
-			if f.ScheduleID == scheduleID && f.Status.Ended() && (f.Status == scheduler.Failed) == failed {
+			if f.ScheduleID == scheduleID && slices.Contains(statuses[:], f.Status) {
 				ids = append(ids, f.ID)
 			}
 		}

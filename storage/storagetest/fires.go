@@ -126,7 +126,13 @@ func fireCases() map[string]func(env) {
 			sc.Version = got["a"].Version + 1
 			_, err = e.Scheduler.Schedules.Put(e.ctx, []scheduler.Update{{Schedule: sc, Fires: []scheduler.Fire{newFire("a", "skipped", scheduler.Skipped)}, Keep: claims[0].Keep}})
 			e.NoError(err)
-			e.Equal([]string{"skipped", "f5", "f2"}, e.fireIDs(scheduler.FireQuery{}))
+			e.Equal([]string{"skipped", "f5", "f4", "f2"}, e.fireIDs(scheduler.FireQuery{}), "times that did not fire crowd out none that did")
+
+			sc.Version++
+			passed := []scheduler.Fire{newFire("a", "missed", scheduler.Missed), newFire("a", "skipped again", scheduler.Skipped)}
+			_, err = e.Scheduler.Schedules.Put(e.ctx, []scheduler.Update{{Schedule: sc, Fires: passed, Keep: claims[0].Keep}})
+			e.NoError(err)
+			e.Equal([]string{"skipped again", "missed", "f5", "f4", "f2"}, e.fireIDs(scheduler.FireQuery{ScheduleID: "a"}))
 		},
 	}
 }

@@ -143,7 +143,7 @@ func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[sche
 	c := s.db.reader(ctx)
 	var w where
 	if q.ScheduleID != "" {
-		w.add("schedule_id = ? AND phase IN (0, 1, 2, 3)", q.ScheduleID) // Naming the phases lets the index give the order.
+		w.add("schedule_id = ? AND phase IN (0, 1, 2, 3, 4)", q.ScheduleID) // Naming the phases lets the index give the order.
 	}
 	if len(q.Statuses) > 0 {
 		w.add(c.in("status"), stringList(q.Statuses))

@@ -53,7 +53,8 @@ const (
 	phaseQueued = iota
 	phaseOpen
 	phaseFailed
-	phaseOther
+	phaseCompleted
+	phasePassed
 )
 
 func phase(s scheduler.Status) int {
@@ -62,8 +63,10 @@ func phase(s scheduler.Status) int {
 		return phaseQueued
 	case s == scheduler.Failed:
 		return phaseFailed
+	case s == scheduler.Completed:
+		return phaseCompleted
 	case s.Ended():
-		return phaseOther
+		return phasePassed
 	}
 	return phaseOpen
 }

@@ -120,7 +120,7 @@ func (b *fireBatch) write(c conn) error {
 // pruneFires removes the ended fires of each schedule but the latest few.
 func (c conn) pruneFires(keep map[string]scheduler.Keep) error {
 	for id, k := range keep {
-		for phase, n := range map[int]int{phaseFailed: k.Failed, phaseOther: k.Others} {
+		for phase, n := range map[int]int{phaseFailed: k.Failed, phaseCompleted: k.Others, phasePassed: k.Others} {
 			if n < 0 {
 				continue
 			}

@@ -12,7 +12,7 @@ CREATE INDEX steward_schedules_due ON steward_schedules (kind, due_at) WHERE due
 CREATE INDEX steward_schedules_scope ON steward_schedules (scope, seq) WHERE scope <> '';
 
 -- phase groups the statuses as the rules need them: 0 is queued, 1 is pending,
--- running or waiting, 2 is failed, and 3 is any other end.
+-- running or waiting, 2 is failed, 3 is completed, and 4 is skipped or missed.
 CREATE TABLE steward_fires (
     seq         {{serial}},
     id          TEXT     NOT NULL UNIQUE,
