@@ -20,6 +20,10 @@ const (
 // advance makes the fires of every schedule that is due, and returns when the next one is.
 func (s *Scheduler) advance(ctx context.Context) (time.Time, error) {
 	for now := s.now(); len(s.kinds) > 0; {
+		// The pass ends at the time when it began, unless the clock is set back meanwhile.
+		if t := s.now(); t.Before(now) {
+			now = t
+		}
 		due, next, err := s.cfg.Stores.Schedules.Due(ctx, DueQuery{Kinds: s.kinds, Now: now, Limit: dueBatch})
 		if err == nil && len(due) > 0 {
 			err = s.advanceBatch(ctx, due)
@@ -45,7 +49,11 @@ func (s *Scheduler) advanceBatch(ctx context.Context, due []Schedule) error {
 	now := s.now()
 	var updates []Update
 	for _, sc := range due {
-		u, err := sc.advance(now, s.cfg.Grace, unfinished[sc.ID])
+		overlaps, err := s.overlaps(ctx, sc, now, unfinished[sc.ID])
+		if err != nil {
+			return err
+		}
+		u, err := sc.advance(now, s.cfg.Grace, overlaps)
 		if err == nil {
 			updates = append(updates, u)
 			continue
@@ -60,6 +68,17 @@ func (s *Scheduler) advanceBatch(ctx context.Context, due []Schedule) error {
 	_, err = s.store(ctx, updates)
 	s.worker.Bell.Ring()
 	return err
+}
+
+// overlaps returns how many of a due schedule's unfinished fires stand in the
+// way of the next. One that was cut off by downtime is still stored as running,
+// and must not make the schedule skip what it makes up: that is queued behind it.
+func (s *Scheduler) overlaps(ctx context.Context, sc Schedule, now time.Time, unfinished int) (int, error) {
+	if unfinished != 1 || cmp.Or(sc.Overlap, OverlapSkip) != OverlapSkip || now.Sub(sc.NextAt) <= s.cfg.Grace {
+		return unfinished, nil
+	}
+	running, err := s.cfg.Stores.Fires.List(ctx, FireQuery{ScheduleID: sc.ID, Statuses: []Status{Running}})
+	return max(0, unfinished-len(running.Items)), err
 }
 
 // advance applies the rules of time, catch-up and overlap to a schedule that is due.

@@ -160,6 +160,9 @@ func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err erro
 	f, now := &c.fire, c.now()
 	if wait, ok := errors.AsType[*work.Wait](err); ok {
 		f.Status, f.Resume, f.ReadyAt, f.Output = Waiting, true, wait.Until, output
+		if wait.Until.IsZero() || wait.Until.After(endOfTime()) {
+			f.ReadyAt = endOfTime()
+		}
 		return c.save(ctx, Change{Events: []event.Event{fireEvent(EventFireWaiting, *f, now)}})
 	}
 	f.Status, f.Output, f.Error = Completed, output, ""
@@ -186,6 +189,9 @@ func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err erro
 	}
 	return nil
 }
+
+// endOfTime is the deadline of a wait that has none. Later years cannot be written as JSON.
+func endOfTime() time.Time { return time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
 func (r Retry) pause(failures int) time.Duration {
 	initial := cmp.Or(r.Initial, time.Minute)

@@ -22,7 +22,8 @@ type Handler struct {
 	// Run makes one attempt, and returns the fire's output as JSON, or nil. An
 	// error or a panic fails the attempt; see [Permanent]. An error that is a
 	// [*work.Wait] parks the fire instead, and Run is later called again for the
-	// same attempt. Run must return once ctx has ended. Required.
+	// same attempt; with a zero Until, only once the fire is woken. Run must
+	// return once ctx has ended. Required.
 	Run func(ctx context.Context, a Attempt) (json.RawMessage, error)
 
 	// Resumes says that Run stores its progress under Attempt.Parent, or is

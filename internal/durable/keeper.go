@@ -87,7 +87,26 @@ func (k *Keeper) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim
 	if err != nil {
 		return nil, fmt.Errorf("claim work: %w", err)
 	}
-	return claims, nil
+	if len(claims) == 0 || k.Clock.Now().UTC().Sub(req.Term.Now) < k.TTL/3 {
+		return claims, nil
+	}
+	return k.refresh(context.WithoutCancel(ctx), claims), nil
+}
+
+// refresh renews claims whose term ran down while they waited for a locked
+// store, and returns those that are still ours. They would otherwise lapse
+// before their first heartbeat, and be taken for a dead process's.
+func (k *Keeper) refresh(ctx context.Context, claims []work.Claim) []work.Claim {
+	leases := make([]work.Lease, len(claims))
+	for i, c := range claims {
+		leases[i] = c.Lease
+	}
+	lost, err := k.Queue.Renew(ctx, leases, k.Term())
+	if err != nil {
+		k.Logger.WarnContext(ctx, "late claims were not renewed", "error", err)
+		return claims
+	}
+	return slices.DeleteFunc(claims, func(c work.Claim) bool { return slices.Contains(lost, c.Lease) })
 }
 
 // renew extends every held lease, unless that was done less than age ago.

@@ -110,8 +110,16 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 	if err != nil || len(claims) == 0 {
 		return 0, err
 	}
+	// Prepare may wait for the store too, so the heartbeats start before it.
+	held, drops := make([]context.Context, len(claims)), make([]func(), len(claims))
+	for i, c := range claims {
+		held[i], drops[i] = w.Keeper.Hold(g.ctx, c.Lease)
+	}
 	jobs, err := w.Prepare(g.ctx, claims)
 	if err != nil {
+		for _, drop := range drops {
+			drop()
+		}
 		// Nothing has started, so hand the units back. Any that cannot be
 		// released become ready when their leases lapse.
 		for _, c := range claims {
@@ -124,13 +132,12 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 	w.occupy(claims)
 	g.running.Add(int64(len(jobs)))
 	for i, job := range jobs {
-		held, drop := w.Keeper.Hold(g.ctx, claims[i].Lease)
 		g.wg.Go(func() {
 			// A lost lease is no fault: the unit was removed, or is another's.
-			if err := job(held); err != nil && !errors.Is(err, work.ErrLeaseLost) {
+			if err := job(held[i]); err != nil && !errors.Is(err, work.ErrLeaseLost) {
 				g.report(fmt.Errorf("%s: %w", claims[i].Unit, err))
 			}
-			drop()
+			drops[i]()
 			w.Vacate(claims[i].Lease)
 			g.running.Add(-1)
 			g.ended.Ring()
