@@ -174,7 +174,7 @@ func checkPayload(raw json.RawMessage) error {
 	switch {
 	case len(raw) > maxPayloadBytes:
 		return invalid.Field("", "is larger than the limit of %d MiB", maxPayloadBytes>>20)
-	case len(raw) > 0 && !(json.Valid(raw) && utf8.Valid(raw)):
+	case len(raw) > 0 && (!json.Valid(raw) || !utf8.Valid(raw)):
 		return invalid.Field("", "is not valid JSON")
 	}
 	return nil

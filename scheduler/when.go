@@ -79,7 +79,8 @@ func (w When) next(made, after time.Time, n int) ([]time.Time, error) {
 		return nil, invalid.Field("n", "must be from 0 to the limit of %d", maxPreview)
 	}
 	times := []time.Time{}
-	for ok := true; len(times) < n; {
+	for len(times) < n {
+		var ok bool
 		if after, ok = series(after); !ok {
 			break
 		}

@@ -105,7 +105,7 @@ func fireScanner() scanner[scheduler.Fire] {
 		b, s := bodies.decode(rawBody), states.decode(rawState)
 		if damage := errors.Join(bodies.err, states.err); damage != nil {
 			f.Error = damage.Error()
-			return f, seq, nil
+			return f, seq, nil //nolint:nilerr // A damaged fire must hide no other.
 		}
 		f.ScheduledAt, f.Triggered, f.Job, f.Data = b.ScheduledAt, b.Triggered, b.Job, slices.Clone(b.Data)
 		if f.Job.Payload = slices.Clone(b.Job.Payload); b.Span != nil {

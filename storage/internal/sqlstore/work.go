@@ -89,11 +89,12 @@ func orLost(rows int, err error) error {
 func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, error) {
 	r := q.db.reader(ctx)
 	var w where
-	if req.Unit != "" {
+	switch {
+	case req.Unit != "":
 		w.add("unit = ?", req.Unit)
-	} else if len(req.Kinds) == 1 { // The index then gives the order, with no sorting.
+	case len(req.Kinds) == 1: // The index then gives the order, with no sorting.
 		w.add("kind = ?", req.Kinds[0])
-	} else {
+	default:
 		w.add(r.in("kind"), stringList(req.Kinds))
 	}
 	w.add("ready_at <= ?", req.Term.Now.UnixMilli())
