@@ -9,6 +9,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -27,6 +28,7 @@ type Stores struct {
 	Candidates extract.Store
 	Scheduler  scheduler.Stores
 	Memory     memory.Stores
+	Routine    routine.Stores
 	Workflow   workflow.Stores
 
 	// Files lists the files that hold the stores, if any. The root package has

@@ -62,10 +62,7 @@ func (s *Service) Handler() scheduler.Handler {
 		if run.ID == "" {
 			return nil, err
 		}
-		output, encodeErr := jsonx.Marshal(struct {
-			RunID  string `json:"run_id"`
-			Output string `json:"output,omitempty"`
-		}{run.ID, clip(run.Output, 64<<10)})
+		output, encodeErr := jsonx.Marshal(run.Summary())
 		return output, cmp.Or(err, encodeErr)
 	}}
 }

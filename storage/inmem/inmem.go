@@ -7,6 +7,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/steward/steward/routine"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
 )
@@ -14,6 +15,7 @@ import (
 // New returns empty stores.
 func New() storage.Stores {
 	d := &db{work: map[string]*unit{}, tasks: newTaskState()}
+	timed := d.schedulerStores()
 	return storage.Stores{
 		Events:     eventLog{d},
 		Work:       queue{d},
@@ -21,7 +23,8 @@ func New() storage.Stores {
 		Permission: d.permissionStores(),
 		Ledger:     &ledgerEntries{db: d},
 		Candidates: &candidates{db: d},
-		Scheduler:  d.schedulerStores(),
+		Scheduler:  timed,
+		Routine:    routine.Stores{Progress: d.routineProgress(), Events: eventLog{d}, Scheduler: timed},
 		Memory:     d.memoryStores(),
 		Workflow:   d.workflowStores(),
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/routine"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
@@ -72,6 +73,7 @@ func Open(ctx context.Context, writers, readers *sql.DB, d Dialect) (*DB, error)
 
 // Stores returns every port.
 func (db *DB) Stores() storage.Stores {
+	timed := scheduler.Stores{Schedules: schedules{db}, Fires: fires{db}, Work: queue{db}}
 	return storage.Stores{
 		Events:     eventLog{db},
 		Work:       queue{db},
@@ -79,7 +81,8 @@ func (db *DB) Stores() storage.Stores {
 		Permission: db.permissionStores(),
 		Ledger:     ledgerEntries{db},
 		Candidates: candidates{db},
-		Scheduler:  scheduler.Stores{Schedules: schedules{db}, Fires: fires{db}, Work: queue{db}},
+		Scheduler:  timed,
+		Routine:    routine.Stores{Progress: routineProgress{db}, Events: eventLog{db}, Scheduler: timed},
 		Memory:     db.memoryStores(),
 		Workflow:   db.workflowStores(),
 	}

@@ -1,0 +1,175 @@
+package routine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/ledger"
+)
+
+// firing is one attempt of a routine's fire.
+type firing struct {
+	*Service
+	registration
+	scheduler.Attempt
+	w *workspace
+}
+
+func (s *Service) attempt(ctx context.Context, w *workspace, a scheduler.Attempt) (json.RawMessage, error) {
+	f := firing{Service: s, Attempt: a, w: w}
+	if err := json.Unmarshal(a.Job.Payload, &f.registration); err != nil {
+		return nil, scheduler.Permanent(fmt.Errorf("read the stored routine: %w", err))
+	} else if f.Suspended {
+		return nil, scheduler.Permanent(fmt.Errorf("%s is invalid", w.name(f.Path)))
+	}
+	o := f.Routine.outcome(a.Fire)
+	if err := s.announce(ctx, triggered, o, f.Routine.eventNames(triggered)); err != nil {
+		return nil, err
+	}
+	output, err := f.run(context.WithValue(ctx, chainKey{}, o.Chain))
+	if _, waits := errors.AsType[*work.Wait](err); err != nil && !waits && !f.Routine.retries(ctx, err) {
+		err = scheduler.Permanent(err)
+	}
+	return output, err
+}
+
+func (f firing) run(ctx context.Context) (json.RawMessage, error) {
+	t, err := f.resolve(ctx, f.Routine.Target)
+	if err != nil {
+		return nil, err
+	}
+	if names := secretNames(t.Inputs); len(names) > 0 {
+		if f.cfg.Vault == nil {
+			return nil, scheduler.Permanent(errNoVault)
+		}
+		ctx = context.WithValue(ctx, secretsKey{}, secrets{f.cfg.Vault, f.Routine.Principal(), names})
+	}
+	if err := f.checkEventText(ctx, t); err != nil {
+		return nil, err
+	}
+	// The time is the fire's, so that an approved call is the same when it is resumed.
+	v := values{now: f.StartedAt.Truncate(time.Second), runID: f.ID, event: causeOf(f.Fire).Event}
+	if t, err = v.expand(t); err != nil {
+		return nil, scheduler.Permanent(err)
+	}
+	switch {
+	case t.Workflow != nil:
+		return f.runWorkflow(ctx, t)
+	case t.Agent != nil:
+		return f.runAgent(ctx, *t.Agent)
+	}
+	return f.runTool(ctx, t)
+}
+
+// resolve returns the target that an action stands for, and any other as it is.
+func (s *Service) resolve(ctx context.Context, t Target) (Target, error) {
+	if t.Action == "" {
+		return t, nil
+	} else if s.cfg.Actions == nil {
+		return t, scheduler.Permanent(errors.New("this host resolves no actions"))
+	}
+	resolved, err := s.cfg.Actions(ctx, t.Action, t.Inputs)
+	if err != nil {
+		return t, fmt.Errorf("resolve action %s: %w", t.Action, err)
+	}
+	return resolved, nil
+}
+
+// Steward's own classes of failure, for retry.on.
+var knownClasses = []string{"timeout", "rate-limit", "5xx", "exit", "interrupted"}
+
+// classified is an error of a class. A host's tools may return such errors too.
+type classified interface {
+	error
+	FailureClass() string
+}
+
+type classError struct {
+	error
+	class string
+}
+
+func (e classError) FailureClass() string { return e.class }
+
+// retries reports whether another attempt may follow an error.
+func (r Routine) retries(ctx context.Context, err error) bool {
+	_, denied := errors.AsType[*permission.DeniedError](err)
+	_, badInput := errors.AsType[*invalid.Error](err)
+	if denied || badInput || errors.Is(err, permission.ErrApprovalExpired) || errors.Is(err, task.ErrCancelled) {
+		return false
+	}
+	on := func(class string) bool { return slices.Contains(r.RetryOn, class) }
+	c, hasClass := errors.AsType[classified](err)
+	return len(r.RetryOn) == 0 || hasClass && on(c.FailureClass()) ||
+		on("timeout") && (errors.Is(err, context.DeadlineExceeded) || errors.Is(context.Cause(ctx), context.DeadlineExceeded)) ||
+		(on("rate-limit") || on("5xx")) && errors.Is(err, llm.ErrUnavailable)
+}
+
+func (r Routine) outcome(f scheduler.Fire) Outcome {
+	return Outcome{
+		RoutineID: r.ID, RunID: f.ID, Version: r.Version, Identity: r.Identity, Tags: r.Tags, Attempts: f.Attempts,
+		Chain: append(causeOf(f).Chain, r.ID),
+	}
+}
+
+// announce emits the events of one step of a fire, exactly once.
+func (s *Service) announce(ctx context.Context, step string, o Outcome, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	m := Mark{FireID: o.RunID, Step: step}
+	for _, name := range names {
+		m.Events = append(m.Events, event.New(canonical(name), o.RoutineID, s.now(), o))
+	}
+	first, err := s.cfg.Stores.Progress.Mark(ctx, m)
+	if first {
+		event.Emit(ctx, s.cfg.Sink, m.Events...)
+		s.published.Ring()
+	}
+	return err
+}
+
+// settle routes a fire's outcome. It may be repeated, so each step is keyed by the fire.
+func (s *Service) settle(ctx context.Context, f scheduler.Fire) error {
+	var reg registration
+	if json.Unmarshal(f.Job.Payload, &reg) != nil {
+		return nil //nolint:nilerr // The fire has failed for that, and nothing says where to route it.
+	}
+	r, o := reg.Routine, reg.Routine.outcome(f)
+	if f.Status == scheduler.Completed {
+		return s.announce(ctx, completed, o, r.eventNames(completed))
+	}
+	names := r.eventNames(failed)
+	if o.Error, o.Notify = f.Error, r.OnFailure.Notify; len(o.Notify) > 0 {
+		names = append(names, EventNotification)
+	}
+	if err := s.announce(ctx, failed, o, names); err != nil {
+		return err
+	}
+	if r.OnFailure.CreateWorkItem && s.cfg.Ledger != nil {
+		_, err := s.cfg.Ledger.Open(ctx, ledger.Request{
+			Intent: "Fix the failing routine " + r.ID, Tags: append([]string{"routine"}, r.Tags...),
+			Key: strings.TrimSuffix(f.ScheduleID, manualSuffix), Cause: f.ID,
+			Note: fmt.Sprintf("%s: %s", f.FinishedAt.Format(time.RFC3339), strings.Join(strings.Fields(f.Error), " ")),
+		})
+		if err != nil {
+			return fmt.Errorf("open a work item: %w", err)
+		}
+	}
+	if len(o.Notify) > 0 && s.cfg.Notify != nil {
+		return s.cfg.Notify(ctx, o)
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package routine
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/internal/jsonx"
+)
+
+var (
+	reference = regexp.MustCompile(`\$\{\{\s*([^{}\s]{1,200})\s*\}\}`)
+	// jsonString matches a string in valid JSON, and the colon after it if it is a key.
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"\s*:?`)
+)
+
+func secretName(ref string) string {
+	if name, ok := strings.CutPrefix(ref, "vault."); ok {
+		return name
+	}
+	return ""
+}
+
+func isEventRef(ref string) bool { return ref == "event" || strings.HasPrefix(ref, "event.") }
+
+// mapStrings replaces each string value in valid JSON with what f makes of it,
+// and leaves the rest, keys and numbers included, as it was written.
+func mapStrings(doc json.RawMessage, f func(s string) json.RawMessage) json.RawMessage {
+	return jsonString.ReplaceAllFunc(doc, func(token []byte) []byte {
+		var s string
+		if bytes.HasSuffix(token, []byte(":")) || json.Unmarshal(token, &s) != nil {
+			return token
+		}
+		return f(s)
+	})
+}
+
+func quote(s string) json.RawMessage {
+	quoted, _ := jsonx.Marshal(s) // A string always encodes.
+	return quoted
+}
+
+// values is what the references of one fire stand for, secrets apart.
+type values struct {
+	now   time.Time
+	runID string
+	event json.RawMessage
+	err   error // The first reference that had no value.
+}
+
+// expand fills in the references of a target, in one pass. A string that is
+// one reference takes its value's type.
+func (v *values) expand(t Target) (Target, error) {
+	t.Inputs = mapStrings(t.Inputs, func(s string) json.RawMessage {
+		if m := reference.FindStringSubmatch(s); m != nil && m[0] == s {
+			if value := v.lookup(m[1]); value != nil {
+				return value
+			}
+		}
+		return quote(v.text(s))
+	})
+	if t.Agent != nil {
+		agent := *t.Agent
+		agent.Prompt = v.text(agent.Prompt)
+		t.Agent = &agent
+	}
+	return t, v.err
+}
+
+func (v *values) text(s string) string {
+	return reference.ReplaceAllStringFunc(s, func(written string) string {
+		value := v.lookup(reference.FindStringSubmatch(written)[1])
+		if value != nil && json.Unmarshal(value, &written) != nil {
+			return string(value)
+		}
+		return written
+	})
+}
+
+// lookup returns nil for a reference that is not its to fill.
+func (v *values) lookup(ref string) json.RawMessage {
+	switch {
+	case ref == "now":
+		return quote(v.now.Format(time.RFC3339))
+	case ref == "routine.run_id":
+		return quote(v.runID)
+	case !isEventRef(ref):
+		return nil
+	}
+	value := v.event
+	for _, step := range strings.Split(ref, ".")[1:] {
+		var fields map[string]json.RawMessage
+		var items []json.RawMessage
+		if i, err := strconv.Atoi(step); err == nil && json.Unmarshal(value, &items) == nil && 0 <= i && i < len(items) {
+			value = items[i]
+		} else {
+			_ = json.Unmarshal(value, &fields) // What is no object has no fields.
+			value = fields[step]
+		}
+	}
+	if value == nil && v.err == nil {
+		v.err = fmt.Errorf("${{ %s }} has no value in this fire", ref)
+	}
+	// An event's text must not be able to ask for a secret.
+	return mapStrings(value, func(s string) json.RawMessage { return quote(strings.ReplaceAll(s, "${{", "$ {{")) })
+}

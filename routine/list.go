@@ -1,0 +1,162 @@
+package routine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+)
+
+// Status is a routine's file, and whether its next fire can be expected to work.
+type Status struct {
+	Routine        // Zero if the file has errors.
+	File    string `json:"file"`
+
+	ScheduleID string           `json:"schedule_id,omitempty"` // Empty until it is registered.
+	NextAt     time.Time        `json:"next_at,omitzero"`
+	Paused     bool             `json:"paused,omitempty"`
+	LastStatus scheduler.Status `json:"last_status,omitempty"`
+
+	Errors   []invalid.Problem `json:"errors"`   // Why the file is refused.
+	Warnings []invalid.Problem `json:"warnings"` // What will not do as it seems, or this host lacks.
+	Missing  []Missing         `json:"missing"`  // The calls that the guard would not allow.
+}
+
+// Missing is a call that lacks a rule.
+type Missing struct {
+	Tool string `json:"tool"`
+	permission.Decision
+	// Allow holds rules that would let it through. It is empty if a deny rule or
+	// high risk stands in the way, or the call is known only when it is made.
+	Allow []string `json:"allow"`
+}
+
+// List reads every routine's file, and tries its calls against the guard. It
+// changes nothing. An agent's calls cannot be known beforehand.
+func (s *Service) List(ctx context.Context) ([]Status, error) {
+	statuses := []Status{}
+	for _, w := range s.workspaces {
+		old, err := s.stored(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range w.read(w.walk()) {
+			status := s.status(ctx, w, f)
+			if sc, ok := old[w.scheduleID(f.routine.ID)]; ok {
+				last, err := s.scheduler.History(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: 1}})
+				if err != nil {
+					return nil, err
+				} else if len(last.Items) > 0 {
+					status.LastStatus = last.Items[0].Status
+				}
+				if status.ScheduleID, status.Paused = sc.ID, sc.Paused; status.Enabled && sc.When.String() == status.Schedule.When.String() {
+					status.NextAt = sc.NextAt
+				}
+			}
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses, nil
+}
+
+// Check is [Service.List] for one file, which may lie anywhere. Its workflow is
+// looked for in the given workspace, where name is its path.
+func (s *Service) Check(ctx context.Context, in Workspace, name string, data []byte) Status {
+	w, f := &workspace{Workspace: in}, file{path: filepath.ToSlash(name)}
+	f.routine, f.warnings, f.err = Parse(w.name(name), data)
+	return s.status(ctx, w, f)
+}
+
+func (s *Service) status(ctx context.Context, w *workspace, f file) Status {
+	status := Status{
+		File: w.name(f.path), Missing: []Missing{},
+		Errors: append([]invalid.Problem{}, w.problems(f)...), Warnings: append([]invalid.Problem{}, f.warnings...),
+	}
+	if f.err != nil {
+		return status
+	}
+	r := f.routine
+	warn := func(field string, err error) {
+		if err != nil {
+			status.Warnings = append(status.Warnings, invalid.Problem{File: status.File, Field: field, Message: err.Error()})
+		}
+	}
+	status.Routine = r
+	if next, _ := r.Schedule.When.Next(s.now(), 1); r.Enabled && len(next) > 0 { // Parse has checked it.
+		status.NextAt = next[0]
+	}
+	warn("", s.checkTimes(r, stored{}))
+	if len(secretNames(r.Target.Inputs)) > 0 && s.cfg.Vault == nil {
+		warn("target.inputs", errNoVault)
+	}
+	if r.OnFailure.CreateWorkItem && s.cfg.Ledger == nil {
+		warn("on_failure.create_work_item", errors.New("has no effect, since this host keeps no ledger"))
+	}
+	calls, err := s.calls(ctx, w, registration{Routine: r, Path: f.path})
+	warn("target", err)
+	for _, call := range calls {
+		missing, err := s.tryCall(ctx, w, r, call)
+		if warn("target", err); missing != nil && !slices.ContainsFunc(status.Missing, func(m Missing) bool { return m.Tool == missing.Tool && m.Decision == missing.Decision }) {
+			status.Missing = append(status.Missing, *missing)
+		}
+	}
+	return status
+}
+
+// calls returns the calls that a fire would make, as far as they can be known.
+func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]tool.Call, error) {
+	t, err := s.resolve(ctx, reg.Routine.Target)
+	if err == nil {
+		err = s.checkEventText(ctx, t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t, _ = (&values{now: s.now(), runID: "fire_0"}).expand(t) // An event's fields stay as they are written.
+	switch {
+	case t.Workflow != nil:
+		c, err := s.workflowCall(w, reg, t)
+		if err != nil {
+			return nil, err
+		}
+		return s.cfg.Workflows.Calls(ctx, c)
+	case (t.Agent != nil || t.Tool == task.ToolName) && s.cfg.Tasks == nil:
+		return nil, errNoTasks
+	case t.Agent != nil:
+		return nil, nil
+	}
+	return []tool.Call{t.call()}, nil
+}
+
+func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, call tool.Call) (*Missing, error) {
+	session, err := s.session(w, r, "")
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	d, err := session.Check(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	spec, known, err := s.spec(ctx, call.Name)
+	if err == nil && !known && d.Verdict != permission.Deny {
+		err = fmt.Errorf("this host has no tool named %q", call.Name)
+	}
+	if err != nil || d.Verdict == permission.Allow {
+		return nil, err
+	}
+	m := &Missing{Tool: call.Name, Decision: d, Allow: []string{}}
+	if call.Dir = w.Dir; d.Verdict == permission.Ask && d.Rule == "" {
+		m.Allow = append(m.Allow, permission.Propose(spec, call)...)
+	}
+	return m, nil
+}

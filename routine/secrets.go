@@ -1,0 +1,135 @@
+package routine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/task"
+)
+
+// Vault returns the secret that ${{ vault.NAME }} stands for. It is told who
+// asks, since any routine's file can name any secret.
+type Vault func(ctx context.Context, principal, name string) (string, error)
+
+// WithSecrets wraps the tools that a guard is given, so that a routine's
+// secrets are filled in after the guard, at the last moment. Approvals, logs and
+// stored steps see only ${{ vault.NAME }}, and a result or error that repeats a
+// secret has it taken out. Only the names in the firing routine's inputs are filled.
+func WithSecrets(tools tool.Dispatcher) tool.Dispatcher { return secretTools{tools} }
+
+type secretTools struct{ tool.Dispatcher }
+
+// secrets is what a fire may fill in. It travels in the context of its calls.
+type secrets struct {
+	vault     Vault
+	principal string
+	names     []string
+}
+
+type secretsKey struct{}
+
+func secretNames(inputs json.RawMessage) (names []string) {
+	mapStrings(inputs, func(s string) json.RawMessage {
+		for _, m := range reference.FindAllStringSubmatch(s, -1) {
+			if name := secretName(m[1]); name != "" {
+				names = append(names, name)
+			}
+		}
+		return nil
+	})
+	return names
+}
+
+func (t secretTools) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
+	s, _ := ctx.Value(secretsKey{}).(secrets)
+	wanted := slices.DeleteFunc(secretNames(call.Input), func(name string) bool { return !slices.Contains(s.names, name) })
+	if len(wanted) == 0 {
+		return t.Dispatcher.Dispatch(ctx, call)
+	}
+	if err := t.checkPlaces(ctx, call); err != nil {
+		return tool.Result{}, err
+	}
+	found := map[string]string{}
+	for _, name := range wanted {
+		var err error
+		if found[name], err = s.vault(ctx, s.principal, name); err != nil {
+			return tool.Result{}, fmt.Errorf("secret %s: %w", name, err)
+		}
+	}
+	call.Input = mapStrings(call.Input, func(text string) json.RawMessage {
+		return quote(reference.ReplaceAllStringFunc(text, func(written string) string {
+			if value, ok := found[secretName(reference.FindStringSubmatch(written)[1])]; ok {
+				return value
+			}
+			return written
+		}))
+	})
+	return t.dispatchHiding(ctx, call, hider(found))
+}
+
+// checkPlaces refuses a secret where it would change what the guard has judged,
+// or would be stored.
+func (t secretTools) checkPlaces(ctx context.Context, call tool.Call) error {
+	specs, err := t.Tools(ctx)
+	i := slices.IndexFunc(specs, func(s tool.Spec) bool { return s.Name == call.Name })
+	if err != nil || i < 0 {
+		return err
+	} else if call.Name == task.ToolName {
+		return errors.New("a secret cannot go to a task, whose transcript would store it")
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(call.Input, &fields) // The guard has seen that it is an object.
+	touches := specs[i].Touches
+	for _, field := range slices.Concat([]string{touches.Command, touches.Program, touches.Dir}, touches.Reads, touches.Writes, touches.URLs) {
+		if len(secretNames(fields[field])) > 0 {
+			return fmt.Errorf("a secret cannot stand in %q, which the guard judges: pass it in an argument, a header or stdin", field)
+		}
+	}
+	return nil
+}
+
+func (t secretTools) dispatchHiding(ctx context.Context, call tool.Call, hide *strings.Replacer) (result tool.Result, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("tool %s panicked: %v", call.Name, p)
+		}
+		if result.Content = hide.Replace(result.Content); err != nil {
+			err = hiddenError{hide.Replace(err.Error()), err}
+		}
+	}()
+	return t.Dispatcher.Dispatch(ctx, call)
+}
+
+// hider replaces each secret, as it is and as JSON and URLs write it, longest first.
+func hider(found map[string]string) *strings.Replacer {
+	forms := map[string]string{}
+	for name, value := range found {
+		escaped, _ := json.Marshal(value) // A string always encodes.
+		plain := quote(value)
+		for _, form := range []string{value, string(escaped[1 : len(escaped)-1]), string(plain[1 : len(plain)-1]), url.QueryEscape(value)} {
+			forms[form] = "[secret " + name + "]"
+		}
+	}
+	delete(forms, "")
+	var pairs []string
+	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		pairs = append(pairs, form, forms[form])
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+type hiddenError struct {
+	text  string
+	cause error
+}
+
+func (e hiddenError) Error() string { return e.text }
+func (e hiddenError) Unwrap() error { return e.cause }

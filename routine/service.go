@@ -1,0 +1,164 @@
+package routine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/ledger"
+)
+
+// Workspace is a directory whose .routines folder holds routines.
+type Workspace struct {
+	Dir string // Absolute. It identifies the workspace, and its routines work there.
+	FS  fs.FS  // Its files. One from an [os.Root] refuses the links that leave it.
+}
+
+// Config configures a [Service]. A routine that needs what is left out fails
+// its fires, and [Service.List] says so beforehand.
+type Config struct {
+	Stores     Stores            // Required.
+	Guard      *permission.Guard // Required. For secrets, its tools are wrapped in [WithSecrets].
+	Workspaces []Workspace
+
+	Tasks     *task.Service  // Runs agents and stored tasks.
+	Workflows Workflows      // Runs workflows.
+	Ledger    *ledger.Ledger // Takes work items.
+	Vault     Vault
+	// Actions says which tool, workflow or agent an action stands for. Its calls
+	// pass the guard all the same. It must give the same answer after a restart.
+	Actions func(ctx context.Context, action string, inputs json.RawMessage) (Target, error)
+	// Notify tells of a failed fire. It is called until it returns nil, and so
+	// again after a crash; the same RunID means the same failure.
+	Notify func(ctx context.Context, o Outcome) error
+
+	// Scheduler tunes the scheduler that the service runs for its routines. Its
+	// stores, handlers, sink, clock and logger are filled in.
+	Scheduler scheduler.Config
+	Watch     time.Duration // How often Run looks for changed files; zero means 2 s.
+
+	Sink   event.Sink   // Nil means that events go to the log only.
+	Clock  clock.Clock  // Nil means the wall clock.
+	Logger *slog.Logger // Nil means silence.
+}
+
+// Service registers and fires routines. It is safe for concurrent use. Several
+// processes may serve the same workspaces, and each leaves other workspaces alone.
+type Service struct {
+	cfg        Config
+	scheduler  *scheduler.Scheduler
+	workspaces []*workspace
+	published  durable.Bell
+
+	mu sync.Mutex // Held for a reload, and guards the workspaces' state.
+}
+
+type workspace struct {
+	Workspace
+	key       string // Short, and unique to Dir.
+	files     string // The fingerprint of the files at the last reload.
+	listeners []registration
+}
+
+// kind is the job kind of the workspace's schedules, so that only a process which serves it fires them.
+func (w *workspace) kind() string { return "routine@" + w.key }
+
+func (w *workspace) scheduleID(routineID string) string {
+	return principalPrefix + routineID + ":" + w.key
+}
+
+// New checks cfg and returns a service. It reads no file, and starts nothing.
+func New(cfg Config) (*Service, error) {
+	var bad invalid.Error
+	if cfg.Stores.Progress == nil || cfg.Stores.Events == nil {
+		bad.Add("Stores", "is incomplete: take it from storage/sqlite or storage/inmem")
+	}
+	if cfg.Guard == nil {
+		bad.Add("Guard", "is required")
+	}
+	if cfg.Watch < 0 {
+		bad.Add("Watch", "must not be negative")
+	}
+	cfg.Watch, cfg.Clock, cfg.Logger = cmp.Or(cfg.Watch, 2*time.Second), clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
+	s, c := &Service{cfg: cfg}, cfg.Scheduler
+	c.Stores, c.Handlers, c.Sink, c.Clock, c.Logger = cfg.Stores.Scheduler, map[string]scheduler.Handler{}, cfg.Sink, cfg.Clock, cfg.Logger
+	for i, given := range cfg.Workspaces {
+		given.Dir = filepath.Clean(given.Dir)
+		sum := sha256.Sum256([]byte(given.Dir))
+		w := &workspace{Workspace: given, key: fmt.Sprintf("%x", sum[:5])}
+		if _, twice := c.Handlers[w.kind()]; twice || w.FS == nil || !filepath.IsAbs(w.Dir) {
+			bad.Add(fmt.Sprintf("Workspaces[%d]", i), "needs an FS, and an absolute Dir of its own")
+		}
+		s.workspaces = append(s.workspaces, w)
+		c.Handlers[w.kind()] = scheduler.Handler{Resumes: true, Settle: s.settle, Run: func(ctx context.Context, a scheduler.Attempt) (json.RawMessage, error) {
+			return s.attempt(ctx, w, a)
+		}}
+	}
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+	var err error
+	if s.scheduler, err = scheduler.New(c); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Run registers the routines and fires them until ctx ends, then drains and
+// returns nil. It reloads when files change. Bad files and store errors are logged.
+func (s *Service) Run(ctx context.Context) error {
+	if len(s.workspaces) == 0 {
+		<-ctx.Done()
+		return nil
+	}
+	// Nothing fires before the first scan, lest a routine that was edited or
+	// deleted meanwhile fire as it used to be.
+	for err := s.reloadChanged(ctx); err != nil; err = s.reloadChanged(ctx) {
+		if clock.Sleep(ctx, s.cfg.Clock, s.cfg.Watch) != nil {
+			return nil //nolint:nilerr // Being stopped is no error.
+		}
+		s.cfg.Logger.ErrorContext(ctx, "routines were not registered; trying again", "error", err)
+	}
+	loop := func(bell *durable.Bell, poll time.Duration, pass func(context.Context) error) func() {
+		return durable.Background(ctx, func(ctx context.Context) {
+			bell.Loop(ctx, s.cfg.Clock, s.cfg.Logger, poll, func(ctx context.Context) (time.Time, error) { return time.Time{}, pass(ctx) })
+		})
+	}
+	defer loop(new(durable.Bell), s.cfg.Watch, s.reloadChanged)()
+	defer loop(&s.published, cmp.Or(s.cfg.Scheduler.Poll, 250*time.Millisecond), func(ctx context.Context) error {
+		_, err := s.listen(ctx)
+		return err
+	})()
+	return s.scheduler.Run(ctx)
+}
+
+// Tick reloads if files have changed, and works fires until none is ready,
+// those that their events cause included.
+func (s *Service) Tick(ctx context.Context) error {
+	err := s.reloadChanged(ctx)
+	for first := true; err == nil; first = false {
+		fired, listenErr := s.listen(ctx)
+		if !first && !fired {
+			return listenErr
+		}
+		err = errors.Join(listenErr, s.scheduler.Tick(ctx))
+	}
+	return err
+}
+
+func (s *Service) now() time.Time { return s.cfg.Clock.Now().UTC() }

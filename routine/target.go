@@ -1,0 +1,230 @@
+package routine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/template"
+)
+
+var (
+	errNoVault     = errors.New("its inputs name a secret, and this host has no vault")
+	errNoTasks     = errors.New("this host runs no tasks")
+	errNoWorkflows = errors.New("this host runs no workflows")
+)
+
+// session opens the guard for a routine, which sees every tool and is granted none.
+func (s *Service) session(w *workspace, r Routine, fireID string) (*permission.Session, error) {
+	c := permission.Caller{Principal: r.Principal(), Scope: r.Principal(), RunID: fireID, Unit: fireID, Unattended: r.Unattended}
+	if w.Dir != s.cfg.Guard.Dir() {
+		c.Grants = &permission.Grants{Dir: w.Dir, Tools: []string{"*"}}
+	}
+	return s.cfg.Guard.Open(c)
+}
+
+func (t Target) call() tool.Call {
+	if len(t.Inputs) == 0 {
+		return tool.Call{Name: t.Tool, Input: json.RawMessage("{}")}
+	}
+	return tool.Call{Name: t.Tool, Input: t.Inputs}
+}
+
+func (s *Service) spec(ctx context.Context, name string) (spec tool.Spec, found bool, err error) {
+	specs, err := s.cfg.Guard.Tools(ctx)
+	if i := slices.IndexFunc(specs, func(s tool.Spec) bool { return s.Name == name }); i >= 0 {
+		return specs[i], true, nil
+	}
+	return tool.Spec{}, false, err
+}
+
+// checkEventText keeps an event's text out of a line that a shell will read.
+func (s *Service) checkEventText(ctx context.Context, t Target) error {
+	spec, _, err := s.spec(ctx, t.Tool)
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(t.Inputs, &fields) // There may be none.
+	for _, m := range reference.FindAllSubmatch(fields[spec.Touches.Command], -1) {
+		if isEventRef(string(m[1])) {
+			return invalid.Field("target.inputs."+spec.Touches.Command, "a shell would run the text of %s: use command_execute, with it as an argument", m[0])
+		}
+	}
+	return err
+}
+
+// runTool authorizes the call, records it and makes it, in that order.
+func (f firing) runTool(ctx context.Context, t Target) (json.RawMessage, error) {
+	call := t.call()
+	call.ID = f.Parent.Key
+	made, err := f.cfg.Stores.Progress.Marked(ctx, f.ID, call.ID)
+	if err != nil {
+		return nil, err
+	}
+	spec, _, err := f.spec(ctx, call.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case made && call.Name == task.ToolName:
+		return f.runStoredTask(ctx, call)
+	case made && !spec.Idempotent:
+		return nil, classError{fmt.Errorf("interrupted: the call to %s has no result, and may have had its effect", call.Name), "interrupted"}
+	}
+
+	session, err := f.session(f.w, f.Routine, f.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	permit, err := session.Authorize(ctx, call)
+	if errors.Is(err, tool.ErrUnknown) {
+		return nil, err // It may be there for the next attempt.
+	} else if err != nil {
+		return nil, fmt.Errorf("call to %s: %w", call.Name, err)
+	}
+	if _, err := f.cfg.Stores.Progress.Mark(ctx, Mark{FireID: f.ID, Step: call.ID, Lease: &f.Parent.Lease}); err != nil {
+		return nil, err
+	}
+	if call.Name == task.ToolName { // Run inside the fire, it can wait and be resumed.
+		return f.runStoredTask(ctx, call)
+	}
+	result, err := permit.Dispatch(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", call.Name, cmp.Or(context.Cause(ctx), err))
+	}
+	output := json.RawMessage(strings.ToValidUTF8(result.Content, "\uFFFD"))
+	if !json.Valid(output) || len(output) > maxEventBytes {
+		output = quote(strings.ToValidUTF8(result.Content[:min(len(result.Content), maxEventBytes/2)], ""))
+	}
+	if spec.Touches.Command != "" || spec.Touches.Program != "" {
+		return output, exitError(result.Content)
+	}
+	return output, nil
+}
+
+// exitError fails the fire of a command that did not succeed.
+func exitError(content string) error {
+	var r struct {
+		ExitCode int
+		TimedOut bool
+		Stderr   string
+	}
+	_ = json.Unmarshal([]byte(content), &r) // A host's own tool may report otherwise.
+	if r.TimedOut {
+		return classError{errors.New("the command timed out"), "timeout"}
+	} else if r.ExitCode != 0 {
+		tail := strings.TrimSpace(r.Stderr[max(0, len(r.Stderr)-500):])
+		return classError{errors.New(strings.TrimSuffix(fmt.Sprintf("the command exited with %d: %s", r.ExitCode, tail), ": ")), "exit"}
+	}
+	return nil
+}
+
+func (f firing) runStoredTask(ctx context.Context, call tool.Call) (json.RawMessage, error) {
+	var in task.ToolInput
+	if err := json.Unmarshal(call.Input, &in); err != nil {
+		return nil, err
+	}
+	return f.runTask(ctx, task.Request{TaskID: in.Task, Inputs: in.Inputs, Dir: f.w.Dir})
+}
+
+func (f firing) runAgent(ctx context.Context, a Agent) (json.RawMessage, error) {
+	dir, err := f.w.within(".", a.Dir)
+	if err != nil {
+		return nil, invalid.Field("target.agent.cwd", "%v", err)
+	}
+	return f.runTask(ctx, task.Request{Dir: f.w.name(dir), Definition: &task.Definition{
+		Title: f.Routine.ID, Template: template.Escape(a.Prompt), RequiredTools: []string{"*"}, ContextFlags: a.Flags,
+		Unattended: f.Routine.Unattended, Limits: task.Limits{Timeout: f.Routine.Timeout},
+	}})
+}
+
+func (f firing) runTask(ctx context.Context, req task.Request) (json.RawMessage, error) {
+	if f.cfg.Tasks == nil {
+		return nil, scheduler.Permanent(errNoTasks)
+	}
+	req.Principal, req.Parent = f.Routine.Principal(), &f.Parent
+	run, err := f.cfg.Tasks.Run(ctx, req)
+	if run.ID == "" {
+		return nil, err
+	} else if err == nil && len(run.Denied) > 0 {
+		err = scheduler.Permanent(fmt.Errorf("run %s was refused its call to %s: %s", run.ID, run.Denied[0].Tool, run.Denied[0].Reason))
+	} else if run.Status == task.Failed && run.InFlight != nil && ctx.Err() == nil {
+		err = classError{err, "interrupted"}
+	}
+	output, encodeErr := jsonx.Marshal(run.Summary())
+	return output, cmp.Or(err, encodeErr)
+}
+
+// Workflows runs the workflows that routines name. The root package connects
+// routine/workflow here.
+type Workflows interface {
+	// Run returns the workflow's result once it has completed. Its error unwraps
+	// to a [*work.Wait] while it waits, and to an [invalid.Error] if the workflow
+	// or its inputs are bad.
+	Run(ctx context.Context, c WorkflowCall) (json.RawMessage, error)
+
+	// Calls loads the workflow, and returns the tool calls that are known from its text.
+	Calls(ctx context.Context, c WorkflowCall) ([]tool.Call, error)
+}
+
+// WorkflowCall is a routine's use of a workflow.
+type WorkflowCall struct {
+	Workspace  Workspace
+	Ref        WorkflowRef // Its File is a path in Workspace.FS.
+	Folder     string      // The routine's, in Workspace.FS.
+	Inputs     json.RawMessage
+	Principal  string
+	Unattended permission.Unattended
+	Parent     *work.Parent
+}
+
+func (s *Service) workflowCall(w *workspace, reg registration, t Target) (WorkflowCall, error) {
+	c := WorkflowCall{
+		Workspace: w.Workspace, Ref: *t.Workflow, Folder: path.Dir(reg.Path), Inputs: t.Inputs,
+		Principal: reg.Routine.Principal(), Unattended: reg.Routine.Unattended,
+	}
+	if s.cfg.Workflows == nil {
+		return c, scheduler.Permanent(errNoWorkflows)
+	} else if c.Ref.File == "" {
+		return c, nil
+	}
+	var err error
+	if c.Ref.File, err = w.within(c.Folder, c.Ref.File); err != nil {
+		return c, invalid.Field("target.workflow", "%v", err)
+	}
+	return c, nil
+}
+
+func (f firing) runWorkflow(ctx context.Context, t Target) (json.RawMessage, error) {
+	c, err := f.workflowCall(f.w, f.registration, t)
+	if err != nil {
+		return nil, err
+	}
+	c.Parent = &f.Parent
+	return f.cfg.Workflows.Run(ctx, c)
+}
+
+// within returns name, which is absolute or relative to a folder, as a path in the workspace's FS.
+func (w *workspace) within(folder, name string) (string, error) {
+	rel := path.Join(folder, filepath.ToSlash(name))
+	if filepath.IsAbs(name) {
+		native, _ := filepath.Rel(w.Dir, name) // If there is none, it is empty and so not valid.
+		rel = filepath.ToSlash(native)
+	}
+	if !fs.ValidPath(rel) {
+		return "", fmt.Errorf("%s lies outside the workspace %s", name, w.Dir)
+	}
+	return rel, nil
+}

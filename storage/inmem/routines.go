@@ -1,0 +1,53 @@
+package inmem
+
+import (
+	"context"
+	"maps"
+
+	"github.com/steward/steward/routine"
+)
+
+type routineProgress struct {
+	*db
+	marks   map[fireStep]bool
+	cursors map[string]int64
+}
+
+type fireStep struct{ fireID, step string }
+
+func (d *db) routineProgress() routine.Store {
+	return routineProgress{d, map[fireStep]bool{}, map[string]int64{}}
+}
+
+func (s routineProgress) Mark(ctx context.Context, m routine.Mark) (bool, error) {
+	return get(ctx, s.db, func() (bool, error) {
+		if m.Lease != nil {
+			if err := s.fence(*m.Lease); err != nil {
+				return false, err
+			}
+		}
+		key := fireStep{m.FireID, m.Step}
+		if s.marks[key] || s.work[m.FireID] == nil {
+			return false, nil
+		}
+		maps.DeleteFunc(s.marks, func(old fireStep, _ bool) bool { return s.work[old.fireID] == nil })
+		s.marks[key] = true
+		s.appendEvents(m.Events...)
+		return true, nil
+	})
+}
+
+func (s routineProgress) Marked(ctx context.Context, fireID, step string) (bool, error) {
+	return get(ctx, s.db, func() (bool, error) { return s.marks[fireStep{fireID, step}], nil })
+}
+
+func (s routineProgress) Cursor(ctx context.Context, listener string) (int64, error) {
+	return get(ctx, s.db, func() (int64, error) { return s.cursors[listener], nil })
+}
+
+func (s routineProgress) Advance(ctx context.Context, listener string, seq int64) error {
+	return s.do(ctx, func() error {
+		s.cursors[listener] = max(s.cursors[listener], seq)
+		return nil
+	})
+}
