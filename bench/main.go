@@ -32,6 +32,7 @@ var suites = []suite{
 	{"workflow", benchWorkflow},
 	{"analyzer", benchAnalyzer},
 	{"planning", benchPlanning},
+	{"execute", benchExecute},
 }
 
 func main() {

@@ -5,6 +5,7 @@
 package storage
 
 import (
+	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
@@ -28,6 +29,7 @@ type Stores struct {
 	Candidates extract.Store
 	Scheduler  scheduler.Stores
 	Memory     memory.Stores
+	Execute    execute.Stores
 	Routine    routine.Stores
 	Workflow   workflow.Stores
 

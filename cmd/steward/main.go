@@ -39,7 +39,7 @@ type cli struct {
 	Analyze    analyzeCmd    `cmd:"" help:"Profile a repository: languages, frameworks, commands and rules."`
 	Graph      graphCmd      `cmd:"" help:"Query a repository's dependencies, symbols and tests."`
 	Docs       docsCmd       `cmd:"" help:"Write an overview or a draft AGENTS.md for a repository."`
-	Plan       planCmd       `cmd:"" help:"Compile a requirement into a plan."`
+	Plan       planCmd       `cmd:"" help:"Compile a requirement into a plan, and carry it out."`
 	Models     modelsCmd     `cmd:"" help:"Find which model can do what."`
 }
 

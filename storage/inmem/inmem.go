@@ -26,6 +26,7 @@ func New() storage.Stores {
 		Scheduler:  timed,
 		Routine:    routine.Stores{Progress: d.routineProgress(), Events: eventLog{d}, Scheduler: timed},
 		Memory:     d.memoryStores(),
+		Execute:    d.executeStores(),
 		Workflow:   d.workflowStores(),
 	}
 }

@@ -84,6 +84,7 @@ func (db *DB) Stores() storage.Stores {
 		Scheduler:  timed,
 		Routine:    routine.Stores{Progress: routineProgress{db}, Events: eventLog{db}, Scheduler: timed},
 		Memory:     db.memoryStores(),
+		Execute:    db.executeStores(),
 		Workflow:   db.workflowStores(),
 	}
 }
