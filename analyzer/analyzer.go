@@ -37,6 +37,8 @@ type Source struct {
 	FS   fs.FS
 	Root string // Where it is, for the profile and as its key in the cache.
 	Name string // Empty means the last part of Root.
+	// Concurrent says that FS is safe for concurrent use, which makes listing it faster.
+	Concurrent bool
 	// GitDirs stand in for a .git folder that lies elsewhere, as a linked worktree's
 	// does. HEAD and its ref are read from the first that has them.
 	GitDirs []fs.FS
@@ -78,7 +80,9 @@ func (a *Analyzer) Analyze(ctx context.Context, src Source) (Profile, error) {
 		return Profile{}, fmt.Errorf("analyze: %w", invalid.Field("FS", "is required"))
 	}
 	src.Root = cmp.Or(src.Root, ".")
-	t, err := tree.Walk(ctx, src.FS, tree.Options{MaxEntries: a.cfg.Limits.MaxEntries, MaxFileBytes: a.cfg.Limits.MaxFileBytes, Sensitive: a.cfg.Sensitive})
+	t, err := tree.Walk(ctx, src.FS, tree.Options{
+		MaxEntries: a.cfg.Limits.MaxEntries, MaxFileBytes: a.cfg.Limits.MaxFileBytes, Sensitive: a.cfg.Sensitive, Concurrent: src.Concurrent,
+	})
 	if err != nil {
 		return Profile{}, fmt.Errorf("analyze %s: %w", src.Root, err)
 	}

@@ -36,7 +36,7 @@ func OpenRepository(dir string) (*Repository, error) {
 
 // Source returns the repository as the analyzer takes it, until [Repository.Close].
 func (r *Repository) Source() analyzer.Source {
-	src := analyzer.Source{FS: r.root.FS(), Root: r.dir, Name: filepath.Base(r.dir)}
+	src := analyzer.Source{FS: r.root.FS(), Root: r.dir, Name: filepath.Base(r.dir), Concurrent: true}
 	for _, dir := range r.git {
 		src.GitDirs = append(src.GitDirs, dir.FS())
 	}

@@ -38,7 +38,10 @@ func CIFiles(t *tree.Tree) (files []*tree.File) {
 func (f *finder) fromCI() (found []Command) {
 	for _, file := range CIFiles(f.Tree) {
 		text, _ := f.Load(file)
-		if file.Dir.Name == "workflows" && (!strings.Contains(text, "run:") || !strings.Contains(text, "pull_request") && !strings.Contains(text, "push") && !strings.Contains(text, "workflow_call")) {
+		has := func(words ...string) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+		}
+		if file.Dir.Name == "workflows" && (!has("run:") || !has("pull_request", "push", "workflow_call")) {
 			continue
 		}
 		f.steps(f.yaml(file, text), f.Tree.Root, func(script string, dir *tree.Dir) {
@@ -86,7 +89,7 @@ func (f *finder) steps(n *yaml.Node, dir *tree.Dir, yield func(string, *tree.Dir
 // fromText returns the commands in a script that anyone could run as they stand.
 func (f *finder) fromText(script string, dir *tree.Dir, source string) (found []Command) {
 	// An expression of the CI service becomes a variable, so that the rest parses.
-	script = strings.NewReplacer("${{", "${X:-", "}}", "}").Replace(script)
+	script = strings.ReplaceAll(strings.ReplaceAll(script, "${{", "${X:-"), "}}", "}")
 	for _, c := range f.calls(script, dir) {
 		if c.text == "" || c.dir == nil || f.Set.Sample(c.dir) || !f.general(c) {
 			continue

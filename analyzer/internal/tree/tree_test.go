@@ -1,6 +1,7 @@
 package tree_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -38,6 +39,23 @@ func TestGitignore(t *testing.T) {
 			assert.NotNil(t, listed.File("sub/"+name), "%q keeps %s", c.patterns, name)
 		}
 	}
+}
+
+func TestAConcurrentWalkKeepsTheOrder(t *testing.T) {
+	fsys := fstest.MapFS{}
+	for i := range 300 {
+		fsys[fmt.Sprintf("d%d/e%d/f", i, i%7)] = &fstest.MapFile{}
+	}
+	paths := func(concurrent bool) (found []string) {
+		listed, err := tree.Walk(t.Context(), fsys, tree.Options{MaxEntries: 700, Concurrent: concurrent})
+		require.NoError(t, err)
+		for _, f := range listed.Files {
+			found = append(found, f.Path)
+		}
+		return found
+	}
+	assert.Len(t, paths(true), 100)
+	assert.Equal(t, paths(false), paths(true))
 }
 
 func TestATreeIsAFileSystem(t *testing.T) {

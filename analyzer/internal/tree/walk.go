@@ -20,6 +20,7 @@ type Options struct {
 	MaxEntries   int
 	MaxFileBytes int64
 	Sensitive    []string // Further patterns, as in .gitignore.
+	Concurrent   bool     // The file system may be used by several goroutines at once.
 	Withheld     []string // Further sensitive paths; a folder's ends in a slash.
 }
 
@@ -54,12 +55,14 @@ func Walk(ctx context.Context, fsys fs.FS, opts Options) (*Tree, error) {
 	if data, err := w.Metadata(".git/info/exclude"); err == nil {
 		w.queue[0].ignored = w.parsePatterns(nil, root, Decode(data))
 	}
-	for ; len(w.queue) > 0 && w.room >= 0; w.queue = w.queue[1:] {
+	for ahead := []listing{}; len(w.queue) > 0 && w.room >= 0; w.queue, ahead = w.queue[1:], ahead[1:] {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		v := w.queue[0]
-		entries, err := fs.ReadDir(fsys, v.dir.Path)
+		if len(ahead) == 0 {
+			ahead = w.readAhead()
+		}
+		v, entries, err := w.queue[0], ahead[0].entries, ahead[0].err
 		if err != nil && v.dir == root {
 			return nil, fmt.Errorf("read the root folder: %w", cause(err))
 		} else if err != nil {
