@@ -1,0 +1,84 @@
+package permission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+)
+
+// Question is something that a person must settle whatever the rules say.
+type Question struct {
+	ID      string          // Unique within the caller's run, and the same each time that it is put.
+	Subject string          // Stands where an approval names its tool.
+	Input   json.RawMessage // What there is to see.
+	Reason  string
+	TTL     time.Duration // How long it waits; zero means the guard's ApprovalTTL.
+}
+
+// Confirm puts a question to the [Approver] or, if nobody is there, stores it
+// as an approval and returns a [*WaitError], whatever the caller's Unattended.
+// Putting it again, in any process, gives the answer or [ErrApprovalExpired].
+// An answer allows no call: each must still be authorized.
+func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
+	g, now := s.guard, s.guard.now()
+	key := digest("question", s.caller.Principal, s.caller.RunID, q.ID)
+	id := "apr_" + key[:20]
+	if g.stores.Approvals != nil {
+		if answer, err := g.takeAnswer(ctx, id); !errors.Is(err, store.ErrNotFound) {
+			return answer, err
+		}
+	}
+	a := Approval{
+		Status: ApprovalPending, RunID: s.caller.RunID, CallID: q.ID, Principal: s.caller.Principal, Scope: s.caller.Scope,
+		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Unit,
+		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote)},
+	}
+	if g.approver != nil {
+		if answer, err := g.approver.Approve(ctx, a); !errors.Is(err, ErrUnattended) {
+			return answer, err
+		}
+	}
+	if g.stores.Approvals == nil {
+		return Answer{}, ErrUnattended
+	}
+	a.ID, a.Key, a.ExpiresAt = id, key, now.Add(cmp.Or(q.TTL, g.ttl))
+	e := a.event(EventApprovalRequested, now)
+	if err := g.stores.Approvals.Create(ctx, a, e); err != nil {
+		return Answer{}, fmt.Errorf("store approval: %w", err)
+	}
+	event.Emit(ctx, g.sink, e)
+	return Answer{}, &WaitError{Approval: a}
+}
+
+// takeAnswer reads what became of a stored question. A repeat gives the same.
+func (g *Guard) takeAnswer(ctx context.Context, id string) (answer Answer, err error) {
+	a, err := g.stores.Approvals.Get(ctx, id)
+	if err != nil {
+		return answer, err
+	}
+	if a.Answer != nil {
+		answer.By, answer.Note = a.Answer.By, a.Answer.Note
+	}
+	switch a.at(g.now()).Status {
+	case ApprovalPending:
+		return answer, &WaitError{Approval: a}
+	case ApprovalExpired:
+		if a.Status == ApprovalPending {
+			err = g.change(ctx, &a, ApprovalExpired, nil)
+		}
+		if errors.Is(err, store.ErrConflict) { // It was answered at the last moment.
+			return g.takeAnswer(ctx, id)
+		}
+		return answer, cmp.Or(err, a.expired())
+	case ApprovalAllowed:
+		err = g.change(ctx, &a, ApprovalUsed, nil)
+	}
+	answer.Allow = a.Status == ApprovalUsed
+	return answer, err
+}

@@ -1,0 +1,240 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/workflow/internal/expr"
+)
+
+// execution is one stretch of work on a run, from a claim until it ends or waits.
+type execution struct {
+	*Engine
+	bundle  *bundle
+	run     Run
+	lease   work.Lease
+	journal *journal
+	session *permission.Session
+	input   *jsontree.Node
+	resumed bool
+	cancel  context.CancelCauseFunc
+}
+
+func (e *Engine) newExecution(b *bundle, run Run, steps []Step) (x *execution, err error) {
+	x = &execution{Engine: e, bundle: b, run: run, journal: newJournal(steps)}
+	caller := permission.Caller{Principal: run.Principal, RunID: run.ID, Unattended: run.Unattended, Unit: run.Checkpoint.Unit}
+	if run.Dir != "" && run.Dir != e.cfg.Guard.Dir() || run.Checkpoint.Ceiling != nil {
+		caller.Grants = &permission.Grants{Dir: run.Dir, Tools: []string{"*"}, Within: run.Checkpoint.Ceiling}
+	}
+	if x.input, err = jsontree.Parse(run.Inputs); err == nil {
+		x.session, err = e.cfg.Guard.Open(caller)
+	}
+	return x, err
+}
+
+func (x *execution) save(ctx context.Context, eventType string) error {
+	e := x.run.event(eventType, x.now())
+	if err := x.cfg.Stores.Runs.Save(context.WithoutCancel(ctx), Change{x.lease, x.run, e}); err != nil {
+		return fmt.Errorf("%w: %w", errStore, err)
+	}
+	event.Emit(ctx, x.cfg.Sink, e)
+	return nil
+}
+
+func (x *execution) end(ctx context.Context, status Status) error {
+	x.run.Status, x.run.WaitUntil, x.run.FinishedAt = status, time.Time{}, x.now()
+	if err := x.save(ctx, EventCompleted); err != nil {
+		return err
+	}
+	if err := x.cfg.Guard.Withdraw(context.WithoutCancel(ctx), x.run.ID); err != nil {
+		x.cfg.Logger.WarnContext(ctx, "approval of an ended workflow is still listed", "run", x.run.ID, "error", err)
+	}
+	return nil
+}
+
+// execute drives the run until it ends, waits or is handed over, and stores which.
+func (x *execution) execute(ctx context.Context) (Run, error) {
+	defer x.session.Close()
+	before := x.run
+	err := x.drive(ctx)
+	wait, waits := errors.AsType[*work.Wait](err)
+	switch {
+	case err == nil:
+		err = x.end(ctx, x.run.Checkpoint.Ending)
+	case waits:
+		x.run.Status, x.run.WaitUntil = Waiting, wait.Until
+		err = x.save(ctx, EventWaiting)
+	case errors.Is(err, work.ErrStopping):
+		x.run.Status = Pending
+		return x.run, errors.Join(err, x.save(ctx, EventQueued))
+	}
+	if err != nil {
+		return before, err
+	}
+	return x.run, x.run.err()
+}
+
+// drive runs the steps and then cleans up. It returns nil once the run can end.
+func (x *execution) drive(caller context.Context) error {
+	w, c := x.bundle.root(), &x.run.Checkpoint
+	if c.Recoveries > maxRecoveries {
+		c.Ending, x.run.Failure = Failed, permanent("interrupted more than the limit of %d times in a row", maxRecoveries)
+		return nil
+	}
+	info := expr.Object(expr.Member("id", expr.String(x.run.ID)), expr.Member("workflowId", expr.String(w.ID)),
+		expr.Member("startedAt", expr.String(x.run.CreatedAt.Format(time.RFC3339))))
+	f := frame{w: w, scope: (&scope{input: x.input, run: info}).inner(), undo: new(undoList), count: new(int), halt: &halt{}}
+	if c.Ending != "" {
+		f.halt.set.Store(true)
+	}
+
+	result, cancelled, err := x.forward(caller, f)
+	if c.Ending == "" {
+		failure, failed := errors.AsType[*Failure](err)
+		switch {
+		case err == nil:
+			c.Ending, x.run.Result = Completed, result.JSON()
+		case failed && cancelled:
+			c.Ending, x.run.Failure = Cancelled, failure
+		case failed:
+			c.Ending, x.run.Failure = Failed, failure
+		default:
+			return err
+		}
+		if len(w.finally.steps) == 0 && (err == nil || len(f.undo.items) == 0) {
+			return nil
+		} else if err := x.save(caller, EventEnding); err != nil {
+			return err
+		}
+	}
+	return x.cleanUp(caller, f)
+}
+
+// forward runs the workflow's own steps, which a cancellation stops.
+func (x *execution) forward(caller context.Context, f frame) (_ *jsontree.Node, cancelled bool, err error) {
+	ctx, cancel := context.WithCancelCause(caller)
+	defer cancel(nil)
+	x.cancel = cancel
+	x.active.Store(x.run.ID, x)
+	defer x.active.CompareAndDelete(x.run.ID, x)
+	if x.resumed {
+		if err := x.heed(context.WithoutCancel(ctx)); err != nil {
+			return nil, false, err
+		}
+	}
+	defer durable.Background(ctx, func(ctx context.Context) {
+		for clock.Sleep(ctx, x.cfg.Clock, time.Second) == nil {
+			_ = x.heed(ctx) // The next pass tries again.
+		}
+	})()
+
+	bounded := ctx
+	if f.w.timeout == 0 {
+		var stop func()
+		bounded, stop = clock.WithTimeout(ctx, x.cfg.Clock, defaultTimeout, timedOut("the workflow", defaultTimeout))
+		defer stop()
+	}
+	result, err := x.workflow(bounded, f, x.run.CreatedAt)
+	return result, ctx.Err() != nil && !errors.Is(context.Cause(ctx), context.DeadlineExceeded), err
+}
+
+// heed cancels the work if that has been asked for.
+func (x *execution) heed(ctx context.Context) error {
+	signals, err := x.cfg.Stores.Journal.Signals(ctx, x.run.ID)
+	if slices.ContainsFunc(signals, func(s Signal) bool { return s.Cancel }) {
+		x.cancel(ErrCancelled)
+	}
+	return err
+}
+
+// cleanUp compensates a run that did not complete, and runs the final steps.
+// Only a handover stops it.
+func (x *execution) cleanUp(caller context.Context, f frame) error {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	defer cancel(nil)
+	defer context.AfterFunc(caller, func() {
+		if durable.HandedOver(caller) {
+			cancel(context.Cause(caller))
+		}
+	})()
+	f.halt = &halt{}
+	var failures []*Failure
+	if x.run.Checkpoint.Ending != Completed {
+		var err error
+		if failures, err = x.compensate(ctx, f); err != nil {
+			return err
+		}
+	}
+	if err := x.finally(ctx, f); err != nil {
+		failure, failed := errors.AsType[*Failure](err)
+		if !failed {
+			return err
+		}
+		failures = append(failures, failure)
+	}
+	if len(failures) > 0 {
+		x.run.Failure = withCleanup(x.run.Failure, failures)
+		if x.run.Checkpoint.Ending == Completed {
+			x.run.Checkpoint.Ending, x.run.Result = Failed, nil
+		}
+	}
+	return nil
+}
+
+func (x *execution) finally(ctx context.Context, f frame) error {
+	f.prefix, f.count = f.prefix+"finally:", new(int)
+	_, err := x.walk(ctx, f, f.w.finally, 0)
+	return err
+}
+
+// workflow runs the steps of f.w, which began at the given time, and returns its result.
+func (x *execution) workflow(ctx context.Context, f frame, began time.Time) (*jsontree.Node, error) {
+	out, err := x.within(ctx, "the workflow", began, f.w.timeout, func(ctx context.Context) (*jsontree.Node, error) {
+		return x.walk(ctx, f, f.w.steps, f.w.start)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if f.w.result != nil {
+		out = f.w.result.Eval(f.scope)
+	}
+	out = expr.OrNull(out)
+	if _, failure := encode("the result", out, f.w.outputs); failure != nil {
+		return nil, failure
+	}
+	return out, nil
+}
+
+// within calls do under a deadline that waits count against. Zero means none.
+func (x *execution) within(ctx context.Context, what string, began time.Time, limit time.Duration, do func(context.Context) (*jsontree.Node, error)) (*jsontree.Node, error) {
+	if limit == 0 {
+		return do(ctx)
+	}
+	deadline := began.Add(limit)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if left := deadline.Sub(x.now()); left <= 0 {
+		cancel(timedOut(what, limit))
+	} else {
+		defer x.cfg.Clock.AfterFunc(left, func() { cancel(timedOut(what, limit)) })()
+	}
+	out, err := do(ctx)
+	if wait, ok := errors.AsType[*work.Wait](err); ok && wait.Until.After(deadline) {
+		err = &work.Wait{Until: deadline}
+	}
+	return out, err
+}
+
+func timedOut(what string, limit time.Duration) error {
+	return fmt.Errorf("%s timed out after %s (timeout_ms)", what, cmp.Or(limit, defaultTimeout))
+}

@@ -1,0 +1,60 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/routine/workflow/internal/expr"
+)
+
+// The tools through which a gate runs its command and reads its report.
+const (
+	commandTool = "command_execute"
+	readTool    = "read_file"
+)
+
+func (s *step) commandInput(args, cwd *jsontree.Node) *jsontree.Node {
+	if args != nil {
+		words := make([]*jsontree.Node, len(args.Children))
+		for i, arg := range args.Children {
+			words[i] = expr.String(expr.Text(arg))
+		}
+		args = expr.List(words)
+	}
+	timeout := min(cmp.Or(s.timeout, defaultTimeout), defaultTimeout)
+	return expr.Object(expr.Member("command", expr.String(s.uses)), expr.Member("args", args), expr.Member("cwd", cwd),
+		expr.Member("timeoutMs", expr.Int(int(timeout.Milliseconds()))))
+}
+
+// judge turns the result of a gate's command into its output, or its failure.
+func (x *execution) judge(ctx context.Context, a *attempt, result *jsontree.Node) (*jsontree.Node, error) {
+	field := func(key string) string { return expr.Text(cmp.Or(result.Get(key), expr.String(""))) }
+	if field("timedOut") == "true" {
+		return nil, timedOut("it", a.step.timeout)
+	} else if code := field("exitCode"); code != "0" {
+		said := strings.TrimSpace(cmp.Or(field("stderr"), field("stdout")))
+		said = strings.ToValidUTF8(said[max(0, len(said)-maxMessageBytes/2):], "")
+		return nil, fmt.Errorf("%s exited with code %s%s", a.step.uses, cmp.Or(code, "unknown"), strings.TrimSuffix(": "+said, ": "))
+	}
+	report, err := jsontree.Parse([]byte(field("stdout")))
+	if file := a.step.report; err != nil && file != "" {
+		if cwd := a.step.cwd.Eval(a.scope); cwd != nil && !path.IsAbs(file) {
+			file = path.Join(expr.Text(cwd), file)
+		}
+		input := expr.Object(expr.Member("path", expr.String(file))).JSON()
+		// The command has run, so the step cannot wait for leave to read.
+		read, err := x.session.Dispatch(ctx, tool.Call{ID: x.run.ID + "/" + a.Key + "/report", Name: readTool, Input: input})
+		if err == nil {
+			report, err = jsontree.Parse([]byte(read.Content))
+		}
+		if err != nil {
+			return nil, permanent("read the report %s: %v", file, err)
+		}
+	}
+	return expr.Object(expr.Member("ok", expr.Bool(true)), expr.Member("exitCode", expr.Int(0)), expr.Member("report", report)), nil
+}

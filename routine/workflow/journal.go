@@ -1,0 +1,93 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/steward/steward/port/event"
+)
+
+// journal is a run's stored steps. A resumed run walks its definition from the
+// top, and takes from here the outcome of each step that has one.
+type journal struct {
+	mu    sync.Mutex
+	steps map[string]Step
+	taken map[int]bool // The signals that steps have consumed.
+	seq   int
+	bytes int
+}
+
+func newJournal(steps []Step) *journal {
+	j := &journal{steps: make(map[string]Step, len(steps)), taken: map[int]bool{}}
+	for _, s := range steps {
+		j.steps[s.Key], j.taken[s.Signal] = s, true
+		j.seq, j.bytes = max(j.seq, s.Seq), j.bytes+len(s.Output)
+	}
+	return j
+}
+
+func (j *journal) get(key string) (Step, bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s, ok := j.steps[key]
+	return s, ok
+}
+
+func (j *journal) finished() (n int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, s := range j.steps {
+		if s.Status.Ended() {
+			n++
+		}
+	}
+	return n
+}
+
+// full returns the limit that the run has met, or nil.
+func (j *journal) full() *Failure {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.steps) >= maxRunSteps {
+		return permanent("the run has met the limit of %d stored steps", maxRunSteps)
+	} else if j.bytes > maxRunBytes {
+		return permanent("the run has met the limit of %d MiB of stored outputs", maxRunBytes>>20)
+	}
+	return nil
+}
+
+// take claims a signal for one step, and reports whether it was free.
+func (j *journal) take(signal int) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	free := !j.taken[signal]
+	j.taken[signal] = true
+	return free
+}
+
+// errStore marks a store's failure, which is no step's: the run is left as it
+// stands, to be recovered as from a crash.
+var errStore = errors.New("the store failed")
+
+// record stores a step. What has happened is stored even if ctx has ended.
+func (x *execution) record(ctx context.Context, s *Step) error {
+	j := x.journal
+	j.mu.Lock()
+	j.seq++
+	s.Seq = j.seq
+	j.mu.Unlock()
+	if err := x.cfg.Stores.Journal.Record(context.WithoutCancel(ctx), x.lease, x.run.ID, *s); err != nil {
+		return fmt.Errorf("%w at step %q: %w", errStore, s.Key, err)
+	}
+	j.mu.Lock()
+	j.steps[s.Key], j.bytes = *s, j.bytes+len(s.Output)
+	j.mu.Unlock()
+	if x.cfg.Sink != nil {
+		notice := *s
+		notice.Output = nil
+		x.cfg.Sink.Emit(ctx, event.New(NoticeStep, x.run.ID, x.now(), notice))
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+)
+
+// Get returns a run, or [store.ErrNotFound].
+func (e *Engine) Get(ctx context.Context, runID string) (Run, error) {
+	return e.cfg.Stores.Runs.Get(ctx, runID)
+}
+
+// List returns a page of runs, newest first.
+func (e *Engine) List(ctx context.Context, q RunQuery) (store.Page[Run], error) {
+	switch q.Status {
+	case "", Pending, Running, Waiting, Completed, Failed, Cancelled:
+		return e.cfg.Stores.Runs.List(ctx, q)
+	}
+	return store.Page[Run]{}, invalid.Field("status", "is %q: use pending, running, waiting, completed, failed or cancelled", q.Status)
+}
+
+// Steps returns what a run has done so far, in the order in which it was last stored.
+func (e *Engine) Steps(ctx context.Context, runID string) ([]Step, error) {
+	steps, err := e.cfg.Stores.Journal.Steps(ctx, runID)
+	slices.SortFunc(steps, func(a, b Step) int { return cmp.Compare(a.Seq, b.Seq) })
+	return steps, err
+}
+
+// Prune removes the runs that ended before the given time, and counts them.
+func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
+	return e.cfg.Stores.Runs.Prune(ctx, before)
+}
+
+// Signal gives a run an event for one suspend step, and wakes it. One that comes
+// early is kept until a step waits for it. The payload is a JSON object, or nil.
+// It returns [store.ErrConflict] if the run has ended.
+func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.RawMessage) error {
+	run, err := e.Get(ctx, runID)
+	if err != nil {
+		return err
+	}
+	if events := run.Checkpoint.Events; !slices.Contains(events, event) {
+		return invalid.Field("event", "no step of %s waits for %.80q; its events are: %s", run.WorkflowID, event, cmp.Or(strings.Join(events, ", "), "none"))
+	}
+	n, err := jsontree.Parse(jsontree.OrEmpty(payload))
+	if err != nil || n.Kind != jsontree.Object || len(payload) > maxValueBytes {
+		return invalid.Field("payload", "must be a JSON object within the limit of %d MiB", maxValueBytes>>20)
+	}
+	defer e.worker.inner.Bell.Ring()
+	return e.cfg.Stores.Journal.Signal(ctx, runID, Signal{Event: event, Payload: n.JSON(), At: e.now()})
+}
+
+// Cancel stops a run, which then compensates and runs its final steps. It does
+// that work itself if the run is waiting and stands alone. Otherwise whoever
+// executes the run does, and hears of it within a second; the run that Cancel
+// returns has then not ended yet. A repeat does nothing. It returns
+// [store.ErrConflict] if the run has completed or failed.
+func (e *Engine) Cancel(ctx context.Context, runID string) (Run, error) {
+	err := e.cfg.Stores.Journal.Signal(ctx, runID, Signal{Cancel: true, At: e.now()})
+	if err != nil && !errors.Is(err, store.ErrConflict) {
+		return Run{}, err
+	}
+	if x, ok := e.active.Load(runID); ok {
+		x.(*execution).cancel(ErrCancelled)
+	}
+	run, err := e.Get(ctx, runID)
+	if err == nil {
+		run, _, err = e.take(ctx, run)
+	}
+	switch {
+	case run.Status == Completed || run.Status == Failed:
+		return run, fmt.Errorf("run %s has %s already: %w", runID, run.Status, store.ErrConflict)
+	case run.Status == Cancelled || run.Status == Waiting && !errors.As(err, new(unfit)):
+		return run, nil
+	}
+	return run, err
+}
