@@ -1,0 +1,114 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// treeState is what lies in a worktree beside its commits.
+type treeState struct {
+	dirty   bool
+	changed time.Time // The latest change to a dirty file.
+	caution string    // Why it must stay, even if git calls it clean.
+}
+
+const maxIgnoredFiles = 100_000
+
+var (
+	// Git removes ignored files without a word, and these cannot be made again.
+	sensitive = regexp.MustCompile(`(?i)^(?:\.env.*|.*\.env|\.git|\.?(?:npmrc|netrc|pgpass|pypirc|htpasswd|ssh|aws|gnupg|kube)|id_(?:rsa|dsa|ecdsa|ed25519).*|` +
+		`.*(?:secret|credential|password).*|(?:.*[._-])?tokens?(?:\.(?:json|txt|ya?ml))?|kubeconfig|.*\.local(?:\..*)?|` +
+		`.*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|gpg|tfstate|tfvars|sqlite3?|db))$`)
+	// Package managers and compilers fill these, often with such names.
+	rebuilt = []string{"node_modules", "__pycache__", ".venv", "venv", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".gradle", ".next", "target"}
+)
+
+func inspect(ctx context.Context, dir string) (s treeState, _ error) {
+	out, err := run(ctx, dir, "status", "--porcelain=v1", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
+	if err != nil {
+		return s, err
+	}
+	budget := maxIgnoredFiles
+	for entry := range strings.SplitSeq(strings.TrimSuffix(out, "\x00"), "\x00") {
+		if entry == "" {
+			continue
+		}
+		name := strings.TrimSuffix(entry[3:], "/")
+		if entry[:2] == "!!" {
+			if err := s.checkIgnored(os.DirFS(dir), name, &budget); err != nil {
+				return s, err
+			}
+			continue
+		} else if name != entry[3:] { // Only a repository is listed as a folder.
+			s.caution = "it holds another repository, " + name
+		}
+		s.dirty = true
+		info, err := os.Lstat(filepath.Join(dir, name))
+		for err != nil && name != "." { // A deletion shows in the folder's time.
+			name = path.Dir(name)
+			info, err = os.Lstat(filepath.Join(dir, name))
+		}
+		if err != nil {
+			return s, err
+		} else if info.ModTime().After(s.changed) {
+			s.changed = info.ModTime()
+		}
+	}
+	return s, s.checkHidden(ctx, dir)
+}
+
+func (s *treeState) checkIgnored(files fs.FS, top string, budget *int) error {
+	check := func(name string, d fs.DirEntry, err error) error {
+		switch *budget--; {
+		case err != nil:
+			return err
+		case *budget < 0:
+			return fmt.Errorf("it has more than the limit of %d ignored files", maxIgnoredFiles)
+		case slices.Contains(rebuilt, d.Name()) && d.IsDir():
+			return fs.SkipDir
+		case sensitive.MatchString(d.Name()):
+			s.caution = "it holds the ignored file " + name + ", which looks sensitive"
+			return fs.SkipAll
+		}
+		return nil
+	}
+	// Removing a link loses nothing, so none is followed.
+	if info, err := fs.Lstat(files, top); err != nil || info.Mode()&fs.ModeSymlink != 0 {
+		return err
+	}
+	return fs.WalkDir(files, top, check)
+}
+
+// checkHidden looks for work that git's status does not show.
+func (s *treeState) checkHidden(ctx context.Context, dir string) error {
+	out, err := run(ctx, dir, "ls-files", "-v", "-z")
+	if err != nil {
+		return err
+	}
+	for entry := range strings.SplitSeq(out, "\x00") {
+		if entry != "" && (entry[0] == 'S' || entry[0] >= 'a') {
+			if _, err := os.Lstat(filepath.Join(dir, entry[2:])); err == nil {
+				s.caution = "git is told to overlook changes to " + entry[2:]
+			}
+		}
+	}
+	own, err := run(ctx, dir, "rev-parse", "--absolute-git-dir")
+	for name, what := range map[string]string{
+		"MERGE_HEAD": "a merge is under way", "CHERRY_PICK_HEAD": "a cherry-pick is under way", "REVERT_HEAD": "a revert is under way",
+		"rebase-merge": "a rebase is under way", "rebase-apply": "a rebase is under way", "BISECT_LOG": "a bisection is under way",
+		"index.lock": "git is at work", "modules": "there are submodules",
+	} {
+		if _, err := os.Lstat(filepath.Join(own, name)); err == nil {
+			s.caution = what + " in it"
+		}
+	}
+	return err
+}
