@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
 )
@@ -40,8 +41,12 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote)},
 	}
 	if g.approver != nil {
-		if answer, err := g.approver.Approve(ctx, a); !errors.Is(err, ErrUnattended) {
-			return answer, err
+		asking, stop := clock.WithTimeout(ctx, g.clock, cmp.Or(q.TTL, g.ttl), ErrApprovalExpired)
+		defer stop()
+		if answer, err := g.approver.Approve(asking, a); err == nil {
+			return answer, nil
+		} else if !errors.Is(err, ErrUnattended) {
+			return Answer{}, cmp.Or(context.Cause(asking), err)
 		}
 	}
 	if g.stores.Approvals == nil {

@@ -128,7 +128,7 @@ func (e *Engine) lacking(b *bundle) (lacks []invalid.Problem) {
 			case s.kind == "transform" && s.function == "" && !outline && e.cfg.Transforms[s.uses] == nil:
 				lacks = append(lacks, s.problem("needs the transform %q, which this host has not registered", s.uses))
 			case s.kind == "agent" && e.cfg.Tasks == nil:
-				lacks = append(lacks, s.problem("is an agent step, and this host runs no tasks"))
+				lacks = append(lacks, s.problem("is an agent step, and this host has no model"))
 			}
 		}
 	}

@@ -158,15 +158,9 @@ func (x *execution) heed(ctx context.Context) error {
 }
 
 // cleanUp compensates a run that did not complete, and runs the final steps.
-// Only a handover stops it.
 func (x *execution) cleanUp(caller context.Context, f frame) error {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
-	defer cancel(nil)
-	defer context.AfterFunc(caller, func() {
-		if durable.HandedOver(caller) {
-			cancel(context.Cause(caller))
-		}
-	})()
+	ctx, stop := untilHandover(caller)
+	defer stop()
 	f.halt = &halt{}
 	var failures []*Failure
 	if x.run.Checkpoint.Ending != Completed {
@@ -191,7 +185,25 @@ func (x *execution) cleanUp(caller context.Context, f frame) error {
 	return nil
 }
 
-func (x *execution) finally(ctx context.Context, f frame) error {
+// untilHandover returns a context for cleaning up, which a cancellation or timeout does not end.
+func untilHandover(caller context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	follow := func() {
+		if durable.HandedOver(caller) {
+			cancel(context.Cause(caller))
+		}
+	}
+	follow()
+	detach := context.AfterFunc(caller, follow)
+	return ctx, func() {
+		detach()
+		cancel(nil)
+	}
+}
+
+func (x *execution) finally(caller context.Context, f frame) error {
+	ctx, stop := untilHandover(caller)
+	defer stop()
 	f.prefix, f.count = f.prefix+"finally:", new(int)
 	_, err := x.walk(ctx, f, f.w.finally, 0)
 	return err

@@ -182,6 +182,8 @@ func (l list) advance(i int, chosen string, within []arm) (int, []arm) {
 		at = l.index[chosen]
 	} else if s.next != "" {
 		at = l.index[s.next]
+	} else if s.kind == "branch" && len(s.arms) > 0 && at == s.arms[0] {
+		at = s.join // No arm was chosen, and no step stands before the first.
 	}
 	for len(within) > 0 {
 		a := within[len(within)-1]

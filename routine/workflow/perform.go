@@ -97,7 +97,7 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 		if spec, err := x.spec(ctx, name); err != nil {
 			return nil, err
 		} else if !spec.Idempotent {
-			return nil, fmt.Errorf("interrupted: the call to %s may or may not have had its effect", name)
+			return nil, interrupted(name)
 		}
 	}
 	if err := x.confirm(ctx, a, Call{Step: a.base, Tool: name, Input: data}); err != nil {
@@ -117,6 +117,10 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 		return nil, err
 	}
 	return decodeResult(result.Content)
+}
+
+func interrupted(name string) error {
+	return fmt.Errorf("interrupted: the call to %s may or may not have had its effect", name)
 }
 
 // spec describes a tool. It is zero for one that the run cannot see.

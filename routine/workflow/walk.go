@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -143,7 +144,7 @@ func (x *execution) try(ctx context.Context, a *attempt) error {
 	}
 	// A step that holds others is entered even so, to find those that have finished.
 	if ctx.Err() != nil && (!a.stored || !a.step.holdsSteps()) {
-		return ended(ctx, a.Key)
+		return a.stopped(ctx)
 	} else if limit := x.journal.full(); limit != nil && !a.stored {
 		return failureOf(a.Key, limit)
 	}
@@ -211,12 +212,15 @@ func (x *execution) replay(ctx context.Context, a *attempt) (err error) {
 	return errHalted
 }
 
-// ended returns the error for a step that cannot begin because ctx has ended.
-func ended(ctx context.Context, key string) error {
+// stopped returns the error for an attempt that cannot go on because ctx has ended.
+func (a *attempt) stopped(ctx context.Context) error {
+	cause := context.Cause(ctx)
 	if durable.HandedOver(ctx) {
-		return context.Cause(ctx)
+		return cause
+	} else if a.Status == Running && a.Tool != "" {
+		cause = fmt.Errorf("%w, and it was %w", cause, interrupted(a.Tool))
 	}
-	return failureOf(key, context.Cause(ctx))
+	return failureOf(a.Key, cause)
 }
 
 // failureOf returns err as the failure of a step, unless it is that of one inside it.

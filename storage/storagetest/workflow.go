@@ -1,6 +1,137 @@
 package storagetest
 
-import "testing"
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/workflow"
+)
+
+var workflowJSON = json.RawMessage(`{"z":"a && b > c","a":1}`)
+
+// startWorkflow creates a running run, inside the unit of the given lease if that is not zero.
+func (e env) startWorkflow(id string, parent work.Lease) workflow.Change {
+	c := workflow.Change{Lease: parent, Event: note("changed"), Run: workflow.Run{
+		ID: id, WorkflowID: "of-" + id, Inputs: workflowJSON, Status: workflow.Running, CreatedAt: epoch, Checkpoint: workflow.Checkpoint{Unit: id},
+	}}
+	if parent.Unit != "" {
+		c.Run.Key, c.Run.Checkpoint.Unit = "key-"+id, parent.Unit
+	}
+	var err error
+	c.Lease, err = e.Workflow.Runs.Create(e.ctx, c, workflowJSON, term(0))
+	e.NoError(err)
+	return c
+}
+
+func (e env) claimWorkflows(at time.Duration) []work.Claim {
+	claims, err := e.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{workflow.WorkKind}, Limit: 10, Term: term(at)})
+	e.NoError(err)
+	return claims
+}
+
+func (e env) workflowRuns(q workflow.RunQuery) []workflow.Run {
+	page, err := e.Workflow.Runs.List(e.ctx, q)
+	e.NoError(err)
+	return page.Items
+}
+
+func failedWorkflow(c workflow.Change) workflow.Change {
+	c.Run.Status, c.Run.FinishedAt, c.Run.Failure = workflow.Failed, epoch, &workflow.Failure{Message: awkward}
+	return c
+}
 
 // Workflow checks the ports of the workflow package.
-func Workflow(t *testing.T, open Open) { cases(t, open, nil) }
+func Workflow(t *testing.T, open Open) {
+	cases(t, open, map[string]func(env){
+		"a run, its definition and its steps come back whole": func(e env) {
+			c, journal := e.startWorkflow("r", work.Lease{}), e.Workflow.Journal
+			step := workflow.Step{Key: "each[0]/a", Status: workflow.Running, StartedAt: epoch}
+			e.NoError(journal.Record(e.ctx, c.Lease, "r", step))
+			step.Status, step.Output, step.Next = workflow.Completed, workflowJSON, awkward
+			e.NoError(journal.Record(e.ctx, c.Lease, "r", step))
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(c)))
+
+			run, err := e.Workflow.Runs.Get(e.ctx, "r")
+			e.NoError(err)
+			e.Equal(failedWorkflow(c).Run, run)
+			steps, err := journal.Steps(e.ctx, "r")
+			e.NoError(err)
+			e.Equal([]workflow.Step{step}, steps)
+			stored, err := journal.Definition(e.ctx, "r")
+			e.NoError(err)
+			e.Equal(workflowJSON, stored)
+			e.Equal([]string{"changed", "changed"}, e.logged())
+			e.Empty(e.claimWorkflows(time.Hour))
+			_, err = e.Workflow.Runs.Get(e.ctx, "other")
+			e.ErrorIs(err, store.ErrNotFound)
+		},
+		"a lost lease writes nothing": func(e env) {
+			c := e.startWorkflow("r", work.Lease{})
+			e.Len(e.claimWorkflows(time.Hour), 1)
+			e.ErrorIs(e.Workflow.Journal.Record(e.ctx, c.Lease, "r", workflow.Step{Key: "a"}), work.ErrLeaseLost)
+			e.ErrorIs(e.Workflow.Runs.Save(e.ctx, failedWorkflow(c)), work.ErrLeaseLost)
+			c.Run.ID = "inner"
+			_, err := e.Workflow.Runs.Create(e.ctx, c, workflowJSON, term(0))
+			e.ErrorIs(err, work.ErrLeaseLost)
+			e.Len(e.workflowRuns(workflow.RunQuery{}), 1)
+			e.Equal([]string{"changed"}, e.logged())
+		},
+		"a signal wakes a waiting run": func(e env) {
+			c := e.startWorkflow("r", work.Lease{})
+			c.Run.Status, c.Run.WaitUntil = workflow.Waiting, epoch.Add(time.Hour)
+			e.NoError(e.Workflow.Runs.Save(e.ctx, c))
+			e.Empty(e.claimWorkflows(30 * time.Minute))
+			sent := []workflow.Signal{{Event: awkward, Payload: workflowJSON, At: epoch}, {Cancel: true, At: epoch}}
+			for _, s := range sent {
+				e.NoError(e.Workflow.Journal.Signal(e.ctx, "r", s))
+			}
+			signals, err := e.Workflow.Journal.Signals(e.ctx, "r")
+			e.NoError(err)
+			e.Equal(sent, signals)
+			claims := e.claimWorkflows(0)
+			e.Len(claims, 1)
+
+			c.Lease = claims[0].Lease
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(c)))
+			e.ErrorIs(e.Workflow.Journal.Signal(e.ctx, "r", sent[0]), store.ErrConflict)
+			e.ErrorIs(e.Workflow.Journal.Signal(e.ctx, "other", sent[0]), store.ErrNotFound)
+		},
+		"an inner run has one key, and is an orphan once its unit has gone": func(e env) {
+			outer := e.startWorkflow("outer", work.Lease{})
+			inner := e.startWorkflow("inner", outer.Lease)
+			twin := inner
+			twin.Run.ID = "twin"
+			_, err := e.Workflow.Runs.Create(e.ctx, twin, workflowJSON, term(0))
+			e.ErrorIs(err, store.ErrConflict)
+			e.Equal([]workflow.Run{inner.Run}, e.workflowRuns(workflow.RunQuery{Key: "key-inner"}))
+			e.Equal([]workflow.Run{outer.Run}, e.workflowRuns(workflow.RunQuery{WorkflowID: "of-outer"}))
+
+			inner.Lease = work.Lease{}
+			e.ErrorIs(e.Workflow.Runs.Save(e.ctx, failedWorkflow(inner)), work.ErrLeaseLost)
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(outer)))
+			orphans, err := e.Workflow.Runs.Orphans(e.ctx)
+			e.NoError(err)
+			e.Equal([]workflow.Run{inner.Run}, orphans)
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(inner)))
+			e.ErrorIs(e.Workflow.Runs.Save(e.ctx, failedWorkflow(inner)), work.ErrLeaseLost)
+			e.Empty(e.workflowRuns(workflow.RunQuery{Status: workflow.Running}))
+		},
+		"pruning spares what may still be resumed": func(e env) {
+			outer, old := e.startWorkflow("outer", work.Lease{}), e.startWorkflow("old", work.Lease{})
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(e.startWorkflow("inner", outer.Lease))))
+			e.NoError(e.Workflow.Journal.Record(e.ctx, old.Lease, "old", workflow.Step{Key: "a"}))
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(old)))
+			n, err := e.Workflow.Runs.Prune(e.ctx, epoch.Add(time.Second))
+			e.NoError(err)
+			e.Equal(1, n)
+			steps, err := e.Workflow.Journal.Steps(e.ctx, "old")
+			e.NoError(err)
+			e.Empty(steps)
+			_, err = e.Workflow.Journal.Definition(e.ctx, "old")
+			e.ErrorIs(err, store.ErrNotFound)
+		},
+	})
+}

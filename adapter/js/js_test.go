@@ -1,0 +1,82 @@
+package js_test
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/steward/steward/adapter/js"
+	"github.com/steward/steward/port/porttest"
+	"github.com/steward/steward/routine/workflow"
+)
+
+type files map[string]string
+
+func (f files) read(name string) (string, error) {
+	if text, ok := f[name]; ok {
+		return text, nil
+	}
+	return "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+}
+
+func ExampleLoader() {
+	entry := files{
+		"entry.mjs":    `import { twice } from "./lib/math.mjs"; export default { compute: async () => twice(await 21) }`,
+		"lib/math.mjs": `import { two } from "../two.mjs"; export const twice = n => n * two`,
+		"two.mjs":      `export const two = await Promise.resolve(2)`,
+	}
+	m, err := js.Loader{}.Load(context.Background(), "entry.mjs", entry.read)
+	if err != nil {
+		panic(err)
+	}
+	out, err := m.Call(context.Background(), `["compute"]`, workflow.Scope{})
+	fmt.Println(string(m.Definition()), string(out), err)
+	// Output: {"compute":{"$function":"[\"compute\"]"}} 42 <nil>
+}
+
+func TestBadModules(t *testing.T) {
+	for text, want := range map[string]string{
+		`export const a = 1`:                      "no default export",
+		`export default {`:                        "entry.mjs",
+		`import fs from "node:fs"`:                `cannot import "node:fs"`,
+		`import "./gone.mjs"`:                     "gone.mjs: file does not exist",
+		`import "./types.ts"`:                     "not a JavaScript module",
+		`throw new Error("broken")`:               "broken",
+		`await new Promise(() => {})`:             "never settles",
+		`const f = () => f(); f()`:                "limit of 2000",
+		`const a = {}; a.a = a; export default a`: "circular",
+		strings.Repeat("(", 2000):                 "limit of 1000",
+		strings.Repeat(" ", 1<<20):                "limit of 256 KiB",
+	} {
+		_, err := js.Loader{}.Load(t.Context(), "entry.mjs", files{"entry.mjs": text}.read)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestCallsAreConfined(t *testing.T) {
+	m, err := js.Loader{}.Load(t.Context(), "e.mjs", files{"e.mjs": `let n = 0
+		export default { f: () => [++n, typeof fetch, typeof process, typeof require, typeof setTimeout] }
+		//# sourceMappingURL=missing.map`}.read)
+	require.NoError(t, err)
+	for range 2 {
+		out, err := m.Call(t.Context(), `["f"]`, workflow.Scope{})
+		require.NoError(t, err)
+		assert.JSONEq(t, `[1,"undefined","undefined","undefined","undefined"]`, string(out))
+	}
+}
+
+func TestTimeLimit(t *testing.T) {
+	clock := porttest.NewClock(time.Now())
+	go func() {
+		clock.AwaitTimers(1)
+		clock.Advance(time.Second)
+	}()
+	_, err := js.Loader{Timeout: time.Second, Clock: clock}.Load(t.Context(), "e.mjs", files{"e.mjs": "for (;;) {}"}.read)
+	assert.ErrorContains(t, err, "limit of 1s")
+}

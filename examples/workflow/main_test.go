@@ -1,0 +1,8 @@
+package main
+
+func Example() {
+	main()
+	// Output:
+	// server got {"full":["logs"]}
+	// completed: {"full":["logs"]}
+}
