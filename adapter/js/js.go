@@ -136,6 +136,9 @@ func settled(p *sobek.Promise) (sobek.Value, error) {
 	case sobek.PromiseStateFulfilled:
 		return p.Result(), nil
 	case sobek.PromiseStateRejected:
+		if overflow, ok := p.Result().Export().(*sobek.StackOverflowError); ok {
+			return nil, overflow
+		}
 		return nil, errors.New(p.Result().String())
 	}
 	return nil, errors.New("it awaits a promise that never settles")
