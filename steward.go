@@ -20,6 +20,8 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/routine"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
@@ -50,6 +52,8 @@ type Config struct {
 	Task       task.Config
 	Scheduler  scheduler.Config
 	Memory     memory.Config
+	Workflow   workflow.Config
+	Routine    routine.Config // Routines are read only from the Workspaces that it lists.
 
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
@@ -60,6 +64,8 @@ type Config struct {
 type Steward struct {
 	Tasks      *task.Service
 	Scheduler  *scheduler.Scheduler
+	Routines   *routine.Service
+	Workflows  *workflow.Engine
 	Memory     *memory.Service
 	Ledger     *ledger.Ledger
 	Candidates *extract.Candidates
@@ -77,11 +83,18 @@ func New(cfg Config) (*Steward, error) {
 	if s.Memory, err = s.newMemory(cfg); err != nil {
 		return nil, fmt.Errorf("configure memory: %w", err)
 	}
-	if s.Guard, err = s.newGuard(cfg); err != nil {
+	tools, err := tool.NewRegistry(cfg.Tools...)
+	if err != nil {
+		return nil, fmt.Errorf("configure tools: %w", err)
+	}
+	if s.Guard, err = s.newGuard(cfg, tools); err != nil {
 		return nil, fmt.Errorf("configure permissions: %w", err)
 	}
 	if s.Tasks, err = s.newTasks(cfg); err != nil {
 		return nil, fmt.Errorf("configure tasks: %w", err)
+	}
+	if err := tools.Add(s.Tasks.Tool()); err != nil {
+		return nil, fmt.Errorf("configure tools: %w", err)
 	}
 	if s.Candidates, err = extract.New(extract.Config{Store: cfg.Stores.Candidates, Tasks: s.Tasks, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
 		return nil, fmt.Errorf("configure task candidates: %w", err)
@@ -89,10 +102,16 @@ func New(cfg Config) (*Steward, error) {
 	if s.Scheduler, err = s.newScheduler(cfg); err != nil {
 		return nil, fmt.Errorf("configure the scheduler: %w", err)
 	}
+	if s.Workflows, err = s.newWorkflows(cfg); err != nil {
+		return nil, fmt.Errorf("configure workflows: %w", err)
+	}
+	if s.Routines, err = s.newRoutines(cfg); err != nil {
+		return nil, fmt.Errorf("configure routines: %w", err)
+	}
 	return s, nil
 }
 
-// Run does the background work until ctx ends: it fires schedules, executes
+// Run does the background work until ctx ends: it fires schedules and routines, executes
 // queued runs, reduces conversations, and resumes what was approved or whose
 // process died. It returns
 // once all that it started has stopped. A host that only calls Tasks.Run needs
@@ -119,4 +138,6 @@ type worker interface {
 	Tick(ctx context.Context) error
 }
 
-func (s *Steward) workers() []worker { return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory} }
+func (s *Steward) workers() []worker {
+	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines}
+}

@@ -29,6 +29,7 @@ var suites = []suite{
 	{"scheduler", benchScheduler},
 	{"memory", benchMemory},
 	{"ledger", benchLedger},
+	{"routines", benchRoutines},
 	{"workflow", benchWorkflow},
 	{"analyzer", benchAnalyzer},
 	{"planning", benchPlanning},

@@ -124,17 +124,31 @@ func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]
 	t, _ = (&values{now: s.now(), runID: "fire_0"}).expand(t) // An event's fields stay as they are written.
 	switch {
 	case t.Workflow != nil:
-		c, err := s.workflowCall(w, reg, t)
-		if err != nil {
-			return nil, err
-		}
-		return s.cfg.Workflows.Calls(ctx, c)
+		return s.workflowCalls(ctx, w, reg, *t.Workflow)
 	case (t.Agent != nil || t.Tool == task.ToolName) && s.cfg.Tasks == nil:
 		return nil, errNoTasks
 	case t.Agent != nil:
 		return nil, nil
 	}
 	return []tool.Call{t.call()}, nil
+}
+
+// workflowCalls also returns the workflow's warnings, as its error.
+func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registration, ref WorkflowRef) (calls []tool.Call, _ error) {
+	src, err := s.workflowSource(w, reg, ref)
+	if err != nil {
+		return nil, err
+	}
+	report, err := s.cfg.Workflows.Check(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range report.Calls {
+		if _, known, _ := s.spec(ctx, c.Tool); known { // The report has warned of the others.
+			calls = append(calls, tool.Call{Name: c.Tool, Input: c.Input})
+		}
+	}
+	return calls, (&invalid.Error{Problems: report.Warnings}).Err()
 }
 
 func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, call tool.Call) (*Missing, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/ledger"
@@ -36,9 +37,9 @@ type Config struct {
 	Guard      *permission.Guard // Required. For secrets, its tools are wrapped in [WithSecrets].
 	Workspaces []Workspace
 
-	Tasks     *task.Service  // Runs agents and stored tasks.
-	Workflows Workflows      // Runs workflows.
-	Ledger    *ledger.Ledger // Takes work items.
+	Tasks     *task.Service    // Runs agents and stored tasks.
+	Workflows *workflow.Engine // Runs workflows.
+	Ledger    *ledger.Ledger   // Takes work items.
 	Vault     Vault
 	// Actions says which tool, workflow or agent an action stands for. Its calls
 	// pass the guard all the same. It must give the same answer after a restart.

@@ -16,7 +16,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
-	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/template"
@@ -167,53 +167,35 @@ func (f firing) runTask(ctx context.Context, req task.Request) (json.RawMessage,
 	return output, cmp.Or(err, encodeErr)
 }
 
-// Workflows runs the workflows that routines name. The root package connects
-// routine/workflow here.
-type Workflows interface {
-	// Run returns the workflow's result once it has completed. Its error unwraps
-	// to a [*work.Wait] while it waits, and to an [invalid.Error] if the workflow
-	// or its inputs are bad.
-	Run(ctx context.Context, c WorkflowCall) (json.RawMessage, error)
-
-	// Calls loads the workflow, and returns the tool calls that are known from its text.
-	Calls(ctx context.Context, c WorkflowCall) ([]tool.Call, error)
-}
-
-// WorkflowCall is a routine's use of a workflow.
-type WorkflowCall struct {
-	Workspace  Workspace
-	Ref        WorkflowRef // Its File is a path in Workspace.FS.
-	Folder     string      // The routine's, in Workspace.FS.
-	Inputs     json.RawMessage
-	Principal  string
-	Unattended permission.Unattended
-	Parent     *work.Parent
-}
-
-func (s *Service) workflowCall(w *workspace, reg registration, t Target) (WorkflowCall, error) {
-	c := WorkflowCall{
-		Workspace: w.Workspace, Ref: *t.Workflow, Folder: path.Dir(reg.Path), Inputs: t.Inputs,
-		Principal: reg.Routine.Principal(), Unattended: reg.Routine.Unattended,
-	}
-	if s.cfg.Workflows == nil {
-		return c, scheduler.Permanent(errNoWorkflows)
-	} else if c.Ref.File == "" {
-		return c, nil
-	}
+// workflowSource finds a routine's workflow: a path is relative to the routine's folder.
+func (s *Service) workflowSource(w *workspace, reg registration, ref WorkflowRef) (workflow.Source, error) {
+	src := workflow.Source{FS: w.FS, ID: ref.ID, Inline: ref.Inline}
 	var err error
-	if c.Ref.File, err = w.within(c.Folder, c.Ref.File); err != nil {
-		return c, invalid.Field("target.workflow", "%v", err)
+	switch {
+	case s.cfg.Workflows == nil:
+		return src, scheduler.Permanent(errNoWorkflows)
+	case ref.Inline != nil:
+		src.Base = path.Dir(reg.Path)
+	case ref.File != "":
+		if src.Path, err = w.within(path.Dir(reg.Path), ref.File); err != nil {
+			return src, invalid.Field("target.workflow", "%v", err)
+		}
 	}
-	return c, nil
+	return src, nil
 }
 
 func (f firing) runWorkflow(ctx context.Context, t Target) (json.RawMessage, error) {
-	c, err := f.workflowCall(f.w, f.registration, t)
+	src, err := f.workflowSource(f.w, f.registration, *t.Workflow)
 	if err != nil {
 		return nil, err
 	}
-	c.Parent = &f.Parent
-	return f.cfg.Workflows.Run(ctx, c)
+	run, err := f.cfg.Workflows.Run(ctx, workflow.Request{
+		Source: src, Inputs: t.call().Input, Principal: f.Routine.Principal(), Unattended: f.Routine.Unattended, Dir: f.w.Dir, Parent: &f.Parent,
+	})
+	if err != nil && workflow.IsPermanent(err) && ctx.Err() == nil {
+		err = scheduler.Permanent(err)
+	}
+	return run.Result, err
 }
 
 // within returns name, which is absolute or relative to a folder, as a path in the workspace's FS.

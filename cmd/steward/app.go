@@ -77,10 +77,13 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		}
 	}
 	cfg.Stores, err = a.stores(ctx, n&create != 0)
+	if err != nil {
+		return cfg, err
+	}
 	if a.LedgerDir != "" {
 		cfg.Stores.Ledger = file.Ledger(a.LedgerDir)
 	}
-	return cfg, err
+	return cfg, addRoutines(&cfg, workspace)
 }
 
 // requireModel fails with advice if no model is named.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 	_ "time/tzdata" // Zones must mean the same on a machine that has none.
 
 	"github.com/alecthomas/kong"
@@ -14,7 +15,7 @@ import (
 
 // globals are the flags that are valid anywhere on the line.
 type globals struct {
-	Workspace  string   `default:"." placeholder:"DIR" help:"Where tools work. Default: the current directory."`
+	Workspace  string   `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
 	DB         string   `env:"STEWARD_DB" placeholder:"PATH" help:"The SQLite file. Default: .steward/steward.db in the workspace."`
 	Policy     []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
 	Model      string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
@@ -29,8 +30,9 @@ type cli struct {
 	Task       taskCmd       `cmd:"" help:"Define and run reusable tasks."`
 	Run        runCmd        `cmd:"" help:"Inspect, resume and cancel runs."`
 	Schedule   scheduleCmd   `cmd:"" help:"Run tasks at set times."`
+	Routine    routineCmd    `cmd:"" help:"Check, list and trigger the routines in .routines/."`
 	Workflow   workflowCmd   `cmd:"" help:"Run, inspect and draw WORKFLOW.md files."`
-	Serve      serveCmd      `cmd:"" help:"Fire schedules and resume runs, until stopped."`
+	Serve      serveCmd      `cmd:"" help:"Fire schedules and routines, and resume runs, until stopped."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
@@ -65,7 +67,9 @@ func run() int {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal kills the process.
+	// A later signal kills the process. One that follows at once is the same
+	// signal again, sent to the process and then to its group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	command.BindTo(ctx, (*context.Context)(nil))
 
 	a := &app{globals: c.globals}

@@ -204,6 +204,8 @@ func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
 	sc, err := s.Scheduler.Get(ctx, c.ID)
 	if err == nil && sc.Job.Kind == task.JobKind && !c.Detach {
 		err = a.requireModel()
+	} else if err == nil && !c.Detach {
+		err = fmt.Errorf(`schedule %q is no task's: pass --detach, or use "steward routine trigger" for a routine`, c.ID)
 	}
 	if err != nil {
 		return err

@@ -2,13 +2,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/task"
 )
 
@@ -33,7 +38,8 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	cfg.Logger, cfg.Sink = log, eventLogger{log}
 	cfg.Task.Lease, cfg.Task.Concurrency, cfg.Task.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Scheduler.Lease, cfg.Scheduler.Concurrency, cfg.Scheduler.Drain = c.Lease, c.Concurrency, c.Drain
-	cfg.Memory.Lease = c.Lease
+	cfg.Workflow.Lease, cfg.Workflow.Concurrency, cfg.Workflow.Drain = c.Lease, c.Concurrency, c.Drain
+	cfg.Memory.Lease, cfg.Routine.Scheduler = c.Lease, cfg.Scheduler
 	s, err := steward.New(cfg)
 	if err != nil {
 		return err
@@ -44,7 +50,28 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	}
 	log.Info("serving", "workspace", s.Guard.Dir())
 	defer log.Info("stopped")
+	defer reloadOnHangup(ctx, s, log)()
 	return s.Run(ctx)
+}
+
+func reloadOnHangup(ctx context.Context, s *steward.Steward, log *slog.Logger) (stop func()) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return durable.Background(ctx, func(ctx context.Context) {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hangups:
+			}
+			report, err := s.Routines.Reload(ctx)
+			if err = errors.Join(err, (&invalid.Error{Problems: report.Errors}).Err()); err != nil {
+				log.ErrorContext(ctx, "routines reloaded with errors", "error", err)
+			} else {
+				log.InfoContext(ctx, "routines reloaded", "registered", len(report.Registered))
+			}
+		}
+	})
 }
 
 // eventLogger logs what the daemon does.
@@ -52,6 +79,6 @@ type eventLogger struct{ log *slog.Logger }
 
 func (l eventLogger) Emit(ctx context.Context, e event.Event) {
 	if e.Type != task.NoticeCall && e.Type != task.NoticeResult { // Unlike decisions, these hold inputs that are not redacted.
-		l.log.InfoContext(ctx, e.Type, "subject", e.Subject, "data", e.Data)
+		l.log.InfoContext(ctx, e.Type, "subject", e.Subject, "data", string(e.Data))
 	}
 }

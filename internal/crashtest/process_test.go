@@ -22,6 +22,7 @@ import (
 var victims = map[string]func(ctx context.Context, w world, arg string) error{
 	"run":       runVictim,
 	"scheduler": schedulerVictim,
+	"routine":   routineVictim,
 	"ledger":    ledgerVictim,
 }
 
