@@ -142,7 +142,7 @@ func (f *finder) settle(d *tree.Dir, ruled, ci []Command) {
 			usual = append(usual, c)
 		}
 	}
-	for _, c := range usual {
+	for _, c := range withFeatures(usual, ci, d) {
 		f.add(c)
 	}
 }

@@ -114,6 +114,7 @@ func msbuild(r reader, text string) error {
 		r.set("tests")
 		r.Helper = true
 	}
+	r.Helper = r.Helper || r.Has("BenchmarkDotNet", "Nuke.Common", "Cake.Frosting") // Programs that measure or build the others.
 	r.Executable = r.Has("Microsoft.NET.Sdk.Web", "Microsoft.NET.Sdk.BlazorWebAssembly", "Microsoft.NET.Sdk.Worker")
 	for _, output := range project.OutputType {
 		r.Executable = strings.HasSuffix(strings.ToLower(output), "exe")
