@@ -33,6 +33,7 @@ type place struct {
 }
 
 func readDocument(root *outline.Block, r *Requirement) error {
+	unfoldTables(root)
 	d := reader{title: titleOf(root), parallel: map[string][][]find{}}
 	d.visit(root, place{})
 	r.Constraints = d.constraints
@@ -51,10 +52,28 @@ func titleOf(root *outline.Block) *outline.Block {
 	if i < 0 || numbered.MatchString(root.Children[i].Text) && i < len(root.Children)-1 {
 		return nil
 	}
-	if s := classify(root.Children[i].Text); s != unknown && s != section(Functional) {
+	if s := sectionOf(root.Children[i], place{}); s != unknown && s != section(Functional) {
 		return nil
 	}
 	return root.Children[i]
+}
+
+// sectionOf is [classify], but for a title that only sounds like an aside, such as
+// "Related posts": it has acceptance criteria under it, or heads a group of them.
+func sectionOf(b *outline.Block, at place) section {
+	s := classify(b.Text)
+	if s != aside {
+		return s
+	}
+	if at.section == section(Scenario) && b.Kind == outline.Heading && !remarks.MatchString(canonical(b.Text)) {
+		return unknown
+	}
+	for inner := range b.All() {
+		if inner.Kind <= outline.Label && len(inner.Children) > 0 && headsCriteria(inner.Text) {
+			return unknown
+		}
+	}
+	return aside
 }
 
 // visit reads the blocks directly under b, and then its subsections.
@@ -112,7 +131,7 @@ func isStatement(b *outline.Block, at place) bool {
 // enter works out the place of a subsection. A label has no depth of its own, so
 // one that follows an empty "Acceptance criteria" is taken to lie under it.
 func (d *reader) enter(b *outline.Block, at, previous place) place {
-	s := classify(b.Text)
+	s := sectionOf(b, at)
 	isStory := b != d.title && numbered.MatchString(b.Text) && (storyPrefix.MatchString(b.Text) || s == unknown)
 	switch {
 	case b == d.title && s == unknown:

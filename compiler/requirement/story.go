@@ -16,7 +16,7 @@ var (
 	storyPrefix = regexp.MustCompile(`(?i)^[*_]*(?:(?:user )?story|us|requirement|req|需求|要件|用户故事|ユーザーストーリー|요구 ?사항|requisito|anforderung|exigence|требование)[ #-]*\d`)
 	priority    = regexp.MustCompile(`[(（\[][^()（）\[\]]*?\bP(\d)\b[^()（）\[\]]*[)）\]]`)
 	// titleNoise is what templates put before a title, or in place of one.
-	titleNoise = regexp.MustCompile(`(?i)^(?:feature specification|feature|prd|product requirements? document|requirements?(?: document| specification)?|spec(?:ification)?|需求文档|要件定義書|要件文書)\s*(?:[:：–—-]\s*|$)`)
+	titleNoise = regexp.MustCompile(`(?i)^(?:feature specification|feature|prd|product requirements? document|requirements?(?: document| specification)?|spec(?:ification)?|anforderungs(?:dokument|spezifikation)|documento de requisitos|especificación|功能规格(?:说明)?|需求文档|要件定義書|要件文書)\s*(?:[:：–—-]\s*|$)`)
 )
 
 // number gives stories and criteria their ids: the author's where there is one.
@@ -107,8 +107,8 @@ func (d *reader) describe(root *outline.Block, r *Requirement) {
 		switch {
 		case b.Kind == outline.Paragraph && !hints.Starts(b.Text):
 			opening = append(opening, unwrap(b.Text))
-		case b.Kind == outline.Label && canonical(b.Text) == "input":
-			input = strings.Trim(strings.TrimPrefix(prose(b), "User description:"), ` "“”`)
+		case b.Kind == outline.Label && inputLabel.MatchString(canonical(b.Text)):
+			input = strings.Trim(inputLead.ReplaceAllString(prose(b), ""), ` "“”`)
 		case b.Kind <= outline.Label && firstSection == "" && classify(b.Text) == unknown && (b.Kind == outline.Heading || d.title == nil):
 			firstSection = prose(b)
 		}
@@ -130,11 +130,33 @@ func (d *reader) describe(root *outline.Block, r *Requirement) {
 	if len(r.Stories) > 0 {
 		story = r.Stories[0].Description
 	}
-	r.Objective = cmp.Or(r.Objective, stated, strings.Join(goals, "\n"), input, strings.Join(opening, "\n"), firstSection, r.Title, story)
+	if r.Objective == "" {
+		r.Objective = withSolution(root, top, cmp.Or(stated, strings.Join(goals, "\n"), input, strings.Join(opening, "\n"), firstSection, r.Title, story))
+	}
 	if m := quotedName.FindStringSubmatch(r.Objective); m != nil {
 		r.Title = cmp.Or(r.Title, strings.TrimSpace(m[1]+m[2]))
 	}
 }
+
+// withSolution adds what is asked for to an objective that may state only the problem.
+func withSolution(root, top *outline.Block, objective string) string {
+	for _, b := range slices.Concat(top.Children, root.Children) {
+		if b.Kind > outline.Label || !solution.MatchString(canonical(b.Text)) {
+			continue
+		}
+		if text := prose(b); !placeholder.MatchString(text) && !strings.Contains(objective, text) {
+			return strings.TrimSpace(objective + "\n" + text)
+		}
+	}
+	return objective
+}
+
+var (
+	solution = whole(`(describe the |proposed |suggested |desired )?solution( you d like)?|proposal|(解决)?方案|解決策|solución( propuesta)?|lösung(svorschlag)?`)
+	// inputLabel and inputLead come before the request that a specification was written from.
+	inputLabel = whole(`input|entrada|eingabe|entrée|输入|入力|입력`)
+	inputLead  = regexp.MustCompile(`^User description:|^[^:："“]{1,40}[:：]\s*["“]`)
+)
 
 // quotedName matches how an introduction names a feature that its title does not.
 var quotedName = regexp.MustCompile(`^(?:The ["“]([^"”]{3,60})["”]|The ((?:\p{Lu}\S* ){1,6})feature)`)

@@ -49,6 +49,9 @@ var sections = []struct {
 	{stories, whole(`(user )?stories|user scenarios.*|scenarios|用户故事|ユーザーストーリー`)},
 }
 
+// remarks are the asides that are found among criteria too.
+var remarks = whole(`(\pL+ )?notes|open questions|clarifications|references|glossary|definitions`)
+
 func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }
 
 var bracketed = regexp.MustCompile(`[(（][^()（）]*[)）]`)

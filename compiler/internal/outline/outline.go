@@ -37,6 +37,8 @@ type Block struct {
 	Number   string // An ordered item's number, such as "2" or "1.3".
 	Box      bool   // The item has a check box.
 	Ticked   bool
+	Cells    []string // A row's.
+	Header   []string // The cells that head a row's table, if any do.
 	Children []*Block
 
 	rank int // A block lies under the nearest one before it of a lower rank.
@@ -72,6 +74,14 @@ var (
 	rule      = regexp.MustCompile(`^(?:[-*_=]\s*){3,}$`)
 	fence     = regexp.MustCompile("^(```+|~~~+)[^`]*$")
 	item      = regexp.MustCompile(`^(?:[-*+–—](?:\s+|$)|[•◦▪・●‣]\s*|(\d{1,3}(?:\.\d{1,3})*)[.)]\s+|(\d{1,3}(?:\.\d{1,3})+)\s+|[(（]?(\d{1,3})[）、．]\s*|\((\d{1,3})\)\s+)`)
+	// lettered matches "a)", "(b)", "c." and "①", but no abbreviation such as "z. B.".
+	lettered = regexp.MustCompile(`^(?:\(?\pL\)\s+|[①-⑳]\s*|[a-h]\.\s+)((?:[^.]{2}|.$).*)`)
+	// tight matches a number with no space before Chinese, Japanese or Korean.
+	tight = regexp.MustCompile(`^(\d{1,3})[.)]([\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}“「].*)`)
+	// folding matches the tags that fold a part of an issue away, and the title between them.
+	folding = regexp.MustCompile(`(?i)^(?:</?details[^>]*>\s*)?(?:<summary>(?:<\w+>)*(.*?)(?:</\w+>)*</summary>)?$`)
+	// starred matches a nested item of wiki markup, which has a star for each level.
+	starred   = regexp.MustCompile(`^\*(\*{1,5})\s+([^*]*)$`)
 	box       = regexp.MustCompile(`^(?:(?:[-*]\s*)?\[([ xX~-]?)\]\*?\s+|([☐☑☒✅])\s*)`)
 	divider   = regexp.MustCompile(`^\|?(?:\s*:?-+:?\s*\|)+(?:\s*:?-+:?\s*)?$`)
 	boldLabel = regexp.MustCompile(`^(?:\*\*|__)([^*]+?)(?:[:：]\s*(?:\*\*|__)|(?:\*\*|__)\s*(?:[:：]|$))\s*(.*)$`)
@@ -86,9 +96,10 @@ type Hints struct {
 
 type parser struct {
 	Hints
-	stack []*Block
-	open  *Block // What a wrapped line continues.
-	more  []string
+	stack  []*Block
+	open   *Block // What a wrapped line continues.
+	more   []string
+	header []string // Of the table being read.
 }
 
 // Parse returns a heading with no text that holds the document, whose first line has the given number.
@@ -119,9 +130,17 @@ func (p *parser) read(lines []string, number int) int {
 		next, _ = trim(lines[1])
 	}
 	b := &Block{Kind: Paragraph, Text: line, Line: number, rank: itemRank + indent}
+	if !strings.HasPrefix(line, "|") {
+		p.header = nil
+	}
 	switch {
 	case line == "" || rule.MatchString(line) || divider.MatchString(line):
 		p.close()
+	case folding.MatchString(line):
+		p.close()
+		if title := folding.FindStringSubmatch(line)[1]; title != "" {
+			p.add(&Block{Kind: Label, Text: title, Line: number, rank: labelRank})
+		}
 	case fence.MatchString(line):
 		marker, end := fence.FindStringSubmatch(line)[1], 1
 		for end < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[end]), marker) {
@@ -138,7 +157,10 @@ func (p *parser) read(lines []string, number int) int {
 		}
 		p.add(b)
 	case strings.HasPrefix(line, "|"):
-		if !divider.MatchString(next) {
+		if divider.MatchString(next) {
+			p.header = cells(line)
+		} else {
+			b.Cells, b.Header = cells(line), p.header
 			b.Kind, b.Text = Row, strings.Join(strings.Fields(strings.Trim(line, "|")), " ")
 			p.add(b)
 		}
@@ -155,9 +177,24 @@ func (p *parser) read(lines []string, number int) int {
 	return 1
 }
 
+var cell = regexp.MustCompile(`\|((?:\\.|[^|])*)`)
+
+func cells(row string) (texts []string) {
+	for _, m := range cell.FindAllStringSubmatch(strings.TrimSuffix(row, "|"), -1) {
+		texts = append(texts, strings.TrimSpace(strings.ReplaceAll(m[1], `\|`, "|")))
+	}
+	return texts
+}
+
 func readItem(b *Block) bool {
 	if m := item.FindStringSubmatch(b.Text); m != nil {
 		b.Kind, b.Number, b.Text = Item, strings.Join(m[1:], ""), b.Text[len(m[0]):]
+	} else if m := lettered.FindStringSubmatch(b.Text); m != nil {
+		b.Kind, b.Text = Item, m[1]
+	} else if m := tight.FindStringSubmatch(b.Text); m != nil {
+		b.Kind, b.Number, b.Text = Item, m[1], m[2]
+	} else if m := starred.FindStringSubmatch(b.Text); m != nil {
+		b.Kind, b.Text, b.rank = Item, m[2], b.rank+len(m[1])
 	}
 	if m := box.FindStringSubmatch(b.Text); m != nil {
 		b.Kind, b.Box, b.Text = Item, true, b.Text[len(m[0]):]
