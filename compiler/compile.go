@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/steward/steward/analyzer"
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/requirement"
@@ -196,7 +198,7 @@ func jobID(r requirement.Requirement) string {
 
 // slug keeps the first few ASCII words of s.
 func slug(s string) (out string) {
-	for _, word := range strings.FieldsFunc(strings.ToLower(s), func(r rune) bool {
+	for _, word := range strings.FieldsFunc(unaccented(strings.ToLower(s)), func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	}) {
 		if len(out)+len(word) > 32 {
@@ -205,6 +207,15 @@ func slug(s string) (out string) {
 		out += "-" + word
 	}
 	return strings.TrimPrefix(out, "-")
+}
+
+func unaccented(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return r
+	}, norm.NFD.String(strings.ReplaceAll(s, "ß", "ss")))
 }
 
 // summary shortens text to a title.

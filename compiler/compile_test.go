@@ -137,6 +137,19 @@ func TestScope(t *testing.T) {
 	assert.False(t, n.Ownership.Owns("web/dist/a.js") || n.Ownership.Owns("a.ts") || n.Ownership.Owns("web/../a.ts"))
 }
 
+func TestPartlyNamedScopeWarns(t *testing.T) {
+	assert.Contains(t, strings.Join(compile(t, input("It has a button", "a/b.rs logs it")).Warnings, "\n"), "Some criteria of implement name no files")
+	assert.Empty(t, compile(t, input("a/b.rs logs it")).Warnings)
+}
+
+func TestIDsKeepAccentedLetters(t *testing.T) {
+	in := input("It works")
+	in.Requirement.Stories = []requirement.Story{{ID: "a", Title: "Crear álbum"}, {ID: "b", Title: "Größe ändern"}}
+	p := compile(t, in)
+	node(t, p, "implement-1-crear-album")
+	node(t, p, "implement-2-grosse-andern")
+}
+
 func TestOverlapIsSerializedOrFails(t *testing.T) {
 	in := input("It works")
 	in.Requirement.Stories = []requirement.Story{

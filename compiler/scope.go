@@ -106,6 +106,9 @@ func (j *job) scope(w *work) []string {
 		w.unplaced = true
 		return tidy(append(named, under(j.application())))
 	}
+	if len(w.tasks) == 0 {
+		j.warn("Some criteria of %s name no files, yet it owns only the folders of the files that are named. Name the others too if they lie elsewhere.", w.id)
+	}
 	return scope
 }
 
