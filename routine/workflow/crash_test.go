@@ -37,7 +37,7 @@ func sagaEngine(t *testing.T, dir string, now time.Time, reach func(point string
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
 	tools := new(porttest.Tools)
-	for _, name := range strings.Fields("reserve release charge refund ship") {
+	for name := range strings.FieldsSeq("reserve release charge refund ship") {
 		tools.Handle(tool.Spec{Name: name, Idempotent: name == "reserve"}, func(_ context.Context, c tool.Call) (tool.Result, error) {
 			var in struct{ Of string }
 			assert.NoError(t, json.Unmarshal(c.Input, &in))

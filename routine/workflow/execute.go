@@ -145,7 +145,7 @@ func (x *execution) forward(caller context.Context, f frame) (_ *jsontree.Node, 
 		defer stop()
 	}
 	result, err := x.workflow(bounded, f, x.run.CreatedAt)
-	return result, ctx.Err() != nil && !errors.Is(context.Cause(ctx), context.DeadlineExceeded), err
+	return result, ctx.Err() != nil && !durable.HandedOver(ctx) && !errors.Is(context.Cause(ctx), context.DeadlineExceeded), err
 }
 
 // heed cancels the work if that has been asked for.

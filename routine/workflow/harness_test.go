@@ -43,7 +43,7 @@ func broken(context.Context, tool.Call) (tool.Result, error) {
 
 func newHost(t *testing.T) *host {
 	h := &host{t: t, stores: inmem.New(), tools: new(porttest.Tools), clock: porttest.NewClock(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)), files: fstest.MapFS{}}
-	for _, name := range strings.Fields("a b c d undo asked denied") {
+	for name := range strings.FieldsSeq("a b c d undo asked denied") {
 		h.tools.Handle(tool.Spec{Name: name}, echo)
 	}
 	h.tools.Handle(tool.Spec{Name: "look", ReadOnly: true}, echo).Handle(tool.Spec{Name: "fail"}, broken)

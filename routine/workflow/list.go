@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -178,10 +179,8 @@ type arm struct{ from, to, join int }
 func (l list) advance(i int, chosen string, within []arm) (int, []arm) {
 	s, at := l.steps[i], l.skip(i+1)
 	jumped := chosen != "" || s.next != ""
-	if chosen != "" {
-		at = l.index[chosen]
-	} else if s.next != "" {
-		at = l.index[s.next]
+	if jumped {
+		at = l.index[cmp.Or(chosen, s.next)]
 	} else if s.kind == "branch" && len(s.arms) > 0 && at == s.arms[0] {
 		at = s.join // No arm was chosen, and no step stands before the first.
 	}

@@ -95,6 +95,28 @@ func TestCancelCleansUpWithTheStoredEntry(t *testing.T) {
 	assert.Equal(t, `a undo d{"done":["a"]}`, h.called())
 }
 
+func TestTheCallersContextEnds(t *testing.T) {
+	for cause, want := range map[error]struct {
+		status workflow.Status
+		calls  string
+	}{
+		work.ErrStopping:         {workflow.Completed, "a stop b"},
+		context.Canceled:         {workflow.Cancelled, "a stop undo"},
+		context.DeadlineExceeded: {workflow.Failed, "a stop undo"},
+	} {
+		h := newHost(t)
+		ctx, cancel := context.WithCancelCause(t.Context())
+		h.tools.Handle(tool.Spec{Name: "stop"}, func(context.Context, tool.Call) (tool.Result, error) {
+			cancel(cause)
+			return tool.Result{}, nil
+		})
+		run, err := h.Run(ctx, workflow.Request{Source: h.define("main", `steps: [<a, compensation: undo}, <undo}, <stop}, <b}]`)})
+		require.Error(t, err)
+		assert.Equal(t, want.status, h.tick(run).Status, cause)
+		assert.Equal(t, want.calls, h.called(), cause)
+	}
+}
+
 type secret struct{}
 
 func TestInsideAParent(t *testing.T) {
@@ -121,4 +143,11 @@ func TestInsideAParent(t *testing.T) {
 		assert.JSONEq(t, `"routine:r value"`, string(run.Result))
 	}
 	assert.Equal(t, "a tell", h.called())
+
+	req.Source, req.Parent.Key = h.define("inner", `steps: [{id: s, kind: suspend, resume: {on: go}}]`), "fire/2"
+	orphan, _ := h.Run(ctx, req)
+	require.NoError(t, h.stores.Work.Release(ctx, claims[0].Lease, time.Time{}))
+	_, err = h.Cancel(ctx, outer.ID)
+	require.NoError(t, err)
+	assert.Equal(t, workflow.Cancelled, h.tick(orphan).Status)
 }
