@@ -51,7 +51,7 @@ func TestBadModules(t *testing.T) {
 		`await new Promise(() => {})`:             "never settles",
 		`const f = () => f(); f()`:                "limit of 2000",
 		`const a = {}; a.a = a; export default a`: "circular",
-		strings.Repeat("(", 2000):                 "limit of 1000",
+		strings.Repeat("(", 99999):                "Maximum nesting depth",
 		strings.Repeat(" ", 1<<20):                "limit of 256 KiB",
 	} {
 		_, err := js.Loader{}.Load(t.Context(), "entry.mjs", files{"entry.mjs": text}.read)

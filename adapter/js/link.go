@@ -11,10 +11,7 @@ import (
 	"github.com/steward/steward/port/clock"
 )
 
-const (
-	maxFileBytes = 256 << 10
-	maxNesting   = 1000
-)
+const maxFileBytes = 256 << 10
 
 // newRuntime returns an interpreter that can reach nothing. A source map
 // comment would make its parser read a file.
@@ -40,11 +37,10 @@ func (l *linker) load(name string) (*sobek.SourceTextModuleRecord, error) {
 		return nil, fmt.Errorf("%s is not a JavaScript module: its name must end in .mjs or .js", name)
 	}
 	text, err := l.read(name)
-	if err == nil {
-		err = checkSize(name, text)
-	}
 	if err != nil {
 		return nil, err
+	} else if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", name, maxFileBytes>>10)
 	}
 	m, err := sobek.ParseModule(name, text, l.resolve, parser.WithDisableSourceMaps)
 	l.modules[name] = m
@@ -61,25 +57,6 @@ func (l *linker) resolve(importer any, specifier string) (sobek.ModuleRecord, er
 		}
 	}
 	return nil, fmt.Errorf("cannot import %q from here", specifier)
-}
-
-// checkSize refuses text on which the parser, which recurses, might run out of stack.
-func checkSize(name, text string) error {
-	if len(text) > maxFileBytes {
-		return fmt.Errorf("%s is larger than the limit of %d KiB", name, maxFileBytes>>10)
-	}
-	depth := 0
-	for _, r := range text {
-		switch r {
-		case '(', '[', '{':
-			if depth++; depth > maxNesting {
-				return fmt.Errorf("%s has brackets nested deeper than the limit of %d", name, maxNesting)
-			}
-		case ')', ']', '}':
-			depth = max(0, depth-1)
-		}
-	}
-	return nil
 }
 
 // defaultExport evaluates a module with its imports.
