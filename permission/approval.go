@@ -10,6 +10,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
 )
 
 const maxNote = 4096
@@ -68,8 +69,9 @@ type Approval struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Answer    *Answered `json:"answer,omitempty"`
 
-	Key  string `json:"key,omitempty"`  // The same for each approval of the same call.
-	Unit string `json:"unit,omitempty"` // The unit of work that an answer wakes.
+	Key   string     `json:"key,omitempty"`  // The same for each approval of the same call.
+	Unit  string     `json:"unit,omitempty"` // The unit of work that an answer wakes.
+	Lease work.Lease `json:"-"`              // Under which it is written; it is not stored.
 }
 
 // Answer is what a person says to an approval.
@@ -212,7 +214,7 @@ func (g *Guard) change(ctx context.Context, a *Approval, to ApprovalStatus, answ
 		next.Answer = answer
 	}
 	e := next.event(EventApprovalChanged, g.now())
-	if err := g.stores.Approvals.Change(ctx, ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Event: e}); err != nil {
+	if err := g.stores.Approvals.Change(ctx, ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Event: e, Lease: a.Lease}); err != nil {
 		return err
 	}
 	*a = next

@@ -66,6 +66,7 @@ func (s *Session) settleOnce(ctx context.Context, req *request) (outcome, error)
 	}
 	// The id follows from the call's history, so two processes cannot both add one.
 	a.ID, a.Key, a.ExpiresAt = "apr_"+digest(key, last.ID)[:20], key, a.CreatedAt.Add(s.guard.ttl)
+	a.Lease = s.lease()
 	e := a.event(EventApprovalRequested, a.CreatedAt)
 	if err := s.guard.stores.Approvals.Create(ctx, a, e); err != nil {
 		return outcome{}, fmt.Errorf("store approval: %w", err)
@@ -107,6 +108,7 @@ func (s *Session) binds(a *Approval) bool {
 // resume settles a call by its stored approval and by d, the rules' present view.
 func (s *Session) resume(ctx context.Context, d Decision, a Approval) (o outcome, err error) {
 	g := s.guard
+	a.Lease = s.lease()
 	o = outcome{Decision: d}
 	switch status := a.at(g.now()).Status; {
 	case status == ApprovalExpired:

@@ -53,6 +53,7 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 		return Answer{}, ErrUnattended
 	}
 	a.ID, a.Key, a.ExpiresAt = id, key, now.Add(cmp.Or(q.TTL, g.ttl))
+	a.Lease = s.lease()
 	e := a.event(EventApprovalRequested, now)
 	if err := g.stores.Approvals.Create(ctx, a, e); err != nil {
 		return Answer{}, fmt.Errorf("store approval: %w", err)

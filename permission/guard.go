@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 )
 
 // Config configures a [Guard].
@@ -150,11 +151,11 @@ func (g *Guard) Forget(ctx context.Context, scope string) error {
 }
 
 // record logs a decision. If that fails, the call must not go ahead.
-func (g *Guard) record(ctx context.Context, call *tool.Call, o *outcome) error {
+func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o *outcome) error {
 	r := Record{
 		Time: g.now(), RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Scope: call.Scope,
 		Tool: call.Name, Input: excerpt(string(call.Input), maxLogged), Decision: o.Decision,
-		ApprovalID: o.approval.ID, AnsweredBy: o.by,
+		ApprovalID: o.approval.ID, AnsweredBy: o.by, Lease: lease,
 	}
 	if s := g.stores.Decisions; s != nil {
 		if err := s.Append(ctx, r); err != nil {

@@ -24,6 +24,9 @@ const (
 const (
 	readTool  = "read_file"
 	writeTool = "write_file"
+
+	shellTool   = "shell"
+	programTool = "command_execute"
 )
 
 // Rule gives a verdict to the calls that it matches. A matching deny always

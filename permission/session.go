@@ -11,6 +11,7 @@ import (
 
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 )
 
 // Caller is who makes the calls of a [Session].
@@ -23,6 +24,9 @@ type Caller struct {
 	Grants     *Grants
 	Unattended Unattended
 	Unit       string // The outermost unit of work, which an answer wakes.
+	// Token is that of the caller's lease on Unit. Once the lease is lost, the
+	// session stores nothing, and so allows nothing. Zero means no such fence.
+	Token int64
 }
 
 // Session is a [tool.Dispatcher] for one caller. It is safe for concurrent use.
@@ -208,7 +212,7 @@ func (s *Session) authorize(ctx context.Context, req *request) (*Permit, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := s.guard.record(ctx, &req.call, &o); err != nil {
+	if err := s.guard.record(ctx, s.lease(), &req.call, &o); err != nil {
 		return nil, err
 	}
 	switch {
@@ -262,3 +266,5 @@ func (p *Permit) Dispatch(ctx context.Context) (result tool.Result, err error) {
 	}()
 	return p.session.guard.tools.Dispatch(context.WithValue(ctx, permitKey{}, p), p.request.call)
 }
+
+func (s *Session) lease() work.Lease { return work.Lease{Unit: s.caller.Unit, Token: s.caller.Token} }

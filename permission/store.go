@@ -6,9 +6,13 @@ import (
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
 )
 
 // Stores are where a [Guard] keeps what outlives a call. Each may be nil.
+//
+// An approval, change or record whose Lease has a token is stored only while
+// that lease is held. Otherwise the store returns [work.ErrLeaseLost].
 type Stores struct {
 	Approvals ApprovalStore // Nil means that no call can wait.
 	Decisions DecisionLog   // Nil means that decisions are not stored.
@@ -51,6 +55,7 @@ type ApprovalChange struct {
 	From, To ApprovalStatus
 	Answer   *Answered // If set, it is stored, and the approval's unit is woken.
 	Event    event.Event
+	Lease    work.Lease
 }
 
 // DecisionLog keeps a record of each decision.
@@ -78,8 +83,9 @@ type Record struct {
 	Tool      string    `json:"tool"`
 	Input     string    `json:"input"` // The start of it, with secrets redacted.
 	Decision
-	ApprovalID string `json:"approval_id,omitempty"`
-	AnsweredBy string `json:"answered_by,omitempty"`
+	Lease      work.Lease `json:"-"` // Under which it is written.
+	ApprovalID string     `json:"approval_id,omitempty"`
+	AnsweredBy string     `json:"answered_by,omitempty"`
 }
 
 // RecordQuery selects records.

@@ -62,6 +62,7 @@ func (c *check) weigh(p *part) finding {
 	var t tally
 	for _, policy := range c.policies {
 		c.count(&t, policy, p)
+		c.countSibling(&t, policy, p)
 	}
 	if !p.aside && t.deny == nil {
 		if grant := c.granted(p); grant != nil {
@@ -112,6 +113,28 @@ func (c *check) count(t *tally, policy *Policy, p *part) {
 	for rules := range policy.forTool(p.tool) {
 		for _, r := range c.candidates(buf[:0], rules, p) {
 			if r.inForce(c.principal, c.env.Now) && c.inScope(r, p) {
+				t.add(r, c.fit(r, p))
+			}
+		}
+	}
+}
+
+// countSibling lets a command that is denied to one of the two built-in command
+// tools be denied to the other too. A deny of a whole tool stays with that tool.
+func (c *check) countSibling(t *tally, policy *Policy, p *part) {
+	sibling := shellTool
+	if p.tool == shellTool {
+		sibling = programTool
+	} else if p.tool != programTool {
+		return
+	}
+	if p.command == nil {
+		return
+	}
+	var buf [16]*rule
+	for rules := range policy.forTool(sibling) {
+		for _, r := range appendCandidates(buf[:0], p.command, rules, c.principal) {
+			if r.Effect == Deny && r.inForce(c.principal, c.env.Now) && c.inScope(r, p) {
 				t.add(r, c.fit(r, p))
 			}
 		}

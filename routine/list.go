@@ -12,6 +12,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 )
@@ -152,7 +153,7 @@ func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registrat
 }
 
 func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, call tool.Call) (*Missing, error) {
-	session, err := s.session(w, r, "")
+	session, err := s.session(w, r, work.Lease{})
 	if err != nil {
 		return nil, err
 	}

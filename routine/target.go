@@ -16,6 +16,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -29,8 +30,8 @@ var (
 )
 
 // session opens the guard for a routine, which sees every tool and is granted none.
-func (s *Service) session(w *workspace, r Routine, fireID string) (*permission.Session, error) {
-	c := permission.Caller{Principal: r.Principal(), Scope: r.Principal(), RunID: fireID, Unit: fireID, Unattended: r.Unattended}
+func (s *Service) session(w *workspace, r Routine, fire work.Lease) (*permission.Session, error) {
+	c := permission.Caller{Principal: r.Principal(), Scope: r.Principal(), RunID: fire.Unit, Unit: fire.Unit, Token: fire.Token, Unattended: r.Unattended}
 	if w.Dir != s.cfg.Guard.Dir() {
 		c.Grants = &permission.Grants{Dir: w.Dir, Tools: []string{"*"}}
 	}
@@ -83,7 +84,7 @@ func (f firing) runTool(ctx context.Context, t Target) (json.RawMessage, error) 
 		return nil, classError{fmt.Errorf("interrupted: the call to %s has no result, and may have had its effect", call.Name), "interrupted"}
 	}
 
-	session, err := f.session(f.w, f.Routine, f.ID)
+	session, err := f.session(f.w, f.Routine, f.Parent.Lease)
 	if err != nil {
 		return nil, err
 	}

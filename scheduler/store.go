@@ -82,7 +82,7 @@ type FireStore interface {
 	// has a fire with the same non-empty Key, it returns that fire, and drops the
 	// events about the new one. It returns [store.ErrNotFound], and stores
 	// nothing, if a schedule is gone.
-	Add(ctx context.Context, fires []Fire, events []event.Event) ([]Fire, error)
+	Add(ctx context.Context, b Batch) ([]Fire, error)
 
 	// Save stores each change whose lease is held, and returns the ids of the
 	// other fires.
@@ -96,6 +96,13 @@ type FireStore interface {
 
 	// Unfinished counts, by schedule, the fires that have not ended.
 	Unfinished(ctx context.Context, scheduleIDs []string) (map[string]int, error)
+}
+
+// Batch is new fires, with the events about them.
+type Batch struct {
+	Fires  []Fire
+	Events []event.Event
+	Keep   map[string]Keep // By schedule, for those that get a fire which has ended already; as in a [Change].
 }
 
 // Change is one step of a fire, made under its lease. It leaves the fields

@@ -68,6 +68,7 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 	now := s.now()
 	fires, fireIDs := make([]Fire, len(triggers)), id.Series("fire", now, len(triggers))
 	var events []event.Event
+	keep := map[string]Keep{}
 	for i, t := range triggers {
 		sc := schedules[t.ScheduleID]
 		if err := sc.usable(t.ScheduleID); err != nil {
@@ -76,14 +77,14 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 		f := sc.newFire(fireIDs[i], now)
 		if t.Automatic && (sc.Paused || sc.room(unfinished[sc.ID], 1) == 0) {
 			f = sc.passed(fireIDs[i], Skipped, now, Span{}, now)
-			events = append(events, fireEvent(EventFireEnded, f, now))
+			events, keep[sc.ID] = append(events, fireEvent(EventFireEnded, f, now)), sc.Keep.orDefault()
 		} else {
 			unfinished[sc.ID]++
 		}
 		f.Triggered, f.Key, f.Data = true, t.Key, t.Data
 		fires[i] = f
 	}
-	if fires, err = s.cfg.Stores.Fires.Add(ctx, fires, events); err != nil {
+	if fires, err = s.cfg.Stores.Fires.Add(ctx, Batch{fires, events, keep}); err != nil {
 		return nil, err
 	}
 	s.worker.Bell.Ring()

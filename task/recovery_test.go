@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/tool"
@@ -123,6 +124,9 @@ func TestLostLeaseStopsTheOldWorker(t *testing.T) {
 	run, err := h.run()
 	require.ErrorIs(t, err, work.ErrLeaseLost)
 	assert.Zero(t, run.Turns)
+	decisions, err := h.guard.Decisions(t.Context(), permission.RecordQuery{})
+	require.NoError(t, err)
+	assert.Empty(t, decisions.Items)
 	assert.Empty(t, h.tools.Calls())
 }
 

@@ -11,9 +11,9 @@ import (
 
 type fires struct{ *schedulerState }
 
-func (s fires) Add(ctx context.Context, made []scheduler.Fire, events []event.Event) ([]scheduler.Fire, error) {
+func (s fires) Add(ctx context.Context, b scheduler.Batch) ([]scheduler.Fire, error) {
 	return get(ctx, s.db, func() ([]scheduler.Fire, error) {
-		made, err := clone(made)
+		made, err := clone(b.Fires)
 		if err != nil {
 			return nil, err
 		}
@@ -22,8 +22,11 @@ func (s fires) Add(ctx context.Context, made []scheduler.Fire, events []event.Ev
 				return nil, notFound("schedule", f.ScheduleID)
 			}
 		}
-		for i, id := range s.addFires(made, events) {
+		for i, id := range s.addFires(made, b.Events) {
 			made[i] = *s.fires.find(id)
+		}
+		for id, keep := range b.Keep {
+			s.pruneFires(id, keep)
 		}
 		return clone(made)
 	})

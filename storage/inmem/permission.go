@@ -24,11 +24,12 @@ func (d *db) permissionStores() permission.Stores {
 type approvals struct{ *db }
 
 func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Event) error {
+	lease := a.Lease
 	a, err := clone(a)
 	if err != nil {
 		return err
 	}
-	return s.do(ctx, func() error {
+	return s.doFenced(ctx, lease, func() error {
 		if s.permission.approvals.find(a.ID) != nil {
 			return conflict("approval", a.ID)
 		}
@@ -56,7 +57,7 @@ func (s approvals) Change(ctx context.Context, c permission.ApprovalChange) erro
 	if err != nil {
 		return err
 	}
-	return s.do(ctx, func() error {
+	return s.doFenced(ctx, c.Lease, func() error {
 		a := s.permission.approvals.find(c.ID)
 		if a == nil {
 			return notFound("approval", c.ID)
@@ -82,11 +83,12 @@ func (s approvals) Forget(ctx context.Context, scope string) error {
 type decisions struct{ *db }
 
 func (s decisions) Append(ctx context.Context, r permission.Record) error {
+	lease := r.Lease
 	r, err := clone(r)
 	if err != nil {
 		return err
 	}
-	return s.do(ctx, func() error {
+	return s.doFenced(ctx, lease, func() error {
 		log := &s.permission.decisions
 		log.put(strconv.FormatInt(log.seq, 10), r)
 		return nil

@@ -41,6 +41,16 @@ func (d *db) fence(l work.Lease) error {
 	return nil
 }
 
+// doFenced is do for a write that may be made under a lease, which must then be held.
+func (d *db) doFenced(ctx context.Context, l work.Lease, f func() error) error {
+	return d.do(ctx, func() error {
+		if l.Token != 0 && d.fence(l) != nil {
+			return work.ErrLeaseLost
+		}
+		return f()
+	})
+}
+
 // release parks a leased unit. The zero time makes it ready at once.
 func (d *db) release(id string, until time.Time) {
 	u := d.work[id]

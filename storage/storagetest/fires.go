@@ -52,7 +52,7 @@ func fireCases() map[string]func(env) {
 			}
 			got := e.addFires(keyed("a", "f1"), keyed("a", "f2"), keyed("b", "f3"))
 			e.Equal([]scheduler.Fire{keyed("a", "f1"), keyed("a", "f1"), keyed("b", "f3")}, got)
-			got, err := e.Scheduler.Fires.Add(e.ctx, []scheduler.Fire{keyed("a", "f4")}, []event.Event{{Type: "dropped", Subject: "f4", Time: epoch}})
+			got, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{Fires: []scheduler.Fire{keyed("a", "f4")}, Events: []event.Event{{Type: "dropped", Subject: "f4", Time: epoch}}})
 			e.NoError(err)
 			e.Equal("f1", got[0].ID)
 			e.Len(e.claimFires(0), 2)
@@ -73,6 +73,15 @@ func fireCases() map[string]func(env) {
 				e.Equal(scheduler.Pending, claims[0].Fire.Status)
 				e.saveFires(ending(claims[0], scheduler.Failed))
 			}
+		},
+		"fires that are born ended are pruned too": func(e env) {
+			e.putSchedule("a", "job", 0)
+			_, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{
+				Fires: []scheduler.Fire{newFire("a", "old", scheduler.Skipped), newFire("a", "new", scheduler.Skipped)},
+				Keep:  map[string]scheduler.Keep{"a": {Failed: 1, Others: 1}},
+			})
+			e.NoError(err)
+			e.Equal([]string{"new"}, e.fireIDs(scheduler.FireQuery{}))
 		},
 		"failures in a row are counted": func(e env) {
 			e.putSchedule("a", "job", 0)
@@ -147,7 +156,7 @@ func ending(c scheduler.Change, status scheduler.Status) scheduler.Change {
 }
 
 func (e env) addFires(fires ...scheduler.Fire) []scheduler.Fire {
-	stored, err := e.Scheduler.Fires.Add(e.ctx, fires, nil)
+	stored, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{Fires: fires})
 	e.NoError(err)
 	return stored
 }

@@ -84,7 +84,7 @@ func Scheduler(t *testing.T, open Open) {
 			e.Empty(e.fireIDs(scheduler.FireQuery{}))
 			e.Empty(e.claim(work.ClaimRequest{Unit: "f", Term: term(time.Hour)}))
 			e.Equal([]string{"removed"}, e.logged())
-			_, err = e.Scheduler.Fires.Add(e.ctx, []scheduler.Fire{newFire("a", "late", scheduler.Pending)}, nil)
+			_, err = e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{Fires: []scheduler.Fire{newFire("a", "late", scheduler.Pending)}})
 			e.ErrorIs(err, store.ErrNotFound)
 		},
 	})

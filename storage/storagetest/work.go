@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
 )
@@ -44,6 +45,16 @@ func Work(t *testing.T, open Open) {
 			e.Equal([]work.Lease{old.Lease}, lost)
 			e.ErrorIs(e.Work.Release(e.ctx, old.Lease, epoch), work.ErrLeaseLost)
 			e.ErrorIs(e.Task.Runs.Save(e.ctx, old), work.ErrLeaseLost)
+
+			for _, c := range []struct {
+				work.Lease
+				want error
+			}{{old.Lease, work.ErrLeaseLost}, {got[0].Lease, nil}} {
+				a := permission.Approval{ID: "a", Status: permission.ApprovalAllowed, Lease: c.Lease}
+				e.ErrorIs(e.Permission.Approvals.Create(e.ctx, a, note("asked")), c.want)
+				e.ErrorIs(e.Permission.Approvals.Change(e.ctx, permission.ApprovalChange{ID: "a", From: a.Status, To: permission.ApprovalUsed, Lease: c.Lease, Event: note("used")}), c.want)
+				e.ErrorIs(e.Permission.Decisions.Append(e.ctx, permission.Record{Time: epoch, Lease: c.Lease}), c.want)
+			}
 		},
 		"renewing keeps a lease, even a lapsed one that nobody claimed": func(e env) {
 			c := e.startRun("t", "r")

@@ -26,9 +26,9 @@ func (c conn) firstFire(condition string, args ...any) (f scheduler.Fire, err er
 	return f, err
 }
 
-func (s fires) Add(ctx context.Context, made []scheduler.Fire, events []event.Event) (stored []scheduler.Fire, err error) {
+func (s fires) Add(ctx context.Context, b scheduler.Batch) (stored []scheduler.Fire, err error) {
 	scheduleIDs := map[string]bool{}
-	for _, f := range made {
+	for _, f := range b.Fires {
 		scheduleIDs[f.ScheduleID] = true
 	}
 	err = s.db.update(ctx, func(c conn) error {
@@ -37,8 +37,10 @@ func (s fires) Add(ctx context.Context, made []scheduler.Fire, events []event.Ev
 				return about(err, "schedule", id)
 			}
 		}
-		stored, err = c.addFires(made, events)
-		return err
+		if stored, err = c.addFires(b.Fires, b.Events); err != nil {
+			return err
+		}
+		return c.pruneFires(b.Keep)
 	})
 	return stored, err
 }

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,7 +19,7 @@ type approvals struct{ db *DB }
 func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Event) error {
 	return about(s.db.update(ctx, func(c conn) error {
 		body, err := encode(a)
-		if err != nil {
+		if err = cmp.Or(err, c.fenceIfLeased(a.Lease)); err != nil {
 			return err
 		}
 		n, err := c.count(`INSERT INTO steward_approvals (id, call_key, run_id, scope, status, expires_at, body)
@@ -50,6 +51,9 @@ func (s approvals) List(ctx context.Context, q permission.ApprovalQuery) (store.
 
 func (s approvals) Change(ctx context.Context, change permission.ApprovalChange) error {
 	return about(s.db.update(ctx, func(c conn) error {
+		if err := c.fenceIfLeased(change.Lease); err != nil {
+			return err
+		}
 		a, err := one[permission.Approval](c, "SELECT body FROM steward_approvals WHERE id = ? "+c.ForUpdate, change.ID)
 		if err != nil {
 			return err
@@ -85,6 +89,9 @@ func (s decisions) Append(ctx context.Context, r permission.Record) error {
 		return err
 	}
 	return s.db.update(ctx, func(c conn) error {
+		if err := c.fenceIfLeased(r.Lease); err != nil {
+			return err
+		}
 		return c.exec("INSERT INTO steward_decisions (run_id, scope, decided_at, body) VALUES (?, ?, ?, ?)", r.RunID, r.Scope, r.Time.UnixMilli(), body)
 	})
 }

@@ -41,6 +41,14 @@ func (c conn) fence(l work.Lease) error {
 	return err
 }
 
+// fenceIfLeased is fence for a write that may be made under no lease.
+func (c conn) fenceIfLeased(l work.Lease) error {
+	if l.Token == 0 {
+		return nil
+	}
+	return c.fence(l)
+}
+
 // lostAmong is fence for many leases, and returns those that are not held.
 func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
 	byToken := map[int64][]string{}
