@@ -15,6 +15,7 @@ type planCmd struct {
 	Compile  planCompileCmd  `cmd:"" help:"Compile a requirement into a plan."`
 	Validate planValidateCmd `cmd:"" help:"Check a plan that was edited, and put it in order."`
 	Show     planShowCmd     `cmd:"" help:"Print a plan as a checklist or a diagram."`
+	Run      planRunCmd      `cmd:"" help:"Carry a plan out, on a branch of its own."`
 }
 
 type planFormat struct {

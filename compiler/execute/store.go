@@ -1,5 +1,32 @@
-// Package execute carries a plan out.
 package execute
 
-// Stores is the storage that executions need.
-type Stores struct{}
+import (
+	"context"
+
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/work"
+)
+
+// WorkKind is the kind of an execution in the queue.
+const WorkKind = "plan"
+
+// Stores is the storage that executions need. Both are of one database.
+type Stores struct {
+	Executions Store
+	Work       work.Queue
+}
+
+// Store keeps the latest execution of each key.
+type Store interface {
+	// Latest returns the execution with a key, or store.ErrNotFound.
+	Latest(ctx context.Context, key string) (Execution, error)
+
+	// Create stores a running execution in place of the last one with its key,
+	// and queues its id, leased to the caller. It returns store.ErrConflict,
+	// and changes nothing, if that last one is still running.
+	Create(ctx context.Context, e Execution, term work.Term, events ...event.Event) (work.Lease, error)
+
+	// Save replaces an execution, and takes one that is no longer running out
+	// of the queue. It returns [work.ErrLeaseLost] if the lease is not held.
+	Save(ctx context.Context, lease work.Lease, e Execution, events ...event.Event) error
+}

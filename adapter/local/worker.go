@@ -1,0 +1,63 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/internal/jsonx"
+)
+
+// Worker returns a worker that gives a plan's nodes to an outside command, such
+// as a coding agent. The line is run as by [Workspace.Run], in the node's worktree,
+// with the assignment as JSON on standard input. Its standard output is the report.
+func (w *Workspace) Worker(line string) execute.Worker {
+	return execute.Worker{Run: func(ctx context.Context, a execute.Assignment) (string, error) {
+		input, err := jsonx.Marshal(a)
+		if err != nil {
+			return "", err
+		}
+		return w.Run(ctx, a.Dir, line, string(input)+"\n")
+	}}
+}
+
+// Run runs a line that the user gave with Bash, in a directory of the workspace,
+// and returns its standard output. Unlike a tool's command, it passes no guard
+// and gets the host's environment. It fails unless the line exits with 0.
+func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, error) {
+	if err := checkCommand(line, nil, 0); err != nil {
+		return "", err
+	}
+	if _, err := w.locateDir(ctx, dir); err != nil {
+		return "", err
+	}
+	bash, err := w.env.find(w.dir, "bash")
+	if err != nil {
+		return "", err
+	}
+	dir = anchor(w.dir, dir)
+	// Inside a git hook, these would point the command's git at the user's own tree.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := splitVariable(entry)
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
+	})
+	cmd := &exec.Cmd{Path: bash, Args: []string{"bash", "-c", "--", line}, Dir: dir, Env: append(env, "PWD="+dir)}
+	out, err := w.run(ctx, cmd, input, math.MaxInt64) // Only ctx limits its time.
+	if err != nil || out.ExitCode == 0 {
+		return out.Stdout, err
+	}
+	reason := fmt.Sprintf("exit status %d", out.ExitCode)
+	if out.Signal != nil {
+		reason = "ended by " + *out.Signal
+	}
+	if stderr := strings.TrimSpace(out.Stderr); stderr != "" {
+		reason += ": " + stderr
+	}
+	return out.Stdout, errors.New(reason)
+}

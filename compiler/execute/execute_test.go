@@ -1,0 +1,214 @@
+package execute_test
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/porttest"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/task"
+)
+
+func TestHonestWork(t *testing.T) {
+	h := newHarness(t, "echo old > user", map[string]string{
+		"look": "echo findings",
+		"a":    "echo a > a; git add a; git -c user.name=W -c user.email=w@example.invalid commit -qm Mine",
+		"b":    "echo b > 'b é'", "c": "cat a b* > c",
+	})
+	h.sh(h.repo, "echo staged > user; git add user; echo dirty > user")
+	const state = "git status --porcelain=v2 --branch; cat user; git worktree list"
+	before := h.sh(h.repo, state)
+	look := node("look", "")
+	look.Type, look.ExpectedOutputs[0].Kind = compiler.Analysis, compiler.OutputReport
+	nodes := []compiler.Node{look, after(node("a", "a", "test -s a && echo junk > junk"), "look"), after(node("b", "b*"), "look"), after(node("c", "c", "grep -q b c"), "a", "b")}
+	const want = "look:completed a:completed b:completed c:completed"
+
+	e := h.run(want, nodes...)
+	h.Equal("Do c\nDo b\nDo a\nStart", h.sh(h.repo, "git log --format=%s "+e.Branch))
+	h.Equal("a\nb", h.show(e, "c"))
+	h.NotContains(h.show(e, ""), "junk")
+	h.Equal(before, h.sh(h.repo, state))
+	h.Equal(map[string]string{"look": "findings\n"}, h.given[3].Reports)
+	h.True(e.Criteria[2].Met)
+	h.Contains(e.Criteria[2].Evidence, "c: `grep -q b c` passed after the merge")
+
+	h.Equal(e.ID, h.run(want, nodes...).ID)
+	h.Len(h.given, 4, "nothing is repeated")
+	h.sh(h.repo, "git branch -D "+e.Branch)
+	h.run(want, nodes...)
+	h.Len(h.given, 8, "without its branch it starts afresh")
+}
+
+func TestFalseClaims(t *testing.T) {
+	for script, reason := range map[string]string{
+		"echo Done":                        "no file that it owns has changed",
+		"echo ok > a; touch out; rm user":  "changed outside its scope: user",
+		"echo ok > a":                      "the required out is missing",
+		"echo no > a; touch out":           "`grep -q ok a` exited with 1",
+		"echo ok > a; echo oh >&2; exit 3": "exit status 3: oh",
+		"echo '<<<<<<< ok' > a; touch out": "conflict markers are left in a",
+		"git clone -q . out":               "out is a repository of its own",
+		"echo ok > a; rm .git":             "no longer a worktree",
+	} {
+		t.Run(reason, func(t *testing.T) {
+			h := newHarness(t, "touch user", map[string]string{"a": script, "free": "touch free"})
+			a := node("a", "a out", "grep -q ok a")
+			a.ExpectedOutputs = []compiler.Output{{Kind: compiler.OutputFile, Path: "out", Required: true}}
+			e := h.run("a:failed free:completed next:blocked", a, node("free", "free"), after(node("next", "next"), "a"))
+			h.Contains(e.Nodes[0].Error, reason)
+			h.DirExists(e.Nodes[0].Worktree)
+			h.False(e.Criteria[0].Met)
+			h.Equal("free\nuser", h.sh(h.repo, "git ls-tree --name-only "+e.Branch))
+		})
+	}
+}
+
+func TestWorkerThatHangsOrPanics(t *testing.T) {
+	h := newHarness(t, "", nil)
+	h.cfg.Timeout = time.Nanosecond
+	h.cfg.Worker.Run = func(ctx context.Context, _ execute.Assignment) (string, error) {
+		<-ctx.Done()
+		return "", nil
+	}
+	h.Contains(h.run("a:failed", node("a", "a")).Nodes[0].Error, "timed out")
+	h.cfg.Timeout, h.cfg.Worker.Run = 0, func(context.Context, execute.Assignment) (string, error) { panic("oh") }
+	h.Contains(h.run("a:failed", node("a", "a")).Nodes[0].Error, "panic: oh")
+}
+
+func TestRepair(t *testing.T) {
+	h := newHarness(t, "", map[string]string{"a": "echo no > a", "b": "echo no > b", "fix": "! test -f a || echo ok > a"})
+	e := h.run("a:completed b:failed fix:blocked", node("a", "a", "tee junk < a && grep -q ok a"), after(node("b", "b", "grep -q ok b"), "a"), repair("b"))
+	h.Equal("ok", h.show(e, "a"))
+	h.Equal("a", h.given[1].RepairOf)
+	h.Equal("no\n", h.given[1].Evidence[1].Output)
+	h.Len(e.Nodes[1].Attempts, 3)
+}
+
+func TestMergeThatBreaksAnEarlierCheck(t *testing.T) {
+	h := newHarness(t, "", map[string]string{"a": "touch a", "b": "touch b"})
+	e := h.run("a:completed b:failed", node("a", "a", "test ! -e b"), node("b", "b"))
+	h.Contains(e.Nodes[1].Error, "exited with 1 after the merge")
+	h.Equal("a", h.sh(h.repo, "git ls-tree --name-only "+e.Branch))
+}
+
+func TestSafeConflicts(t *testing.T) {
+	const source = `printf 'package x\n\nimport (\n\t"fmt"\n%b)\n' `
+	h := newHarness(t, source+"'' > x.go; printf 'Log\n=======\n' > CHANGES.rst", map[string]string{
+		"a": source + `'\t"os"\n' > x.go; echo '- a' >> CHANGES.rst; echo a > .gitignore`,
+		"b": source + `'\t"io"\n' > x.go; echo '- b' >> CHANGES.rst; echo b > .gitignore`,
+	})
+	h.together()
+	const files = "x.go CHANGES.rst .gitignore"
+	e := h.run("a:completed b:completed", node("a", files), sharing(node("b", files)))
+	h.Contains(h.show(e, "x.go"), "\t\"fmt\"\n\t\"io\"\n\t\"os\"\n)")
+	h.Equal("Log\n=======\n- a\n- b", h.show(e, "CHANGES.rst"))
+	h.Equal("a\nb", h.show(e, ".gitignore"))
+}
+
+func TestConflictGoesToRepair(t *testing.T) {
+	h := newHarness(t, "echo base > f", map[string]string{"a": "echo a > f", "b": "echo b > f", "fix": "echo b > f"})
+	h.together()
+	e := h.run("a:completed b:completed fix:skipped", node("a", "f"), sharing(node("b", "f")), repair("b"))
+	h.Equal([]execute.Conflict{{Path: "f", Ours: "a", Theirs: "b", Hunks: []execute.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
+	h.Contains(e.Criteria[1].Evidence, `b: the conflict with a in f was resolved, without a's "a"`)
+}
+
+func TestConflictGoesToAPerson(t *testing.T) {
+	for script, reason := range map[string]string{"echo b > f": "conflict markers are left in f", "rm f": "a and b conflict over the whole of f"} {
+		t.Run(reason, func(t *testing.T) {
+			h := newHarness(t, "echo base > f", map[string]string{"a": "echo a > f", "b": script})
+			h.together()
+			nodes := []compiler.Node{node("a", "f"), sharing(node("b", "f")), repair("b")}
+			h.Contains(h.run("a:completed b:failed fix:blocked", nodes...).Nodes[1].Error, reason)
+			e := h.run("a:completed b:failed fix:blocked", nodes...)
+			h.Equal("a", h.show(e, "f"))
+
+			h.sh(e.Nodes[1].Worktree, "echo both > f; git add f")
+			h.Equal("both", h.show(h.run("a:completed b:completed fix:skipped", nodes...), "f"))
+			h.NoDirExists(e.Nodes[1].Worktree)
+		})
+	}
+}
+
+// dying is a store that fails from the given write on, as if its process had been killed.
+type dying struct {
+	execute.Store
+	left int
+}
+
+func (d *dying) Save(ctx context.Context, lease work.Lease, e execute.Execution, events ...event.Event) error {
+	if d.left--; d.left < 0 {
+		return errors.New("killed")
+	}
+	return d.Store.Save(ctx, lease, e, events...)
+}
+
+func TestKillAtEveryWrite(t *testing.T) {
+	for writes := range 10 {
+		t.Run(strconv.Itoa(writes), func(t *testing.T) {
+			h := newHarness(t, "", map[string]string{"a": "echo a >> a", "b": "cat a >> b"})
+			nodes := []compiler.Node{node("a", "a"), after(node("b", "b"), "a")}
+			h.cfg.Stores.Executions = &dying{h.stores.Execute.Executions, writes}
+			e, err := h.runIn(t.Context(), nodes)
+			h.ErrorContains(err, "killed")
+			h.cfg.Stores, h.given = h.stores.Execute, nil
+			stored, err := h.cfg.Stores.Executions.Latest(t.Context(), e.Key)
+			h.NoError(err)
+
+			e = h.run("a:completed b:completed", nodes...)
+			h.Equal("a", h.show(e, "b"))
+			h.Equal("Do b\nDo a\nStart", h.sh(h.repo, "git log --format=%s "+e.Branch))
+			h.Equal("1", h.sh(h.repo, "git worktree list | wc -l"))
+			for _, a := range h.given {
+				h.Contains([]execute.Status{execute.Pending, execute.Running}, stored.Nodes[a.ID[0]-'a'].Status)
+			}
+		})
+	}
+}
+
+func TestGateAndDenyRules(t *testing.T) {
+	h := newHarness(t, "", map[string]string{"a": "touch a"})
+	a := node("a", "a", "test -f a")
+	a.Approval = &compiler.Gate{Reason: "it drops data"}
+	h.Equal("it needs approval: it drops data", h.run("a:failed", a).Nodes[0].Error)
+	h.Empty(h.given)
+
+	var err error
+	h.cfg.Permission.Policy, err = permission.NewPolicy(permission.Rule{Effect: permission.Deny, Tool: "shell", Pattern: "test *", Scope: h.cfg.Git.Dir()})
+	h.NoError(err)
+	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
+	h.ErrorContains(err, "permission denied")
+	h.cfg.Permission.Policy = nil
+	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
+	h.NoError(err)
+}
+
+func TestTaskWorkerKeepsToItsNodeAndResumes(t *testing.T) {
+	h := newHarness(t, "", nil)
+	ctx, interrupt := context.WithCancel(t.Context())
+	write := func(path string) llm.ModelFunc {
+		return porttest.CallTool("write_file", `{"path":"`+path+`","content":"ok"}`)
+	}
+	model := porttest.NewModel(write("src/a"), write("other"), write("src/gen"), porttest.CallTool("shell", `{"command":"touch src/b"}`),
+		func(ctx context.Context, req llm.Request) (llm.Response, error) {
+			interrupt()
+			return porttest.Hang()(ctx, req)
+		}, porttest.Say("Done"))
+	h.cfg.Worker = execute.TaskWorker(task.Config{Stores: h.stores.Task, Model: model})
+	a := node("a", "src/**", "grep -q ok src/a")
+	a.Objective, a.Ownership.Exclude = "Write {{a}}", []string{"src/gen"}
+
+	_, err := h.runIn(ctx, []compiler.Node{a})
+	h.ErrorIs(err, context.Canceled)
+	e := h.run("a:completed", a)
+	h.Equal([]string{"src/a"}, e.Nodes[0].Changed)
+	h.Equal("Done", e.Nodes[0].Report)
+}

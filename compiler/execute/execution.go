@@ -1,0 +1,136 @@
+package execute
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steward/steward/compiler"
+)
+
+// Status is where an execution or one of its nodes stands.
+type Status string
+
+// The statuses. An execution is running, completed or failed.
+const (
+	Pending   Status = "pending"
+	Running   Status = "running"
+	Verified  Status = "verified" // Its work is proved, and waits for its turn to be merged.
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Blocked   Status = "blocked" // It depends on a node that failed.
+	Skipped   Status = "skipped" // The repair node, whose work is listed under the nodes that it repaired.
+)
+
+func (s Status) done() bool  { return s == Completed || s == Skipped }
+func (s Status) ended() bool { return s.done() || s == Failed || s == Blocked }
+
+// Execution is the stored progress of a plan in one repository.
+type Execution struct {
+	ID         string      `json:"id"`
+	Key        string      `json:"key"` // The same whenever this plan is run in this repository.
+	JobID      string      `json:"job_id"`
+	Status     Status      `json:"status"`
+	Branch     string      `json:"branch"` // Holds a commit for each node that changed something.
+	Base       string      `json:"base"`   // The commit at which the branch started.
+	Nodes      []Result    `json:"nodes"`  // In the plan's order.
+	Criteria   []Criterion `json:"criteria"`
+	StartedAt  time.Time   `json:"started_at"`
+	FinishedAt time.Time   `json:"finished_at,omitzero"`
+}
+
+// Result is what became of a node.
+type Result struct {
+	ID       string    `json:"id"`
+	Status   Status    `json:"status"`
+	Error    string    `json:"error,omitempty"`  // Why it failed or is blocked.
+	Report   string    `json:"report,omitempty"` // The worker's latest.
+	Changed  []string  `json:"changed,omitempty"`
+	Attempts []Attempt `json:"attempts,omitempty"` // The node's own, then its repairs.
+	// Conflicts are those that its latest merge could not resolve by itself.
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+	Worktree  string     `json:"worktree,omitempty"` // Holds its work until that is merged.
+	Base      string     `json:"base,omitempty"`     // The commit that the worktree started from.
+	Commit    string     `json:"commit,omitempty"`   // Its verified work; on the branch once it is completed.
+}
+
+// Attempt is one go at a node, with all that was found out about it.
+type Attempt struct {
+	Node     string     `json:"node"` // The node or its repair node; empty for a person's resolution of a conflict.
+	Evidence []Evidence `json:"evidence"`
+}
+
+// Evidence is one thing that Steward checked for itself.
+type Evidence struct {
+	// Kind is "worker", "scope", "markers", "check", "conflict", "merge",
+	// "merged_check" or the kind of an expected output.
+	Kind    string `json:"kind"`
+	Passed  bool   `json:"passed"`
+	Summary string `json:"summary"`
+	Output  string `json:"output,omitempty"` // The start and end of what a check printed.
+}
+
+// Criterion says whether all the nodes that build or verify a criterion are completed.
+type Criterion struct {
+	ID       string   `json:"id,omitempty"`
+	Text     string   `json:"text"`
+	Met      bool     `json:"met"`
+	Nodes    []string `json:"nodes"`
+	Evidence []string `json:"evidence"` // Lines that each start with a node's id.
+}
+
+// evidence returns that of the latest attempt.
+func (r Result) evidence() []Evidence {
+	if len(r.Attempts) == 0 {
+		return nil
+	}
+	return r.Attempts[len(r.Attempts)-1].Evidence
+}
+
+// record adds to the latest attempt. Copies of r share its lists, so it makes new ones.
+func (r *Result) record(evidence ...Evidence) {
+	all := slices.Concat(r.evidence(), evidence)
+	r.Attempts = slices.Clone(r.Attempts)
+	r.Attempts[len(r.Attempts)-1].Evidence = all
+}
+
+// failure says what did not pass, or returns "".
+func failure(evidence []Evidence) string {
+	var reasons []string
+	for _, e := range evidence {
+		if !e.Passed {
+			reasons = append(reasons, e.Summary)
+		}
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func criteria(plan compiler.Plan, results []Result) []Criterion {
+	all, index := []Criterion{}, map[string]int{}
+	find := func(id, text string) *Criterion {
+		if _, known := index[text]; !known {
+			index[text], all = len(all), append(all, Criterion{ID: id, Text: text, Met: true})
+		}
+		return &all[index[text]]
+	}
+	for _, c := range plan.Criteria {
+		find(c.ID, c.Text)
+	}
+	for i, n := range plan.Nodes {
+		if n.Conditional || n.Type == compiler.Analysis || n.Type == compiler.Design {
+			continue
+		}
+		for _, text := range n.AcceptanceCriteria {
+			c, r := find("", text), results[i]
+			c.Nodes = append(c.Nodes, n.ID)
+			if r.Status != Completed {
+				c.Met, c.Evidence = false, append(c.Evidence, n.ID+": "+r.Error)
+				continue
+			}
+			for _, e := range r.evidence() {
+				c.Evidence = append(c.Evidence, n.ID+": "+e.Summary)
+			}
+		}
+	}
+	return all
+}

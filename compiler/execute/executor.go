@@ -1,0 +1,225 @@
+// Package execute carries a plan out. It gives each node to a worker in a git
+// worktree of its own, checks the result for itself, and merges what is proved
+// onto a branch of its own. Running a plan again goes on where it stopped.
+package execute
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+)
+
+// Config configures an [Executor].
+type Config struct {
+	Stores Stores // Required.
+	Git    Git    // Required.
+	Worker Worker // Required.
+	// Dir is the folder for worktrees, and is required. Keep it out of the user's
+	// working tree, and of ".steward", where the guard rates writes as high risk.
+	Dir string
+	// Permission is the pattern for each node's guard. Its Tools must work in
+	// Dir, and include adapter/local's "shell" for the checks. Its Approver is
+	// also asked about the nodes that have a gate.
+	Permission permission.Config
+	// Setup readies each new worktree, as by installing dependencies. It may be nil.
+	Setup func(ctx context.Context, dir string) error
+
+	Parallel int           // Workers at a time; zero means 4.
+	Repairs  int           // Of one node, at most; zero means 2, and a negative number none.
+	Timeout  time.Duration // Of one attempt's worker; zero means 30 minutes.
+	Lease    time.Duration // How soon a dead process's execution can be resumed; zero means 30 s.
+	// Overlap lets a node run beside those in its SerializedAfter, and leaves
+	// the files that they share to the merge.
+	Overlap bool
+
+	Sink   event.Sink   // Nil means that events go to the log only.
+	Clock  clock.Clock  // Nil means the wall clock.
+	Logger *slog.Logger // Nil means silence.
+}
+
+// Executor runs plans in one repository. It is safe for concurrent use.
+type Executor struct {
+	cfg    Config
+	keeper *durable.Keeper
+}
+
+// New checks cfg and returns an executor. It starts nothing.
+func New(cfg Config) (*Executor, error) {
+	var bad invalid.Error
+	if cfg.Stores.Executions == nil || cfg.Stores.Work == nil {
+		bad.Add("Stores", "is incomplete: take it from storage/sqlite or storage/inmem")
+	}
+	if cfg.Git == nil || cfg.Worker.Run == nil || cfg.Dir == "" {
+		bad.Add("", "Git, Worker and Dir are required")
+	}
+	if cfg.Parallel < 0 || cfg.Timeout < 0 || cfg.Lease < 0 {
+		bad.Add("", "Parallel, Timeout and Lease must not be negative")
+	}
+	var err error
+	cfg.Dir, err = filepath.Abs(cfg.Dir)
+	bad.Merge("Dir", err)
+	if err := bad.Err(); err != nil {
+		return nil, err
+	}
+	cfg.Parallel, cfg.Repairs, cfg.Timeout = cmp.Or(cfg.Parallel, 4), cmp.Or(cfg.Repairs, 2), cmp.Or(cfg.Timeout, 30*time.Minute)
+	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
+	keeper := &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}
+	return &Executor{cfg, keeper}, nil
+}
+
+// ErrFailed means that an execution ended with a node that is not done.
+var ErrFailed = errors.New("plan failed")
+
+// Run carries a plan out from the repository's HEAD, and returns when no node
+// can go further. approved names the nodes whose gates a person has approved.
+// The error is nil only if the execution completed; [ErrFailed] comes with it.
+//
+// Running the same plan again repeats no verified node and retries the failed
+// ones, for as long as the branch exists. If another process is at work on the
+// plan, Run waits for its result. If ctx ends, the execution is left to be resumed.
+func (x *Executor) Run(ctx context.Context, plan compiler.Plan, approved ...string) (Execution, error) {
+	plan.Nodes = slices.Clone(plan.Nodes) // Validate sorts them.
+	if err := plan.Validate(); err != nil {
+		return Execution{}, err
+	}
+	for _, name := range approved {
+		if _, ok := plan.Node(name); !ok {
+			return Execution{}, invalid.Field("approve", "%q is no node of the plan", name)
+		}
+	}
+	e, lease, err := x.acquire(ctx, plan)
+	if err == nil && e.Status == Running {
+		e, err = newRun(x, plan, e, lease, approved).execute(ctx)
+	}
+	if err != nil || e.Status == Completed {
+		return e, err
+	}
+	errs := []error{ErrFailed}
+	for _, r := range e.Nodes {
+		if r.Status == Failed {
+			errs = append(errs, fmt.Errorf("node %s: %s", r.ID, r.Error))
+		}
+	}
+	return e, errors.Join(errs...)
+}
+
+// acquire returns the plan's execution: ended, or running and leased to the caller.
+func (x *Executor) acquire(ctx context.Context, plan compiler.Plan) (Execution, work.Lease, error) {
+	body, err := json.Marshal(plan)
+	if err != nil {
+		return Execution{}, work.Lease{}, err
+	}
+	key := fmt.Sprintf("%x", sha256.Sum256(append(body, x.cfg.Git.Dir()...)))
+	for watching := false; ; watching = true {
+		e, err := x.cfg.Stores.Executions.Latest(ctx, key)
+		switch {
+		case err != nil && !errors.Is(err, store.ErrNotFound), watching && e.Status.ended():
+			return e, work.Lease{}, err
+		case e.Status != Running:
+			e.Key = key
+			if e, lease, err := x.start(ctx, plan, e); !errors.Is(err, store.ErrConflict) {
+				return e, lease, err
+			}
+			continue
+		}
+		claims, err := x.keeper.Claim(ctx, work.ClaimRequest{Unit: e.ID})
+		if err != nil {
+			return e, work.Lease{}, err
+		} else if len(claims) > 0 {
+			e, err = x.cfg.Stores.Executions.Latest(ctx, key) // The last holder may have written since.
+			return e, claims[0].Lease, err
+		}
+		if !watching {
+			event.Emit(ctx, x.cfg.Sink, x.event(e, "plan.waiting", "", "another process holds this plan: waiting until it ends or its lease lapses"))
+		}
+		if err := clock.Sleep(ctx, x.cfg.Clock, 250*time.Millisecond); err != nil {
+			return e, work.Lease{}, err
+		}
+	}
+}
+
+// start creates the execution that follows last, unless that one's result stands.
+func (x *Executor) start(ctx context.Context, plan compiler.Plan, last Execution) (_ Execution, lease work.Lease, err error) {
+	now := x.cfg.Clock.Now().UTC()
+	e := Execution{ID: id.New("plan", now), Key: last.Key, JobID: plan.JobID, Status: Running, Criteria: []Criterion{}, StartedAt: now}
+	var tip string
+	if last.Branch != "" {
+		if tip, err = x.cfg.Git.Tip(ctx, last.Branch); err != nil || tip != "" && last.Status == Completed {
+			return last, lease, err
+		}
+	}
+	e.Nodes = pending(plan)
+	if tip == "" {
+		if e.Branch, e.Base, err = x.newBranch(ctx, plan.JobID+"-"+e.Key[:8]); err != nil {
+			return Execution{}, lease, err
+		}
+	} else {
+		e.Branch, e.Base = last.Branch, last.Base
+		for i, r := range last.Nodes {
+			if r.Status.done() {
+				e.Nodes[i] = r
+			} else if len(r.Conflicts) > 0 && exists(r.Worktree) { // A person may have resolved them.
+				r.Status, r.Error, r.Commit, r.Attempts = Running, "", "", []Attempt{{}}
+				e.Nodes[i] = r
+			}
+		}
+	}
+	started := x.event(e, "plan.started", "", "on branch "+e.Branch)
+	if lease, err = x.cfg.Stores.Executions.Create(ctx, e, x.keeper.Term(), started); err != nil {
+		return Execution{}, lease, fmt.Errorf("store the execution: %w", err)
+	}
+	event.Emit(ctx, x.cfg.Sink, started)
+	return e, lease, nil
+}
+
+func pending(plan compiler.Plan) []Result {
+	results := make([]Result, len(plan.Nodes))
+	for i, n := range plan.Nodes {
+		results[i] = Result{ID: n.ID, Status: Pending}
+	}
+	return results
+}
+
+// newBranch returns a name that no branch has, and the commit to start it at.
+func (x *Executor) newBranch(ctx context.Context, name string) (branch, base string, err error) {
+	if base, err = x.cfg.Git.Tip(ctx, ""); err != nil {
+		return "", "", err
+	} else if base == "" {
+		return "", "", fmt.Errorf("%s has no commit to start from: make one first", x.cfg.Git.Dir())
+	}
+	branch = "steward-plan/" + name
+	for n := 2; ; n++ {
+		if tip, err := x.cfg.Git.Tip(ctx, branch); err != nil || tip == "" {
+			return branch, base, err
+		}
+		branch = fmt.Sprintf("steward-plan/%s-%d", name, n)
+	}
+}
+
+// Progress is the data of an execution's events, whose types start with "plan.".
+type Progress struct {
+	JobID   string `json:"job_id"`
+	Node    string `json:"node,omitempty"`
+	Message string `json:"message"`
+}
+
+func (x *Executor) event(e Execution, typ, node, message string) event.Event {
+	return event.New(typ, e.ID, x.cfg.Clock.Now(), Progress{e.JobID, node, message})
+}

@@ -1,0 +1,56 @@
+package execute
+
+import "context"
+
+// Git is a repository, as adapter/git implements it. It is safe for concurrent
+// use, and never changes the user's branch, index or working tree.
+type Git interface {
+	// Dir identifies the repository.
+	Dir() string
+	// Tip returns the commit of a branch, or of HEAD for "". It returns "" if there is none.
+	Tip(ctx context.Context, branch string) (string, error)
+	// Move points a branch at a commit, provided that it is at from and is not
+	// checked out. An empty from means that the branch must not exist.
+	Move(ctx context.Context, branch, from, to string) error
+
+	// Checkout makes dir a new worktree at a commit, in place of any that is there.
+	Checkout(ctx context.Context, dir, commit string) error
+	// Remove deletes a worktree, if it exists.
+	Remove(ctx context.Context, dir string) error
+	// Snapshot records all of a worktree's files that are not ignored, as one
+	// commit on parent. It moves no branch.
+	Snapshot(ctx context.Context, dir, parent, message string) (Snapshot, error)
+	// Restore puts a worktree back as its last snapshot found it.
+	Restore(ctx context.Context, dir string) error
+	// Merge applies a commit's changes to a worktree, and returns the files in
+	// conflict. It first offers each hunk to resolve, with the text before it,
+	// and takes the answers for a file if there is one for every hunk. With no
+	// commit, it only returns the files that are still in conflict.
+	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h Hunk) (string, bool)) ([]Conflict, error)
+}
+
+// Snapshot is the state of a worktree. Paths are slash-separated.
+type Snapshot struct {
+	Commit  string           // Empty if nothing changed, or a file is marked.
+	Changed []string         // Added, edited and removed, with both names of a renamed file.
+	Marked  []string         // The files that have gained conflict markers.
+	Sizes   map[string]int64 // Of every file.
+}
+
+// Conflict is a file that two nodes changed in ways that do not merge.
+type Conflict struct {
+	Path   string `json:"path"`
+	Ours   string `json:"ours"`   // The node whose change is on the branch.
+	Theirs string `json:"theirs"` // The node that was being merged.
+	// Hunks is empty if the file is not text, or one side removed or moved it.
+	Hunks    []Hunk `json:"hunks"`
+	Resolved bool   `json:"resolved,omitempty"` // Both sides were kept, with no worker's help.
+}
+
+// Hunk is a stretch of lines in conflict.
+type Hunk struct {
+	Line   int    `json:"line"` // Where it starts in the file as git marks it, counted from 1.
+	Base   string `json:"base"`
+	Ours   string `json:"ours"`
+	Theirs string `json:"theirs"`
+}

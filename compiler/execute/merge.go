@@ -1,0 +1,169 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/internal/union"
+)
+
+// merge puts a verified node's work on the branch. The merge is made and checked
+// in a new worktree, so the branch never holds one that fails. That worktree
+// then takes the place of the node's own, for a repair or a person.
+func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
+	if res.Commit == "" {
+		return r.complete(ctx, res, "nothing to merge")
+	}
+	if tip, err := r.cfg.Git.Tip(ctx, r.branch); err != nil {
+		return err
+	} else if tip == res.Commit { // A crash came just after the branch had moved.
+		return r.complete(ctx, res, "merged")
+	}
+	dir, tip, err := r.checkout(ctx, res)
+	var snap Snapshot
+	if err == nil {
+		snap, err = r.combine(ctx, n, &res, dir, tip)
+	}
+	if err != nil || ctx.Err() != nil {
+		r.remove(ctx, dir)
+		return cmp.Or(err, context.Cause(ctx))
+	}
+	if res.Worktree != dir {
+		r.remove(ctx, res.Worktree) // Its work is in res.Commit.
+	}
+	res.Worktree, res.Base = dir, tip
+	if failure(res.evidence()) != "" {
+		return r.reject(ctx, n, res)
+	}
+	// Saving first proves the lease, and lets recovery see that the branch has moved.
+	res.Commit = snap.Commit
+	if err := r.save(ctx, &res, "", ""); err != nil {
+		return err
+	}
+	if err := r.cfg.Git.Move(ctx, r.branch, tip, cmp.Or(snap.Commit, tip)); err != nil {
+		return err
+	}
+	return r.complete(ctx, res, "merged")
+}
+
+// combine merges a node's commit into dir, and adds what it finds to res.
+func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, tip string) (snap Snapshot, err error) {
+	if err := r.setup(ctx, dir); err != nil {
+		return snap, err
+	}
+	conflicts, err := r.cfg.Git.Merge(ctx, dir, res.Commit, func(path, before string, h Hunk) (string, bool) {
+		return union.Merge(path, before, h.Base, h.Ours, h.Theirs)
+	})
+	if err != nil {
+		return snap, err
+	}
+	// Drop what an earlier merge of this attempt found, before a crash.
+	earlier := slices.DeleteFunc(slices.Clone(res.evidence()), func(e Evidence) bool { return strings.HasPrefix(e.Kind, "merge") })
+	last := len(res.Attempts) - 1
+	res.Attempts, res.Conflicts = append(res.Attempts[:last:last], Attempt{res.Attempts[last].Node, earlier}), nil
+	results := r.results()
+	for _, c := range conflicts {
+		c.Ours, c.Theirs = author(results, c.Path), n.ID
+		if res.record(Evidence{Kind: "merge", Passed: c.Resolved, Summary: c.summary()}); !c.Resolved {
+			res.Conflicts = append(res.Conflicts, c)
+		}
+	}
+	if len(res.Conflicts) > 0 {
+		return snap, nil
+	}
+	if snap, err = r.cfg.Git.Snapshot(ctx, dir, tip, message(n)); err != nil {
+		return snap, err
+	} else if len(snap.Marked) > 0 {
+		res.record(Evidence{Kind: "merge", Summary: "the merge leaves conflict markers in " + list(snap.Marked)})
+		return snap, nil
+	}
+	// What passed for the nodes before it must go on passing.
+	ran := map[string]bool{}
+	for i, other := range r.plan.Nodes {
+		for _, line := range other.Checks {
+			if ran[line] || other.ID != n.ID && (results[i].Status != Completed || i > r.index[n.ID]) {
+				continue
+			}
+			e := r.check(ctx, other, dir, line)
+			ran[line], e.Kind, e.Summary = true, "merged_check", e.Summary+" after the merge"
+			res.record(e)
+		}
+	}
+	res.record(r.restore(ctx, dir)...)
+	return snap, nil
+}
+
+// author returns the last merged node that changed a path, or a folder or file in its way.
+func author(results []Result, path string) string {
+	path, _, _ = strings.Cut(path, "~") // Git moves a file that is in a folder's way to "name~side".
+	for _, res := range slices.Backward(results) {
+		if res.Status == Completed && slices.ContainsFunc(res.Changed, func(changed string) bool {
+			return strings.HasPrefix(changed+"/", path+"/") || strings.HasPrefix(path, changed+"/")
+		}) {
+			return res.ID
+		}
+	}
+	return "the branch"
+}
+
+func (c Conflict) summary() string {
+	var places []string
+	for _, h := range c.Hunks {
+		places = append(places, fmt.Sprintf("%s:%d", c.Path, h.Line))
+	}
+	switch {
+	case len(places) == 0:
+		return fmt.Sprintf("%s and %s conflict over the whole of %s", c.Ours, c.Theirs, c.Path)
+	case c.Resolved:
+		return fmt.Sprintf("%s and %s both added lines at %s, and all are kept", c.Ours, c.Theirs, list(places))
+	}
+	return fmt.Sprintf("%s and %s conflict at %s", c.Ours, c.Theirs, list(places))
+}
+
+// resolutions names the lines of either side that the resolution of a node's
+// conflicts does without, so that none is dropped unseen.
+func resolutions(res Result) (evidence []Evidence) {
+	for _, c := range res.Conflicts {
+		kept := map[string]bool{"": true}
+		for line := range strings.Lines(readIn(res.Worktree, c.Path)) {
+			kept[strings.TrimSpace(line)] = true
+		}
+		var lost []string
+		for _, h := range c.Hunks {
+			base := strings.SplitAfter(h.Base, "\n")
+			for _, side := range [][2]string{{c.Ours, h.Ours}, {c.Theirs, h.Theirs}} {
+				for line := range strings.Lines(side[1]) {
+					if text := strings.TrimSpace(line); !kept[text] && !slices.Contains(base, line) {
+						lost = append(lost, fmt.Sprintf("%s's %.80q", side[0], text))
+					}
+				}
+			}
+		}
+		e := Evidence{Kind: "conflict", Passed: true, Summary: fmt.Sprintf("the conflict with %s in %s was resolved", c.Ours, c.Path)}
+		if len(lost) > 0 {
+			e.Summary += ", without " + list(lost)
+		}
+		evidence = append(evidence, e)
+	}
+	return evidence
+}
+
+// readIn returns the text of a regular file within dir, or "" if there is none.
+func readIn(dir, path string) string {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	if info, err := root.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := fs.ReadFile(root.FS(), path) // Lines that cannot be read count as dropped.
+	return string(text)
+}

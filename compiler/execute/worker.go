@@ -1,0 +1,74 @@
+package execute
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/template"
+)
+
+// Worker does the work of nodes. [TaskWorker] and adapter/local each make one.
+type Worker struct {
+	// Run works in the assignment's directory, and returns a report. A nil error
+	// is only a claim to be done. It is called concurrently.
+	Run func(ctx context.Context, a Assignment) (report string, err error)
+	// Resumes says that after a crash, Run can go on with an assignment in the
+	// worktree as it was left. Otherwise the node starts again in a new one.
+	Resumes bool
+}
+
+// Assignment is a node with what its worker needs beside it. As JSON it is the
+// node, with a few more keys.
+type Assignment struct {
+	compiler.Node
+	Attempt int               `json:"attempt"`           // Counted from 1.
+	Reports map[string]string `json:"reports,omitempty"` // Of the analyses, designs and reviews before it, by node.
+
+	RepairOf  string     `json:"repairOf,omitempty"`  // The node that failed, if this is a repair.
+	Evidence  []Evidence `json:"evidence,omitempty"`  // Of the attempt that failed, whose work is in Dir.
+	Conflicts []Conflict `json:"conflicts,omitempty"` // Marked in their files, and to be resolved.
+
+	Dir    string            `json:"-"` // The worktree.
+	Guard  *permission.Guard `json:"-"` // Holds the host's rules and the node's restrictions.
+	Parent work.Parent       `json:"-"` // For durable work inside this attempt.
+}
+
+const instructions = `You carry out one node of a plan, given as JSON, in a git worktree of your own.
+Change only the files in filesInScope, and run only permittedCommands. Do not commit.
+"reports" holds what earlier nodes found. In a repair, the failed work is still in the worktree, and "evidence" says what is wrong.
+Resolve any "conflicts" so that the intent of both sides is kept and no marker is left.
+Your work counts only if the expectedOutputs exist and the checks pass. Your final answer is the node's report.`
+
+// TaskWorker does each node as a task run, whose grants are the node's commands
+// and files. It replaces cfg.Guard with the assignment's. cfg.Stores must be of
+// the same database as the executor's.
+func TaskWorker(cfg task.Config) Worker {
+	return Worker{Resumes: true, Run: func(ctx context.Context, a Assignment) (string, error) {
+		own := cfg
+		own.Guard = a.Guard
+		tasks, err := task.New(own)
+		if err != nil {
+			return "", fmt.Errorf("configure tasks: %w", err)
+		}
+		grants, err := a.Grants(a.Dir)
+		if err != nil {
+			return "", err
+		}
+		prompt, err := json.MarshalIndent(a, "", " ")
+		if err != nil {
+			return "", err
+		}
+		run, err := tasks.Run(ctx, task.Request{
+			Definition: &task.Definition{Title: a.ID, System: instructions, Template: template.Escape(string(prompt)), Allow: grants.Allow},
+			Dir:        a.Dir, Principal: principal(a.Node), Parent: &a.Parent,
+		})
+		return run.Output, err
+	}}
+}
+
+func principal(n compiler.Node) string { return "plan:" + n.JobID }
