@@ -131,7 +131,7 @@ func (s *Service) Run(ctx context.Context) error {
 	// deleted meanwhile fire as it used to be.
 	for err := s.reloadChanged(ctx); err != nil; err = s.reloadChanged(ctx) {
 		if clock.Sleep(ctx, s.cfg.Clock, s.cfg.Watch) != nil {
-			return nil //nolint:nilerr // Being stopped is no error.
+			return nil
 		}
 		s.cfg.Logger.ErrorContext(ctx, "routines were not registered; trying again", "error", err)
 	}

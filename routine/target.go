@@ -157,11 +157,12 @@ func (f firing) runTask(ctx context.Context, req task.Request) (json.RawMessage,
 	}
 	req.Principal, req.Parent = f.Routine.Principal(), &f.Parent
 	run, err := f.cfg.Tasks.Run(ctx, req)
-	if run.ID == "" {
+	switch {
+	case run.ID == "":
 		return nil, err
-	} else if err == nil && len(run.Denied) > 0 {
+	case err == nil && len(run.Denied) > 0:
 		err = scheduler.Permanent(fmt.Errorf("run %s was refused its call to %s: %s", run.ID, run.Denied[0].Tool, run.Denied[0].Reason))
-	} else if run.Status == task.Failed && run.InFlight != nil && ctx.Err() == nil {
+	case run.Status == task.Failed && run.InFlight != nil && ctx.Err() == nil:
 		err = classError{err, "interrupted"}
 	}
 	output, encodeErr := jsonx.Marshal(run.Summary())

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -124,12 +125,10 @@ func TestWorktreeGC(t *testing.T) {
 	require.DirExists(t, filepath.Join(g.base, "fresh"), "a plan changes nothing")
 
 	for name, row := range g.collect(`{"apply":true}`) {
-		want := map[string]string{"fresh": "reclaimed", "squashed": "reclaimed", "dirty-merged": "skipped-dirty"}[name]
+		want := cmp.Or(map[string]string{"fresh": "reclaimed", "squashed": "reclaimed", "dirty-merged": "skipped-dirty"}[name], "held")
 		if want == "reclaimed" {
 			assert.NoDirExists(t, row.Path)
 			assert.Empty(t, sh(t, g.dir, "branch", "--list", name))
-		} else if want == "" {
-			want = "held"
 		}
 		assert.Equal(t, want, row.Result, name+": "+row.Message)
 	}

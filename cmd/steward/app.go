@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/adapter/js"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/internal/provider"
 	"github.com/steward/steward/permission"
@@ -63,6 +64,9 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		if cfg.Model, err = provider.Model(a.Model); err != nil {
 			return cfg, err
 		}
+	}
+	if a.AllowEntry {
+		cfg.Workflow.Entries = js.Loader{}
 	}
 	home, _ := os.UserHomeDir() // Without one, the guard asks about paths that start with "~".
 	cfg.Permission = permission.Config{Home: home}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/user"
+	"strings"
 
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/store"
@@ -131,8 +132,14 @@ func (a *app) printAnswered(p permission.Approval, err error) error {
 	}
 	return a.print(p, func() {
 		say("Approval %s is %s.", p.ID, p.Status)
-		if p.RunID != "" {
+		switch {
+		case p.Unit == "":
+		case p.Unit != p.RunID || strings.HasPrefix(p.Unit, "fire_"):
+			note(`What asked goes on while "steward serve" runs.`)
+		case strings.HasPrefix(p.RunID, "run_"):
 			note(`Unless a worker takes the run up, go on with "steward run resume %s".`, p.RunID)
+		case strings.HasPrefix(p.RunID, "wfr_"):
+			note(`Unless a worker takes the run up, go on with "steward workflow resume %s".`, p.RunID)
 		}
 	})
 }

@@ -122,7 +122,7 @@ func (a *app) checkFile(ctx context.Context, s *steward.Steward, r *checkedFile)
 		return err
 	}
 	status := s.Routines.Check(ctx, routine.Workspace{Dir: dir, FS: root.FS()}, rel, data)
-	r.Warnings = append(status.Warnings, lacking(status)...)
+	r.Warnings = append(append(r.Warnings, status.Warnings...), lacking(status)...)
 	return (&invalid.Error{Problems: status.Errors}).Err()
 }
 

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/steward/steward"
-	"github.com/steward/steward/adapter/js"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
@@ -37,23 +35,11 @@ type workflows struct {
 }
 
 func (a *app) openWorkflows(ctx context.Context, n need) (workflows, error) {
-	cfg, err := a.config(ctx, n)
+	s, err := a.open(ctx, n)
 	if err != nil {
 		return workflows{}, err
 	}
-	s, err := steward.New(cfg)
-	if err != nil {
-		return workflows{}, err
-	}
-	engine := workflow.Config{Stores: cfg.Stores.Workflow, Guard: s.Guard, Sink: cfg.Sink, Logger: cfg.Logger}
-	if a.Model != "" {
-		engine.Tasks = s.Tasks
-	}
-	if a.AllowEntry {
-		engine.Entries = js.Loader{}
-	}
-	e, err := workflow.New(engine)
-	return workflows{e, s.Guard}, err
+	return workflows{s.Workflows, s.Guard}, nil
 }
 
 // workflowArg names a workflow.
