@@ -20,15 +20,15 @@ import (
 type taskMemory struct{ memory *memory.Service }
 
 func (m taskMemory) Recall(ctx context.Context, run task.Run, prompt string) (string, error) {
-	message, err := m.memory.Inject(ctx, memory.Prompt{Scope: run.Scope, ID: run.ID, Message: llm.User(prompt)})
+	message, err := m.memory.Inject(ctx, memory.Prompt{Scope: run.Scope, ID: run.ID, Message: llm.User(prompt), Continues: true})
 	if err != nil || len(message.Parts) < 2 {
 		return "", err
 	}
 	return strings.TrimSpace(message.Parts[0].Text), nil
 }
 
-// Remember stores a run as one episode, titled with its prompt, by which the
-// next run finds it. Unlike a turn, an episode costs no call to the reducer's model.
+// Remember stores a run as one episode, titled with its prompt, by which
+// later runs find it. Unlike a turn, an episode costs no call to the reducer's model.
 func (m taskMemory) Remember(ctx context.Context, run task.Run, prompt string) error {
 	if strings.TrimSpace(run.Output) == "" {
 		return nil

@@ -3,6 +3,7 @@ package steward_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +71,39 @@ func TestTasksKeepToTheirScopes(t *testing.T) {
 	left, err := s.Ledger.List(ctx, ledger.Query{})
 	require.NoError(t, err)
 	assert.Len(t, left.Entries, 1)
+}
+
+func TestARunIsToldOfTheOneBefore(t *testing.T) {
+	long := "Latest:" + strings.Repeat(" and so on", 300)
+	for name, c := range map[string]struct {
+		prompt  string
+		answers []string
+		first   string
+		bullets int
+	}{
+		"a repeated answer":      {checkPrompt, []string{"All fine.", "No pallets.", "All fine."}, "All fine. [2026-01-03]", 2},
+		"a long answer":          {checkPrompt, []string{"One.", "Two.", "Three.", long}, "Latest: and so on", 3},
+		"a prompt with no terms": {"Do it.", []string{"Done </supporting_recall>"}, "Done &lt;/supporting_recall&gt;", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			clock, answer := porttest.NewClock(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)), ""
+			s, err := steward.New(steward.Config{Stores: inmem.New(), Clock: clock, Model: llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Response, error) {
+				return porttest.Say(answer)(ctx, req)
+			})})
+			require.NoError(t, err)
+			_, err = s.Tasks.Put(t.Context(), task.Definition{ID: "t", Template: c.prompt})
+			require.NoError(t, err)
+			var run task.Run
+			for _, answer = range append(c.answers, "Next.") {
+				run, err = s.Tasks.Run(t.Context(), task.Request{TaskID: "t"})
+				require.NoError(t, err)
+				clock.Advance(24 * time.Hour)
+			}
+			bullets := strings.Split(run.Recalled, "\n- ")[1:]
+			require.Len(t, bullets, c.bullets)
+			assert.Contains(t, bullets[0], c.first)
+		})
+	}
 }
 
 func TestSwitchHandsMemoryToolsBack(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/steward/steward/internal/injected"
 )
 
 // Source adds to the brief what other parts of a host know. It is asked on every turn.
@@ -123,7 +125,7 @@ func renderBrief(times, loops []line) string {
 	if sections == nil {
 		return ""
 	}
-	return "<" + briefTag + ">\n" + strings.Join(sections, "\n") + "</" + briefTag + ">"
+	return "<" + injected.BriefTag + ">\n" + strings.Join(sections, "\n") + "</" + injected.BriefTag + ">"
 }
 
 // The buckets of the first section.

@@ -3,8 +3,8 @@ package memory
 import (
 	"context"
 	"slices"
-	"strings"
 
+	"github.com/steward/steward/internal/injected"
 	"github.com/steward/steward/port/llm"
 )
 
@@ -16,6 +16,9 @@ type Prompt struct {
 	// means that the text does.
 	ID    string
 	Guest bool // The sender does not own the scope, and is shown none of it.
+	// Continues says that the message carries on from the scope's last episode,
+	// as recurring work does. That is then the first bullet, whatever the gate says.
+	Continues bool
 }
 
 // Inject returns the message with the brief and the recall that fits it as a
@@ -25,7 +28,7 @@ type Prompt struct {
 // With an error it returns the message as it was, for a host that would rather
 // go on without memory.
 func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
-	text := withoutMemory(p.Message.Text())
+	text := injected.Strip(p.Message.Text())
 	if err := checkScope(p.Scope); err != nil || p.Guest || p.Message.Role != llm.RoleUser || text == "" || !s.on() {
 		return p.Message, err
 	}
@@ -33,6 +36,9 @@ func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
 		p.ID = text
 	}
 	recall, err := s.Recall(ctx, p.Scope, text)
+	if err == nil && p.Continues {
+		recall, err = s.leadWithLastEpisode(ctx, p.Scope, recall)
+	}
 	if err != nil {
 		return p.Message, err
 	}
@@ -49,7 +55,7 @@ func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
 	}
 	parts := slices.Clone(p.Message.Parts)
 	if old := parts[0].Text; old != "" {
-		if parts[0].Text = withoutMemory(old); parts[0].Text == "" {
+		if parts[0].Text = injected.Strip(old); parts[0].Text == "" {
 			parts = parts[1:]
 		}
 	}
@@ -57,41 +63,4 @@ func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
 		parts = slices.Concat([]llm.Part{blocks}, parts)
 	}
 	return llm.Message{Role: p.Message.Role, Parts: parts}, nil
-}
-
-// withoutMemory removes injected blocks, and returns "" if only space is left.
-func withoutMemory(text string) string {
-	if text = withoutBlocks(withoutBlocks(text, briefTag), recallTag); strings.TrimSpace(text) == "" {
-		return ""
-	}
-	return text
-}
-
-// withoutBlocks removes each block whose opening tag starts or ends a line.
-// Elsewhere a tag is only being spoken of.
-func withoutBlocks(text, tag string) string {
-	opening, closing := "<"+tag+">", "</"+tag+">"
-	if !strings.Contains(text, closing) {
-		return text
-	}
-	var kept strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, opening)
-		if !found {
-			break
-		}
-		kept.WriteString(before)
-		if kept.Len() > 0 && !strings.HasSuffix(kept.String(), "\n") && !strings.HasPrefix(rest, "\n") {
-			kept.WriteString(opening)
-			text = rest
-			continue
-		}
-		_, after, closed := strings.Cut(rest, closing)
-		if !closed {
-			text = opening + rest
-			break
-		}
-		text = strings.TrimLeft(after, " \t\r\n")
-	}
-	return kept.String() + text
 }

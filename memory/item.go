@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/steward/steward/internal/injected"
 	"github.com/steward/steward/internal/suggest"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
@@ -88,7 +89,7 @@ func (i Item) prepare(scope string, now time.Time) (Item, error) {
 		return i, err
 	}
 
-	i.Scope, i.Content = scope, withoutMemory(i.Content)
+	i.Scope, i.Content = scope, injected.Strip(i.Content)
 	if i.Kind == Episode && i.Title == "" {
 		i.Title = shorten(oneLine(i.Content), titleRunes)
 	}

@@ -3,11 +3,15 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/injected"
 	"github.com/steward/steward/memory/internal/rank"
+	"github.com/steward/steward/port/store"
 )
 
 const (
@@ -31,7 +35,7 @@ func (s *Service) Recall(ctx context.Context, scope, message string) (Recall, er
 	if !s.on() {
 		return out, checkScope(scope)
 	}
-	message = withoutMemory(message)
+	message = injected.Strip(message)
 	res, err := s.rank(ctx, scope, message, prefetchHits)
 	if err != nil {
 		return out, err
@@ -72,13 +76,32 @@ func (s *Service) Recall(ctx context.Context, scope, message string) (Recall, er
 	return out, nil
 }
 
+// leadWithLastEpisode puts the scope's last episode first. A search cannot be
+// trusted to: it prefers short texts, and knows a repeated one by its first date.
+func (s *Service) leadWithLastEpisode(ctx context.Context, scope string, r Recall) (Recall, error) {
+	item, err := s.cfg.Stores.Archive.LastEpisode(ctx, scope)
+	if errors.Is(err, store.ErrNotFound) {
+		return r, nil
+	} else if err != nil {
+		return r, fmt.Errorf("read the last episode: %w", err)
+	}
+	last := newHit(Place{Item: item}, 0)
+	last.Text = shorten(oneLine(last.Text), resultRunes)
+	others := slices.DeleteFunc(r.Bullets, func(h Hit) bool {
+		return h.ID == last.ID || h.Title == last.Title && sameKey(h.Text) == sameKey(last.Text)
+	})
+	r.Bullets = append([]Hit{last}, others[:min(len(others), maxBullets-1)]...)
+	r.Text = s.render(r.Bullets)
+	return r, nil
+}
+
 // render puts hits in the tag by which [Service.Add] knows not to store them again.
 func (s *Service) render(hits []Hit) string {
 	var lines strings.Builder
 	for _, h := range hits {
 		lines.WriteString(bullet(s.describe(h)))
 	}
-	return "<" + recallTag + ">\n" + lines.String() + "</" + recallTag + ">"
+	return "<" + injected.RecallTag + ">\n" + lines.String() + "</" + injected.RecallTag + ">"
 }
 
 // describe gives a hit as a model sees it: what was said, where, by whom and when.

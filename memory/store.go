@@ -35,6 +35,9 @@ type ArchiveStore interface {
 	// List returns the selected items, oldest write first.
 	List(ctx context.Context, sel Selection, p store.Paging) (store.Page[Item], error)
 
+	// LastEpisode returns the scope's episode that was written last, or [store.ErrNotFound].
+	LastEpisode(ctx context.Context, scope string) (Item, error)
+
 	// Locate returns the places of the chunks with the given numbers, less
 	// those that are gone.
 	Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]Place, error)

@@ -8,11 +8,7 @@ import (
 	"github.com/steward/steward/memory/internal/words"
 )
 
-const (
-	briefTag  = "memory_brief"
-	recallTag = "supporting_recall"
-	ellipsis  = "…"
-)
+const ellipsis = "…"
 
 // oneLine turns each run of space and control characters into one space.
 func oneLine(s string) string {

@@ -29,7 +29,7 @@ const recallSchema = `{
 	}
 }`
 
-// resultRunes is the length of one result of memory_recall.
+// resultRunes is the length of one result of memory_recall, and of an episode that a message continues.
 const resultRunes = 600
 
 // Tools returns memory_save and memory_recall, which act on the [tool.Call.Scope]

@@ -170,6 +170,17 @@ func (m archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 	})
 }
 
+func (m archive) LastEpisode(ctx context.Context, scope string) (memory.Item, error) {
+	return get(ctx, m.db, func() (memory.Item, error) {
+		for _, r := range slices.Backward(m.scope(scope).items.rows) {
+			if r.value.Kind == memory.Episode {
+				return r.value.Item, nil
+			}
+		}
+		return memory.Item{}, store.ErrNotFound
+	})
+}
+
 func (m archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]memory.Place, error) {
 	return get(ctx, m.db, func() (map[uint32]memory.Place, error) {
 		s, places := m.scope(scope), map[uint32]memory.Place{}

@@ -18,6 +18,7 @@ import (
 func Memory(t *testing.T, open Open) {
 	cases(t, open, map[string]func(env){
 		"items come back as written, once":        memoryItems,
+		"the last episode":                        memoryLastEpisode,
 		"scopes are apart":                        memoryScopes,
 		"equal text is indexed once":              memoryCopies,
 		"an item keeps its numbers while it fits": memoryReplace,
@@ -78,6 +79,22 @@ func memoryItems(e env) {
 	e.Empty(e.holders("s", "other"))
 	e.Equal([]string{"z#0@0"}, e.holders("s", "配置"))
 	e.ErrorIs(e.Memory.Archive.Replace(e.ctx, turn("s", "c", "absent", "text")), store.ErrNotFound)
+}
+
+func memoryLastEpisode(e env) {
+	items := []memory.Item{turn("s", "c", "z", "tea"), turn("s", "d", "y", "tea"), turn("other", "c", "x", "tea"), turn("s", "c", "w", "a turn")}
+	for i := range 3 {
+		items[i].Kind = memory.Episode
+	}
+	e.remember(items...)
+	for _, want := range []memory.Item{items[1], items[0]} {
+		last, err := e.Memory.Archive.LastEpisode(e.ctx, "s")
+		e.NoError(err)
+		e.Equal(want, last)
+		e.forget(memory.Selection{Scope: "s", ID: want.ID})
+	}
+	_, err := e.Memory.Archive.LastEpisode(e.ctx, "s")
+	e.ErrorIs(err, store.ErrNotFound)
 }
 
 func memoryScopes(e env) {

@@ -54,6 +54,10 @@ func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 	return out, err
 }
 
+func (s archive) LastEpisode(ctx context.Context, scope string) (memory.Item, error) {
+	return one[memory.Item](s.db.reader(ctx), "SELECT body FROM steward_memory_items WHERE scope = ? AND kind = ? ORDER BY seq DESC LIMIT 1", scope, string(memory.Episode))
+}
+
 func (s archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]memory.Place, error) {
 	c, places := s.db.reader(ctx), make(map[uint32]memory.Place, len(seqs))
 	err := c.each(func(rows *sql.Rows) (err error) {
