@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/steward/steward/internal/injected"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
@@ -56,20 +57,13 @@ const (
 // From makes a draft of a conversation, such as [llm.ParseMessages] reads. It
 // returns an [invalid.Error] if no user's message has any text.
 func From(messages []llm.Message, opts Options) (Draft, error) {
-	i := slices.IndexFunc(messages, func(m llm.Message) bool { return m.Role == llm.RoleUser && strings.TrimSpace(m.Text()) != "" })
-	if i < 0 {
+	request := firstRequest(messages)
+	switch {
+	case request == "":
 		return Draft{}, invalid.Field("messages", "hold no text from the user, so there is no request to make a task of")
-	}
-	var texts []string
-	for _, p := range messages[i].Parts {
-		if p.Text != "" {
-			texts = append(texts, p.Text)
-		}
-	}
-	request := strings.Join(texts, "\n")
-	if len(request) > maxRequestBytes {
+	case len(request) > maxRequestBytes:
 		return Draft{}, invalid.Field("messages", "the user's request is longer than the limit of %d KiB", maxRequestBytes>>10)
-	} else if !utf8.ValidString(request) {
+	case !utf8.ValidString(request):
 		return Draft{}, invalid.Field("messages", "the user's request is not valid UTF-8")
 	}
 
@@ -80,6 +74,25 @@ func From(messages []llm.Message, opts Options) (Draft, error) {
 	}
 	d.learnTools(messages, opts)
 	return d, nil
+}
+
+// firstRequest returns the user's first text, less the memory that was put before it.
+func firstRequest(messages []llm.Message) string {
+	for _, m := range messages {
+		if m.Role != llm.RoleUser {
+			continue
+		}
+		var texts []string
+		for _, p := range m.Parts {
+			if text := injected.Strip(p.Text); text != "" {
+				texts = append(texts, text)
+			}
+		}
+		if texts != nil {
+			return strings.Join(texts, "\n")
+		}
+	}
+	return ""
 }
 
 // title returns the first line, cut between characters as a reader sees them.

@@ -70,8 +70,38 @@ func TestTemplates(t *testing.T) {
 	}
 }
 
+func TestValuesAreTakenWhole(t *testing.T) {
+	for _, path := range []string{
+		"app/(auth)/login/page.tsx", "pages/[id].tsx", "app/[[...slug]]/page.tsx", "src/{a,b}.go", "${HOME}/a.txt", "report(1).pdf",
+		`C:\Program Files\App\config.ini`, `C:\Program Files (x86)\App`, `/Users/me/My\ Documents/a.txt`, "/srv/R&D/John's/plan.md",
+		"/data/year=2024/month=01/part-0.parquet", "/logs/2026-01-01T10:00:00.log", "./2024/01", "pkg/__init__.py", "src/**/*.ts", "build/out/app",
+	} {
+		for _, around := range []string{"Read %s.", "Read (%s) Now", "Read **%s**, then", "Read _%s_.", "Read %s...then stop", "Read %s:12 too"} {
+			assert.Equal(t, fmt.Sprintf(around, "{{file_path}}"), draft(t, fmt.Sprintf(around, path)).Template, path)
+		}
+	}
+	for request, want := range map[string]string{
+		"Compare https://a.com/x,https://b.com/y's text": "Compare {{url}},{{url_1}}'s text",
+		`Move C:\Temp to src\a.cs`:                       "Move {{file_path}} to {{file_path_1}}",
+		"Map a/b.txt=c/d.txt in src/a.go's table":        "Map {{file_path}}={{file_path_1}} in {{file_path_2}}'s table",
+		"Then test/debug and build/deploy f(x).y":        "Then test/debug and build/deploy f(x).y",
+	} {
+		assert.Equal(t, want, draft(t, request).Template)
+	}
+}
+
+func TestInjectedMemoryIsNotPartOfTheRequest(t *testing.T) {
+	const brief = "<memory_brief>\n### Open Loops\n- Pay \"Bob\"\n</memory_brief>\n\n"
+	for _, parts := range [][]llm.Part{{{Text: brief + "Read /tmp/a.txt"}}, {{Text: brief}, {Text: "Read /tmp/a.txt"}}} {
+		d, err := extract.From([]llm.Message{{Role: llm.RoleUser, Parts: parts}}, extract.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, "Read {{file_path}}", d.Template)
+		assert.Equal(t, "Read /tmp/a.txt", d.Title)
+	}
+}
+
 func TestExamplesGiveTheRequestBack(t *testing.T) {
-	pieces := strings.Split(`{|}|{{|}}|{{url}}|{{"{{"}}|"|'|“|”|`+"`|\n|\r\n| | |\x00|"+`.|/|\|~/|C:\|https://|a.b|x|main.go|src/|(|)|配|é|🙂|www.|:|<|%`, "|")
+	pieces := strings.Split(`{|}|{{|}}|{{url}}|{{"{{"}}|"|'|“|”|`+"`|\n|\r\n| | |\x00|"+`.|/|\|~/|C:\|https://|a.b|x|main.go|src/|(|)|配|é|🙂|www.|:|<|%|*|_|[x]|{a}|...|=|,`, "|")
 	rng := rand.New(rand.NewPCG(7, 8))
 	for range 1500 {
 		request := "Do"

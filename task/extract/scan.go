@@ -42,8 +42,8 @@ func values(text string) iter.Seq[value] {
 				v, next = value{i, i + n, kindURL}, i+n
 			} else if n := wordLength(text[i:]); n > 0 {
 				// The slash of a closing tag, as in </a>, starts no path.
-				if word := trimWord(text[i : i+n]); isPath(word) && !(r == '/' && strings.HasSuffix(text[:i], "<")) {
-					v = value{i, i + len(word), kindPath}
+				if lead, word := trimWord(text[i : i+n]); isPath(word) && (r != '/' || !strings.HasSuffix(text[:i], "<")) {
+					v = value{i + lead, i + lead + len(word), kindPath}
 				}
 				next = i + n
 			}
@@ -98,10 +98,12 @@ func inWord(r rune) bool {
 
 var urlPattern = regexp.MustCompile(`^(?i:[a-z][a-z0-9+]{1,15}://|www\.[a-z0-9]|git@[a-z0-9.-]{1,253}:)`)
 
+func urlPrefix(s string) int { return len(urlPattern.FindString(s[:min(len(s), 260)])) }
+
 // urlLength returns the length of the URL that s starts with, less the
 // punctuation and brackets of the sentence round it, or zero.
 func urlLength(s string) int {
-	prefix := len(urlPattern.FindString(s[:min(len(s), 260)]))
+	prefix := urlPrefix(s)
 	if prefix == 0 {
 		return 0
 	}
@@ -113,73 +115,13 @@ func urlLength(s string) int {
 			depth--
 		}
 		prose := r > unicode.MaxASCII && (!unicode.In(r, unicode.L, unicode.N, unicode.M) || unspaced(r) && s[i-1] < utf8.RuneSelf && !strings.ContainsRune("/=#_-", rune(s[i-1])))
-		if depth < 0 || r <= ' ' || strings.ContainsRune("<>\"`|", r) || prose {
+		if depth < 0 || r <= ' ' || strings.ContainsRune("<>\"`|", r) || prose || (r == ',' || r == ';') && urlPrefix(s[i+1:]) > 0 {
 			end = i
 			break
 		}
 	}
-	if end = len(strings.TrimRight(s[:end], ".,;:!?'*")); end <= prefix {
+	if end = len(strings.TrimRight(strings.TrimSuffix(s[:end], "'s"), ".,;:!?'*")); end <= prefix {
 		return 0
 	}
 	return end
-}
-
-var drive = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
-
-// wordLength returns the length of the run of path characters that s starts
-// with. Unspaced scripts belong to it only as a name after a separator.
-func wordLength(s string) int {
-	skip, afterSeparator := len(drive.FindString(s[:min(len(s), 3)])), false
-	for i, r := range s[skip:] {
-		switch {
-		case r == '/' || r == '\\':
-			afterSeparator = true
-		case unspaced(r) && (afterSeparator || i == 0 && skip > 0):
-			afterSeparator = true
-		case inWord(r) || strings.ContainsRune("._-~@+%$*", r):
-			afterSeparator = false
-		default:
-			return skip + i
-		}
-	}
-	return len(s)
-}
-
-// trimWord takes the full stop of a sentence, or Markdown's emphasis, off a word.
-func trimWord(word string) string {
-	if strings.HasSuffix(word, "/...") || strings.HasSuffix(word, "/..") || strings.HasSuffix(word, "/*") || strings.HasSuffix(word, "/**") {
-		return word
-	}
-	return strings.TrimRight(word, ".*")
-}
-
-var (
-	rooted    = regexp.MustCompile(`^(?:~|\.\.?|[A-Za-z]:|\\|%\w+%|\$\w\w+)?[\\/]`)
-	extension = regexp.MustCompile(`[^\\/]\.[A-Za-z][A-Za-z0-9]{0,9}$`)
-	// Without a separator, only a well-known ending tells a file from a host or an abbreviation.
-	fileName = regexp.MustCompile(`^(?:[\pL\pN_.*-]+\.(?i:md|mdx|rst|txt|log|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|env|xml|html?|s?css|sql|pdf|docx?|xlsx?|pptx?|` +
-		`png|jpe?g|gif|svg|zip|gz|tar|go|mod|sum|py|ipynb|rb|rs|[cm]?[jt]sx?|vue|java|kt|swift|cs|cpp|hpp|c|h|php|sh|ps1|tf|proto|lock)|\.env|\.gitignore|Makefile|Dockerfile)$`)
-	product = regexp.MustCompile(`^(?i:node|next|nuxt|vue|react|express|three|d3|chart|nest|ember|alpine)\.js$`)
-	folder  = regexp.MustCompile(`^(?:\.[a-z]\w*|src|lib|pkg|cmd|internal|docs?|tests?|apps?|packages|bin|scripts|config|build|dist|vendor|examples|assets|public|node_modules)[\\/]`)
-	system  = regexp.MustCompile(`^/(?:tmp|etc|var|usr|opt|home|srv|mnt|data|app)$`)
-)
-
-// isPath reports whether a word names a file. Dates, fractions, "and/or" and
-// slash commands do not.
-func isPath(word string) bool {
-	separators := strings.Count(word, "/") + strings.Count(word, `\`)
-	switch {
-	case len(word) > 4096 || !strings.ContainsFunc(word, unicode.IsLetter) || strings.HasPrefix(word, "//"):
-		return false
-	case separators == 0:
-		return fileName.MatchString(word) && !product.MatchString(word)
-	case word[0] == '/':
-		return separators > 1 || extension.MatchString(word) || system.MatchString(word)
-	case word[0] == '\\':
-		return strings.HasPrefix(word, `\\`) && separators > 2
-	case rooted.MatchString(word), folder.MatchString(word), strings.HasSuffix(word, "/") && len(word) > 2:
-		return true
-	}
-	name := word[strings.LastIndexAny(word, `/\`)+1:]
-	return (extension.MatchString(word) || fileName.MatchString(name)) && !product.MatchString(name)
 }
