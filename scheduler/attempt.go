@@ -30,16 +30,20 @@ var errInterrupted = errors.New("interrupted: its process died or stopped, and t
 // claimed is a fire that this process holds.
 type claimed struct {
 	*Scheduler
-	lease    work.Lease
-	fire     Fire
-	schedule Schedule // Zero if it cannot be read, which leaves the default rules.
-	handler  Handler
+	lease   work.Lease
+	fire    Fire
+	handler Handler
+	// The schedule's rules, or the defaults if it cannot be read.
+	retry      Retry
+	keep       Keep
+	pauseAfter int
 	// life ends when the worker has stopped. Until then, an outcome that cannot
 	// be stored is worth another try, even if the lease is in doubt.
 	life context.Context
 }
 
-// prepare reads claimed fires, and records in one write that their attempts start.
+// prepare reads claimed fires. The claim itself has recorded that an attempt
+// starts (see [Fire.Claimed]), so only one that may be resumed needs a write.
 func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable.Job, error) {
 	ids := make([]string, len(claims))
 	for i, c := range claims {
@@ -49,8 +53,10 @@ func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable
 	if err != nil {
 		return nil, err
 	}
-	for i, c := range claims {
-		ids[i] = fires[c.Unit].ScheduleID
+	held := make([]claimed, len(claims))
+	for i, claim := range claims {
+		f := fires[claim.Unit]
+		held[i], ids[i] = claimed{Scheduler: s, lease: claim.Lease, fire: f, handler: s.cfg.Handlers[f.Job.Kind], life: ctx}, f.ScheduleID
 	}
 	slices.Sort(ids)
 	schedules, err := s.cfg.Stores.Schedules.Get(ctx, slices.Compact(ids))
@@ -60,16 +66,18 @@ func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable
 
 	now, exact := s.now(), s.cfg.Clock.Now()
 	jobs := make([]durable.Job, len(claims))
-	starts := make([]Change, 0, len(claims))
+	var starts []Change
 	var lost []string
-	for i, claim := range claims {
-		f := fires[claim.Unit]
-		c := &claimed{s, claim.Lease, f, schedules[f.ScheduleID], s.cfg.Handlers[f.Job.Kind], ctx}
-		if jobs[i] = c.instead(exact); jobs[i] != nil {
+	for i := range held {
+		c := &held[i]
+		sc := schedules[c.fire.ScheduleID]
+		c.retry, c.keep, c.pauseAfter = sc.Retry, sc.Keep.orDefault(), sc.PauseAfter
+		if jobs[i] = c.instead(claims[i].Lapsed, exact); jobs[i] != nil {
 			continue
 		}
-		c.begin(now)
-		starts = append(starts, Change{Lease: c.lease, Fire: c.fire})
+		if c.begin(claims[i].Lapsed, now) || c.handler.Resumes {
+			starts = append(starts, Change{Lease: c.lease, Fire: c.fire})
+		}
 		jobs[i] = func(ctx context.Context) error {
 			if slices.Contains(lost, c.fire.ID) {
 				return nil
@@ -84,37 +92,39 @@ func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable
 }
 
 // instead returns what must be done with a fire in place of an attempt, if anything.
-func (c *claimed) instead(now time.Time) durable.Job {
+func (c *claimed) instead(lapsed bool, now time.Time) durable.Job {
 	fail := func(err error) durable.Job {
 		return func(ctx context.Context) error { return c.conclude(ctx, nil, err) }
 	}
-	switch f := c.fire; {
+	switch f := &c.fire; {
 	case f.ID == "": // Its schedule has just been removed.
 		return func(context.Context) error { return nil }
 	case f.Status.Ended():
 		return c.settle
 	case c.handler.Run == nil: // It has no kind, since it cannot be read.
 		return fail(Permanent(errors.New(f.Error)))
-	case f.Status == Running && (!c.handler.Resumes || f.Recoveries >= maxRecoveries):
+	case f.Status == Running && f.ReadyAt.After(now): // A stray wake must not cut a backoff short.
+		return func(ctx context.Context) error {
+			return c.cfg.Stores.Work.Release(context.WithoutCancel(ctx), c.lease, f.ReadyAt)
+		}
+	case f.Status == Running && lapsed && (!c.handler.Resumes || f.Recoveries >= maxRecoveries):
 		return fail(errInterrupted)
-	case f.Status == Pending && !f.Resume && f.ReadyAt.After(now): // A stray wake must not cut a backoff short.
-		return func(ctx context.Context) error { return c.save(ctx, Change{}) }
 	}
 	return nil
 }
 
-// begin starts the next attempt, or takes the latest one up again.
-func (c *claimed) begin(now time.Time) {
+// begin starts the attempt, and reports whether the store does not yet show it as running.
+func (c *claimed) begin(lapsed bool, now time.Time) bool {
 	f := &c.fire
-	if f.Status == Running {
+	waited := f.Status != Running
+	if lapsed && !waited {
 		f.Recoveries++
-	} else if !f.Resume {
-		f.Attempts++
 	}
 	if f.StartedAt.IsZero() {
 		f.StartedAt = now
 	}
 	f.Status, f.Resume, f.ReadyAt = Running, false, time.Time{}
+	return waited
 }
 
 // timeoutError is the cause with which an attempt's time runs out.
@@ -170,18 +180,18 @@ func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err erro
 		text := err.Error()
 		f.Status, f.Error = Failed, strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
 		_, permanent := errors.AsType[permanentError](err)
-		if retry := c.schedule.Retry; !permanent && f.Attempts < retry.Attempts {
-			f.Status, f.Recoveries, f.ReadyAt = Pending, 0, now.Add(retry.pause(f.Attempts))
+		if retry := c.retry; !permanent && f.Attempts < retry.Attempts {
+			f.Status, f.Resume, f.Recoveries, f.ReadyAt = Pending, false, 0, now.Add(retry.pause(f.Attempts))
 			return c.save(ctx, Change{Events: []event.Event{fireEvent(EventFireRetry, *f, now)}})
 		}
 	}
 
-	f.FinishedAt = now
+	f.FinishedAt, f.ReadyAt, f.Resume = now, time.Time{}, false
 	ended := Change{Ends: true, Unsettled: c.handler.Settle != nil, Events: []event.Event{fireEvent(EventFireEnded, *f, now)}}
 	if err := c.save(ctx, ended); err != nil {
 		return err
 	}
-	if f.Status == Failed && c.schedule.PauseAfter > 0 {
+	if f.Status == Failed && c.pauseAfter > 0 {
 		c.pauseIfWorn(ctx)
 	}
 	if ended.Unsettled {
@@ -200,14 +210,14 @@ func (r Retry) pause(failures int) time.Duration {
 
 // pauseIfWorn pauses the schedule now. Should that fail, its next advance does so.
 func (c *claimed) pauseIfWorn(ctx context.Context) {
-	_, err := c.changeOne(ctx, c.schedule.ID, func(sc *Schedule, _ time.Time) (string, error) {
+	_, err := c.changeOne(ctx, c.fire.ScheduleID, func(sc *Schedule, _ time.Time) (string, error) {
 		if !sc.worn() {
 			return "", nil
 		}
 		return sc.pause(), nil
 	})
 	if err != nil {
-		c.cfg.Logger.WarnContext(ctx, "schedule was not paused yet", "schedule", c.schedule.ID, "error", err)
+		c.cfg.Logger.WarnContext(ctx, "schedule was not paused yet", "schedule", c.fire.ScheduleID, "error", err)
 	}
 }
 
@@ -230,7 +240,7 @@ func (c *claimed) settle(held context.Context) error {
 // save stores the fire as it stands, trying until it has or the worker stops.
 // It returns [work.ErrLeaseLost] if the fire is another's by now, or is gone.
 func (c *claimed) save(ctx context.Context, change Change) error {
-	change.Lease, change.Fire, change.Keep = c.lease, c.fire, c.schedule.Keep.orDefault()
+	change.Lease, change.Fire, change.Keep = c.lease, c.fire, c.keep
 	pauses := backoff.Policy{Kind: backoff.Exponential, Initial: 100 * time.Millisecond, Max: 5 * time.Second}
 	for failures := 1; ; failures++ {
 		err := c.saver.save(ctx, change)

@@ -172,7 +172,7 @@ func TestFullDiskLosesNoFire(t *testing.T) {
 		c.put(s, scheduler.Definition{When: scheduler.When{Every: time.Minute}, Overlap: scheduler.OverlapAllow})
 		c.start(s)
 		time.Sleep(65 * time.Second)
-		down.Store(true) // One fire cannot store its end, and the next two their start.
+		down.Store(true) // No fire can store its end.
 		time.Sleep(2 * time.Minute)
 		down.Store(false)
 		time.Sleep(50 * time.Second)

@@ -75,7 +75,7 @@ type DueQuery struct {
 	Limit int
 }
 
-// FireStore keeps fires. One that cannot be decoded is returned with only its
+// FireStore keeps fires. One whose unit is leased is read as [Fire.Claimed] says. One that cannot be decoded is returned with only its
 // ID, ScheduleID, Status and Error set.
 type FireStore interface {
 	// Add stores new fires, and returns them in order. For one whose schedule

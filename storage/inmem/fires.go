@@ -23,7 +23,7 @@ func (s fires) Add(ctx context.Context, b scheduler.Batch) ([]scheduler.Fire, er
 			}
 		}
 		for i, id := range s.addFires(made, b.Events) {
-			made[i] = *s.fires.find(id)
+			made[i] = s.shown(*s.fires.find(id))
 		}
 		for id, keep := range b.Keep {
 			s.pruneFires(id, keep)
@@ -143,14 +143,32 @@ func (s fires) apply(c scheduler.Change) {
 }
 
 func (s fires) Get(ctx context.Context, ids []string) (map[string]scheduler.Fire, error) {
-	return get(ctx, s.db, func() (map[string]scheduler.Fire, error) { return s.fires.among(ids) })
+	return get(ctx, s.db, func() (map[string]scheduler.Fire, error) {
+		found, err := s.fires.among(ids)
+		for id, f := range found {
+			found[id] = s.shown(f)
+		}
+		return found, err
+	})
+}
+
+// shown returns a fire as it is read.
+func (s fires) shown(f scheduler.Fire) scheduler.Fire {
+	if u := s.work[f.ID]; u != nil && u.leased {
+		return f.Claimed()
+	}
+	return f
 }
 
 func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[scheduler.Fire], error) {
 	return get(ctx, s.db, func() (store.Page[scheduler.Fire], error) {
-		return s.fires.page(q.Paging, func(f *scheduler.Fire) bool {
-			return selects(q.ScheduleID, f.ScheduleID) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, f.Status))
+		page, err := s.fires.page(q.Paging, func(f *scheduler.Fire) bool {
+			return selects(q.ScheduleID, f.ScheduleID) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, s.shown(*f).Status))
 		})
+		for i, f := range page.Items {
+			page.Items[i] = s.shown(f)
+		}
+		return page, err
 	})
 }
 

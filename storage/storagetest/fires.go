@@ -21,7 +21,10 @@ func fireCases() map[string]func(env) {
 			e.addFires(f)
 			e.Empty(e.claimFires(0))
 			c := e.claimFires(time.Second)[0]
-			e.Equal(f, c.Fire)
+			f.Status, f.Attempts = scheduler.Running, 1
+			e.Equal(f, c.Fire, "the claim has started it")
+			e.Equal([]string{"f"}, e.fireIDs(scheduler.FireQuery{Statuses: []scheduler.Status{scheduler.Running}}))
+			e.Empty(e.fireIDs(scheduler.FireQuery{Statuses: []scheduler.Status{scheduler.Pending}}))
 
 			c.Fire.Status, c.Fire.Error, c.Events = scheduler.Running, awkward, []event.Event{note("running")}
 			e.saveFires(c)
@@ -70,7 +73,7 @@ func fireCases() map[string]func(env) {
 				claims := e.claimFires(0)
 				e.Len(claims, 1)
 				e.Equal(id, claims[0].Fire.ID)
-				e.Equal(scheduler.Pending, claims[0].Fire.Status)
+				e.Equal(scheduler.Running, claims[0].Fire.Status)
 				e.saveFires(ending(claims[0], scheduler.Failed))
 			}
 		},

@@ -148,7 +148,7 @@ func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[sche
 		w.add("schedule_id = ? AND phase IN (0, 1, 2, 3, 4)", q.ScheduleID) // Naming the phases lets the index give the order.
 	}
 	if len(q.Statuses) > 0 {
-		w.add(c.in("status"), stringList(q.Statuses))
+		w.add(c.in("CASE WHEN "+claimedFire+" THEN 'running' ELSE status END"), stringList(q.Statuses))
 	}
 	return pageOf(c, selectFires, w, q.Paging, fireScanner())
 }

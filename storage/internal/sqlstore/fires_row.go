@@ -83,7 +83,11 @@ func alikeFires(a, b *scheduler.Fire) bool {
 	return a.ScheduleID == b.ScheduleID && a.Key == b.Key && a.Status == b.Status && stateOf(a) == stateOf(b) && bodyOf(a).equal(bodyOf(b))
 }
 
-const selectFires = "SELECT seq, id, schedule_id, fire_key, status, body, state FROM steward_fires"
+const (
+	// claimedFire is the condition under which a fire reads as [scheduler.Fire.Claimed] says.
+	claimedFire = "(status = 'pending' AND EXISTS (SELECT 1 FROM steward_work WHERE unit = id AND leased = 1))"
+	selectFires = "SELECT seq, id, schedule_id, fire_key, status, " + claimedFire + ", body, state FROM steward_fires"
+)
 
 // fireScanner returns a scanner for the rows of selectFires.
 func fireScanner() scanner[scheduler.Fire] {
@@ -92,11 +96,12 @@ func fireScanner() scanner[scheduler.Fire] {
 		id, scheduleID    string
 		key               sql.NullString
 		status            string
+		claimed           bool
 		rawBody, rawState sql.RawBytes
 		bodies            lastDecoded[fireBody]
 		states            lastDecoded[fireState]
 	)
-	dest := []any{&seq, &id, &scheduleID, &key, &status, &rawBody, &rawState}
+	dest := []any{&seq, &id, &scheduleID, &key, &status, &claimed, &rawBody, &rawState}
 	return func(rows *sql.Rows) (scheduler.Fire, int64, error) {
 		if err := rows.Scan(dest...); err != nil {
 			return scheduler.Fire{}, 0, err
@@ -114,6 +119,9 @@ func fireScanner() scanner[scheduler.Fire] {
 		f.Attempts, f.Error, f.Resume, f.Recoveries = s.Attempts, s.Error, s.Resume, s.Recoveries
 		if f.ReadyAt, f.StartedAt, f.FinishedAt = s.ReadyAt, s.StartedAt, s.FinishedAt; s.Output != "" {
 			f.Output = json.RawMessage(s.Output)
+		}
+		if claimed {
+			f = f.Claimed()
 		}
 		return f, seq, nil
 	}
