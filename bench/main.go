@@ -34,6 +34,7 @@ var suites = []suite{
 	{"analyzer", benchAnalyzer},
 	{"planning", benchPlanning},
 	{"execute", benchExecute},
+	{"web", benchWeb},
 }
 
 func main() {

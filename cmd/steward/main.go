@@ -33,6 +33,7 @@ type cli struct {
 	Routine    routineCmd    `cmd:"" help:"Check, list and trigger the routines in .routines/."`
 	Workflow   workflowCmd   `cmd:"" help:"Run, inspect and draw WORKFLOW.md files."`
 	Serve      serveCmd      `cmd:"" help:"Fire schedules and routines, and resume runs, until stopped."`
+	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Serve tasks, memory, the ledger and planning to an MCP host, on standard input and output."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
