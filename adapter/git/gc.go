@@ -156,6 +156,11 @@ func (c collector) reclaim(ctx context.Context, v verdict) error {
 	if _, err := run(ctx, c.repo.dir, "worktree", "remove", "--", v.Path); err != nil || v.Branch == nil {
 		return err
 	}
+	// Another checkout of the branch would be left with no commit.
+	others, err := run(ctx, c.repo.dir, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+v.branch())
+	if err != nil || others != "" {
+		return err
+	}
 	// This deletes the branch only if it still stands at the commit that was judged.
 	if _, err := run(ctx, c.repo.dir, "update-ref", "-d", "refs/heads/"+v.branch(), v.Head); err != nil {
 		return fmt.Errorf("the worktree is removed, and its branch is kept: %w", err)

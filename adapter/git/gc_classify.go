@@ -20,6 +20,9 @@ const (
 // restTime is how long a dirty worktree must have lain untouched to be salvaged.
 const restTime = 15 * time.Minute
 
+// usualDefaults are never deleted, whichever branch is the default.
+var usualDefaults = []string{"main", "master", "trunk", "develop"}
+
 type linkedTree struct {
 	path, head, branch string
 	locked, missing    bool
@@ -103,7 +106,7 @@ func (c collector) classify(ctx context.Context, w linkedTree) verdict {
 		v.Reason = "unsure: " + doubt.Error()
 	case v.Liveness.SessionCount > 0:
 		v.Reason = "somebody is at work in it"
-	case w.branch == "main" || w.branch == "master" || w.branch != "" && strings.HasSuffix(base, "/"+w.branch):
+	case slices.Contains(usualDefaults, w.branch) || w.branch != "" && strings.HasSuffix(base, "/"+w.branch):
 		v.Reason = "it has a default branch checked out"
 	case state != "fresh" && state != "merged" && (state != "detached" || !contained || !c.in.IncludeDetached):
 		v.Reason = "its work is not integrated: " + state
@@ -128,7 +131,7 @@ func (c collector) defaultBranch(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	candidates := []string{"refs/heads/main", "refs/heads/master", "main-worktree/HEAD"}
+	candidates := []string{"refs/heads/main", "refs/heads/master", "refs/heads/trunk", "main-worktree/HEAD"}
 	if remotes := strings.Fields(out); len(remotes) > 0 {
 		remote := "refs/remotes/" + remotes[max(0, slices.Index(remotes, "origin"))]
 		candidates = []string{remote + "/HEAD", remote + "/main", remote + "/master"}

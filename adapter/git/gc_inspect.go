@@ -1,7 +1,9 @@
 package git
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,7 +26,7 @@ const maxIgnoredFiles = 100_000
 
 var (
 	// Git removes ignored files without a word, and these cannot be made again.
-	sensitive = regexp.MustCompile(`(?i)^(?:\.env.*|.*\.env|\.git|\.?(?:npmrc|netrc|pgpass|pypirc|htpasswd|ssh|aws|gnupg|kube)|id_(?:rsa|dsa|ecdsa|ed25519).*|` +
+	sensitive = regexp.MustCompile(`(?i)^(?:\.env.*|.*\.env|.*\.git|\.?(?:npmrc|netrc|pgpass|pypirc|htpasswd|ssh|aws|gnupg|kube)|id_(?:rsa|dsa|ecdsa|ed25519).*|` +
 		`.*(?:secret|credential|password).*|(?:.*[._-])?tokens?(?:\.(?:json|txt|ya?ml))?|kubeconfig|.*\.local(?:\..*)?|` +
 		`.*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|gpg|tfstate|tfvars|sqlite3?|db))$`)
 	// Package managers and compilers fill these, often with such names.
@@ -73,7 +75,7 @@ func (s *treeState) checkIgnored(files fs.FS, top string, budget *int) error {
 		case *budget < 0:
 			return fmt.Errorf("it has more than the limit of %d ignored files", maxIgnoredFiles)
 		case slices.Contains(rebuilt, d.Name()) && d.IsDir():
-			return fs.SkipDir
+			return cmp.Or(s.checkRebuilt(files, name), fs.SkipDir)
 		case sensitive.MatchString(d.Name()):
 			s.caution = "it holds the ignored file " + name + ", which looks sensitive"
 			return fs.SkipAll
@@ -87,18 +89,41 @@ func (s *treeState) checkIgnored(files fs.FS, top string, budget *int) error {
 	return fs.WalkDir(files, top, check)
 }
 
+// checkRebuilt looks for a checkout among what could else be made again, as
+// an editable install leaves in a Python environment.
+func (s *treeState) checkRebuilt(files fs.FS, top string) error {
+	return fs.WalkDir(files, top, func(name string, d fs.DirEntry, err error) error {
+		if err == nil && d.Name() == ".git" {
+			s.caution = "it holds another repository, " + path.Dir(name)
+			return fs.SkipAll
+		}
+		return err
+	})
+}
+
 // checkHidden looks for work that git's status does not show.
 func (s *treeState) checkHidden(ctx context.Context, dir string) error {
-	out, err := run(ctx, dir, "ls-files", "-v", "-z")
+	out, err := run(ctx, dir, "ls-files", "-v", "--stage", "-z")
 	if err != nil {
 		return err
 	}
 	for entry := range strings.SplitSeq(out, "\x00") {
-		if entry != "" && (entry[0] == 'S' || entry[0] >= 'a') {
-			if _, err := os.Lstat(filepath.Join(dir, entry[2:])); err == nil {
-				s.caution = "git is told to overlook changes to " + entry[2:]
+		switch about, name, found := strings.Cut(entry, "\t"); {
+		case !found:
+		case about[0] == 'S' || about[0] >= 'a':
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				s.caution = "git is told to overlook changes to " + name
+			}
+		case strings.HasPrefix(about[2:], "160000"): // Git does not look into a submodule that is not checked out.
+			if inside, err := os.ReadDir(filepath.Join(dir, name)); len(inside) > 0 || errors.Is(err, fs.ErrPermission) {
+				s.caution = "it has files in the submodule " + name
 			}
 		}
+	}
+	if ref, err := run(ctx, dir, "for-each-ref", "--count=1", "--format=%(refname)", "refs/worktree"); err != nil {
+		return err
+	} else if ref != "" {
+		s.caution = "its own ref " + ref + " would go with it"
 	}
 	own, err := run(ctx, dir, "rev-parse", "--absolute-git-dir")
 	for name, what := range map[string]string{

@@ -163,6 +163,35 @@ func TestWorktreeIsJudgedAgainBeforeActing(t *testing.T) {
 	assert.FileExists(t, filepath.Join(changed, "notes.txt"))
 }
 
+func TestWorkThatGitCallsCleanIsHeld(t *testing.T) {
+	g := newGrove(t)
+	sh(t, g.dir, "update-index", "--add", "--cacheinfo", "160000,"+sh(t, g.dir, "rev-parse", "HEAD")+",lib")
+	require.NoError(t, os.Mkdir(filepath.Join(g.dir, "lib"), 0o700))
+	commit(t, g.dir, "Add a submodule")
+	g.add("plain")
+	g.put(g.add("in-submodule"), "lib/notes.txt", "x")
+	sh(t, g.add("clone"), "init", "-q", "node_modules/patched")
+	sh(t, g.add("bare"), "init", "-q", "--bare", "local/backup.git")
+	parked := g.add("parked")
+	sh(t, parked, "update-ref", "refs/worktree/idea", commit(t, parked, "An idea"))
+	sh(t, parked, "reset", "-q", "--hard", "HEAD~")
+	g.add("develop")
+	g.add("twice")
+	again := filepath.Join(g.base, "again")
+	sh(t, g.dir, "worktree", "add", "-q", "--force", again, "twice")
+	g.put(again, "file.txt", "edited")
+
+	got := map[string]string{}
+	for name, row := range g.collect(`{"apply":true}`) {
+		got[name] = row.Result
+	}
+	assert.Equal(t, map[string]string{
+		"plain": "reclaimed", "twice": "reclaimed",
+		"in-submodule": "held", "clone": "held", "bare": "held", "parked": "held", "develop": "held", "again": "held",
+	}, got)
+	assert.NotEmpty(t, sh(t, g.dir, "branch", "--list", "twice"), "it is still checked out")
+}
+
 func TestRemoteDefaultBranchDecides(t *testing.T) {
 	g := newGrove(t)
 	remote := t.TempDir()
