@@ -12,8 +12,8 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
-	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/ledger"
@@ -88,20 +88,7 @@ func (s *Service) resolve(ctx context.Context, t Target) (Target, error) {
 }
 
 // Steward's own classes of failure, for retry.on.
-var knownClasses = []string{"timeout", "rate-limit", "5xx", "exit", "interrupted"}
-
-// classified is an error of a class. A host's tools may return such errors too.
-type classified interface {
-	error
-	FailureClass() string
-}
-
-type classError struct {
-	error
-	class string
-}
-
-func (e classError) FailureClass() string { return e.class }
+var knownClasses = []string{class.Timeout, class.Exit, class.Interrupted, class.Unavailable, "rate-limit", "5xx"}
 
 // retries reports whether another attempt may follow an error.
 func (r Routine) retries(ctx context.Context, err error) bool {
@@ -110,11 +97,10 @@ func (r Routine) retries(ctx context.Context, err error) bool {
 	if denied || badInput || errors.Is(err, permission.ErrApprovalExpired) || errors.Is(err, task.ErrCancelled) {
 		return false
 	}
-	on := func(class string) bool { return slices.Contains(r.RetryOn, class) }
-	c, hasClass := errors.AsType[classified](err)
-	return len(r.RetryOn) == 0 || hasClass && on(c.FailureClass()) ||
-		on("timeout") && (errors.Is(err, context.DeadlineExceeded) || errors.Is(context.Cause(ctx), context.DeadlineExceeded)) ||
-		(on("rate-limit") || on("5xx")) && errors.Is(err, llm.ErrUnavailable)
+	on := func(name string) bool { return slices.Contains(r.RetryOn, name) }
+	c := class.Of(err)
+	return len(r.RetryOn) == 0 || on(c) || c == class.Unavailable && (on("rate-limit") || on("5xx")) ||
+		on(class.Timeout) && errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }
 
 func (r Routine) outcome(f scheduler.Fire) Outcome {

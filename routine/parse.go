@@ -104,9 +104,9 @@ func (p *parser) retry(v yamldoc.Value) {
 		Initial:  pause("initial_ms", 60_000), Max: pause("max_ms", 3_600_000),
 	}
 	p.RetryOn = names(v.Get("on"))
-	for _, class := range p.RetryOn {
-		if !slices.Contains(knownClasses, class) {
-			p.warn(v.Get("on"), `"`+class+`" matches only if a tool of the host's reports it; Steward's own classes are `+strings.Join(knownClasses, ", "))
+	for _, name := range p.RetryOn {
+		if !slices.Contains(knownClasses, name) {
+			p.warn(v.Get("on"), `"`+name+`" matches only if a tool of the host's reports it; Steward's own classes are `+strings.Join(knownClasses, ", "))
 		}
 	}
 }

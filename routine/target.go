@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -81,7 +82,7 @@ func (f firing) runTool(ctx context.Context, t Target) (json.RawMessage, error) 
 	case made && call.Name == task.ToolName:
 		return f.runStoredTask(ctx, call)
 	case made && !spec.Idempotent:
-		return nil, classError{fmt.Errorf("interrupted: the call to %s has no result, and may have had its effect", call.Name), "interrupted"}
+		return nil, class.Mark(class.Interrupted, fmt.Errorf("interrupted: the call to %s has no result, and may have had its effect", call.Name))
 	}
 
 	session, err := f.session(f.w, f.Routine, f.Parent.Lease)
@@ -124,10 +125,10 @@ func exitError(content string) error {
 	}
 	_ = json.Unmarshal([]byte(content), &r) // A host's own tool may report otherwise.
 	if r.TimedOut {
-		return classError{errors.New("the command timed out"), "timeout"}
+		return class.Mark(class.Timeout, errors.New("the command timed out"))
 	} else if r.ExitCode != 0 {
 		tail := strings.TrimSpace(r.Stderr[max(0, len(r.Stderr)-500):])
-		return classError{errors.New(strings.TrimSuffix(fmt.Sprintf("the command exited with %d: %s", r.ExitCode, tail), ": ")), "exit"}
+		return class.Mark(class.Exit, errors.New(strings.TrimSuffix(fmt.Sprintf("the command exited with %d: %s", r.ExitCode, tail), ": ")))
 	}
 	return nil
 }
@@ -163,7 +164,7 @@ func (f firing) runTask(ctx context.Context, req task.Request) (json.RawMessage,
 	case err == nil && len(run.Denied) > 0:
 		err = scheduler.Permanent(fmt.Errorf("run %s was refused its call to %s: %s", run.ID, run.Denied[0].Tool, run.Denied[0].Reason))
 	case run.Status == task.Failed && run.InFlight != nil && ctx.Err() == nil:
-		err = classError{err, "interrupted"}
+		err = class.Mark(class.Interrupted, err)
 	}
 	output, encodeErr := jsonx.Marshal(run.Summary())
 	return output, cmp.Or(err, encodeErr)

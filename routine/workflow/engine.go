@@ -127,15 +127,21 @@ func (e *Engine) Run(ctx context.Context, req Request) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	x, err := e.newExecution(b, run, nil)
+	trial, err := e.session(run, parent.Lease) // What the guard refuses to open for makes no run.
 	if err != nil {
 		return Run{}, err
 	}
+	trial.Close()
 	started := run.event(EventStarted, run.CreatedAt)
-	if x.lease, err = e.cfg.Stores.Runs.Create(ctx, Change{parent.Lease, run, started}, definition, e.keeper.Term()); err != nil {
+	lease, err := e.cfg.Stores.Runs.Create(ctx, Change{parent.Lease, run, started}, definition, e.keeper.Term())
+	if err != nil {
 		return Run{}, fmt.Errorf("store the run: %w", err)
 	}
 	event.Emit(ctx, e.cfg.Sink, started)
+	x, err := e.newExecution(b, run, lease, nil)
+	if err != nil {
+		return run, err
+	}
 	if req.Parent == nil {
 		var drop func()
 		ctx, drop = e.keeper.Hold(ctx, x.lease)
@@ -233,11 +239,11 @@ func (e *Engine) resume(ctx context.Context, runID string, lease work.Lease) (Ru
 	if err != nil {
 		return run, err
 	}
-	x, err := e.newExecution(b, run, steps)
+	x, err := e.newExecution(b, run, lease, steps)
 	if err != nil {
 		return run, err
 	}
-	x.lease, x.resumed = lease, true
+	x.resumed = true
 	if c := &x.run.Checkpoint; run.Status == Running {
 		if finished := x.journal.finished(); finished > c.Progress {
 			c.Progress, c.Recoveries = finished, 0

@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
 
@@ -30,16 +31,21 @@ type execution struct {
 	cancel  context.CancelCauseFunc
 }
 
-func (e *Engine) newExecution(b *bundle, run Run, steps []Step) (x *execution, err error) {
-	x = &execution{Engine: e, bundle: b, run: run, journal: newJournal(steps)}
-	caller := permission.Caller{Principal: run.Principal, RunID: run.ID, Unattended: run.Unattended, Unit: run.Checkpoint.Unit}
+func (e *Engine) newExecution(b *bundle, run Run, lease work.Lease, steps []Step) (x *execution, err error) {
+	x = &execution{Engine: e, bundle: b, run: run, lease: lease, journal: newJournal(steps)}
+	if x.input, err = jsontree.Parse(run.Inputs); err == nil {
+		x.session, err = e.session(run, lease)
+	}
+	return x, err
+}
+
+// session opens the guard for a run. Once the lease is lost, it stores and allows nothing.
+func (e *Engine) session(run Run, lease work.Lease) (*permission.Session, error) {
+	caller := permission.Caller{Principal: run.Principal, RunID: run.ID, Unattended: run.Unattended, Unit: run.Checkpoint.Unit, Token: lease.Token}
 	if run.Dir != "" && run.Dir != e.cfg.Guard.Dir() || run.Checkpoint.Ceiling != nil {
 		caller.Grants = &permission.Grants{Dir: run.Dir, Tools: []string{"*"}, Within: run.Checkpoint.Ceiling}
 	}
-	if x.input, err = jsontree.Parse(run.Inputs); err == nil {
-		x.session, err = e.cfg.Guard.Open(caller)
-	}
-	return x, err
+	return e.cfg.Guard.Open(caller)
 }
 
 func (x *execution) save(ctx context.Context, eventType string) error {
@@ -248,5 +254,5 @@ func (x *execution) within(ctx context.Context, what string, began time.Time, li
 }
 
 func timedOut(what string, limit time.Duration) error {
-	return fmt.Errorf("%s timed out after %s (timeout_ms)", what, cmp.Or(limit, defaultTimeout))
+	return class.Mark(class.Timeout, fmt.Errorf("%s timed out after %s (timeout_ms)", what, cmp.Or(limit, defaultTimeout)))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
 
@@ -39,7 +40,7 @@ func (x *execution) judge(ctx context.Context, a *attempt, result *jsontree.Node
 	} else if code := field("exitCode"); code != "0" {
 		said := strings.TrimSpace(cmp.Or(field("stderr"), field("stdout")))
 		said = strings.ToValidUTF8(said[max(0, len(said)-maxMessageBytes/2):], "")
-		return nil, fmt.Errorf("%s exited with code %s%s", a.step.uses, cmp.Or(code, "unknown"), strings.TrimSuffix(": "+said, ": "))
+		return nil, class.Mark(class.Exit, fmt.Errorf("%s exited with code %s%s", a.step.uses, cmp.Or(code, "unknown"), strings.TrimSuffix(": "+said, ": ")))
 	}
 	report, err := jsontree.Parse([]byte(field("stdout")))
 	if file := a.step.report; err != nil && file != "" {

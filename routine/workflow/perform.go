@@ -15,6 +15,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 	"github.com/steward/steward/task"
 )
@@ -77,7 +78,7 @@ func contain[T any](ctx context.Context, x *execution, s *step, f func(context.C
 		err = context.Cause(ctx)
 	} else if err != nil {
 		// Whatever it wraps is the host's, and must not steer this run.
-		err = &Failure{Message: err.Error(), Permanent: IsPermanent(err)}
+		err = &Failure{Message: err.Error(), Permanent: IsPermanent(err), Class: class.Of(err)}
 	}
 	return v, err
 }
@@ -120,7 +121,7 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 }
 
 func interrupted(name string) error {
-	return fmt.Errorf("interrupted: the call to %s may or may not have had its effect", name)
+	return class.Mark(class.Interrupted, fmt.Errorf("interrupted: the call to %s may or may not have had its effect", name))
 }
 
 // spec describes a tool. It is zero for one that the run cannot see.

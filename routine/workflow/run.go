@@ -101,7 +101,13 @@ type Failure struct {
 	// Permanent says that trying again is no remedy: something was denied,
 	// rejected or malformed, or met a limit.
 	Permanent bool `json:"permanent,omitempty"`
+	// Class is "timeout", "exit" (of a gate), "interrupted", "unavailable" (of a
+	// model), what a tool's error returns from a method FailureClass, or empty.
+	Class string `json:"class,omitempty"`
 }
+
+// FailureClass returns f.Class, by which a routine decides on a retry.
+func (f *Failure) FailureClass() string { return f.Class }
 
 func (f *Failure) Error() string {
 	if f.Step == "" {

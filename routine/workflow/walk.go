@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
 
@@ -233,7 +234,7 @@ func failureOf(key string, err error) *Failure {
 		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
 	}
 	refused := errors.As(err, new(*permission.DeniedError)) || errors.Is(err, permission.ErrApprovalExpired) || errors.Is(err, tool.ErrUnknown)
-	return &Failure{Step: key, Message: message, Permanent: refused || IsPermanent(err)}
+	return &Failure{Step: key, Message: message, Permanent: refused || IsPermanent(err), Class: class.Of(err)}
 }
 
 // encode returns n as JSON that can be read back and meets the schema, which may be nil.
