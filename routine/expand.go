@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,10 @@ func secretName(ref string) string {
 }
 
 func isEventRef(ref string) bool { return ref == "event" || strings.HasPrefix(ref, "event.") }
+
+func readsEvent(doc json.RawMessage) bool {
+	return slices.ContainsFunc(reference.FindAllSubmatch(doc, -1), func(m [][]byte) bool { return isEventRef(string(m[1])) })
+}
 
 // mapStrings replaces each string value in valid JSON with what f makes of it,
 // and leaves the rest, keys and numbers included, as it was written.

@@ -2,6 +2,7 @@ package routine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 )
@@ -39,6 +41,9 @@ type Missing struct {
 	// Allow holds rules that would let it through. It is empty if a deny rule or
 	// high risk stands in the way, or the call is known only when it is made.
 	Allow []string `json:"allow"`
+	// Uncertain says that what the guard judges comes from an event or an earlier
+	// step, so a rule for some of the tool's calls may yet let it through.
+	Uncertain bool `json:"uncertain,omitempty"`
 }
 
 // List reads every routine's file, and tries its calls against the guard. It
@@ -114,7 +119,7 @@ func (s *Service) status(ctx context.Context, w *workspace, f file) Status {
 }
 
 // calls returns the calls that a fire would make, as far as they can be known.
-func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]tool.Call, error) {
+func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]workflow.Call, error) {
 	t, err := s.resolve(ctx, reg.Routine.Target)
 	if err == nil {
 		err = s.checkEventText(ctx, t)
@@ -125,18 +130,18 @@ func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]
 	t, _ = (&values{now: s.now(), runID: "fire_0"}).expand(t) // An event's fields stay as they are written.
 	switch {
 	case t.Workflow != nil:
-		return s.workflowCalls(ctx, w, reg, *t.Workflow)
+		return s.workflowCalls(ctx, w, reg, t)
 	case (t.Agent != nil || t.Tool == task.ToolName) && s.cfg.Tasks == nil:
 		return nil, errNoTasks
 	case t.Agent != nil:
 		return nil, nil
 	}
-	return []tool.Call{t.call()}, nil
+	return []workflow.Call{{Tool: t.Tool, Input: t.call().Input}}, nil
 }
 
-// workflowCalls also returns the workflow's warnings, as its error.
-func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registration, ref WorkflowRef) (calls []tool.Call, _ error) {
-	src, err := s.workflowSource(w, reg, ref)
+// workflowCalls also returns the workflow's warnings, and what it would make of the inputs, as its error.
+func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registration, t Target) (calls []workflow.Call, _ error) {
+	src, err := s.workflowSource(w, reg, *t.Workflow)
 	if err != nil {
 		return nil, err
 	}
@@ -144,15 +149,20 @@ func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registrat
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range report.Calls {
+	for _, c := range report.CallsFor(t.call().Input) {
 		if _, known, _ := s.spec(ctx, c.Tool); known { // The report has warned of the others.
-			calls = append(calls, tool.Call{Name: c.Tool, Input: c.Input})
+			calls = append(calls, c)
 		}
 	}
-	return calls, (&invalid.Error{Problems: report.Warnings}).Err()
+	problems := invalid.Error{Problems: report.Warnings}
+	if !readsEvent(t.Inputs) {
+		problems.Merge("", report.Workflow.CheckInputs(t.call().Input))
+	}
+	return calls, problems.Err()
 }
 
-func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, call tool.Call) (*Missing, error) {
+func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, planned workflow.Call) (*Missing, error) {
+	call := tool.Call{Name: planned.Tool, Input: planned.Input}
 	session, err := s.session(w, r, work.Lease{})
 	if err != nil {
 		return nil, err
@@ -170,8 +180,19 @@ func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, call too
 		return nil, err
 	}
 	m := &Missing{Tool: call.Name, Decision: d, Allow: []string{}}
-	if call.Dir = w.Dir; d.Verdict == permission.Ask && d.Rule == "" {
+	if call.Dir = w.Dir; uncertain(spec, planned) {
+		m.Uncertain, m.Part = true, ""
+	} else if d.Verdict == permission.Ask && d.Rule == "" {
 		m.Allow = append(m.Allow, permission.Propose(spec, call)...)
 	}
 	return m, nil
+}
+
+// uncertain reports whether a field that the guard judges is known only when the call is made.
+func uncertain(spec tool.Spec, c workflow.Call) bool {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(c.Input, &fields) // What is no object has no fields.
+	return slices.ContainsFunc(append(judged(spec.Touches), spec.Touches.Args), func(field string) bool {
+		return field != "" && (slices.Contains(c.Unknown, field) || slices.Contains(c.Unknown, "*") || readsEvent(fields[field]))
+	})
 }

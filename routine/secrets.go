@@ -50,6 +50,32 @@ func secretNames(inputs json.RawMessage) (names []string) {
 
 func (t secretTools) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
 	s, _ := ctx.Value(secretsKey{}).(secrets)
+	if len(s.names) == 0 {
+		return t.Dispatcher.Dispatch(ctx, call)
+	}
+	result, err := t.fill(ctx, s, call)
+	result.Content = s.defuse(result.Content)
+	return result, err
+}
+
+// defuse breaks the references to a fire's secrets in a tool's result, or a page
+// or file that one step reads could have the next step send a secret out.
+func (s secrets) defuse(content string) string {
+	plain := func(text string) string {
+		return reference.ReplaceAllStringFunc(text, func(written string) string {
+			if slices.Contains(s.names, secretName(reference.FindStringSubmatch(written)[1])) {
+				return "$ " + written[1:]
+			}
+			return written
+		})
+	}
+	if !json.Valid([]byte(content)) {
+		return plain(content)
+	}
+	return string(mapStrings([]byte(content), func(text string) json.RawMessage { return quote(plain(text)) }))
+}
+
+func (t secretTools) fill(ctx context.Context, s secrets, call tool.Call) (tool.Result, error) {
 	wanted := slices.DeleteFunc(secretNames(call.Input), func(name string) bool { return !slices.Contains(s.names, name) })
 	if len(wanted) == 0 {
 		return t.Dispatcher.Dispatch(ctx, call)
@@ -87,13 +113,17 @@ func (t secretTools) checkPlaces(ctx context.Context, call tool.Call) error {
 	}
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(call.Input, &fields) // The guard has seen that it is an object.
-	touches := specs[i].Touches
-	for _, field := range slices.Concat([]string{touches.Command, touches.Program, touches.Dir}, touches.Reads, touches.Writes, touches.URLs) {
+	for _, field := range judged(specs[i].Touches) {
 		if len(secretNames(fields[field])) > 0 {
 			return fmt.Errorf("a secret cannot stand in %q, which the guard judges: pass it in an argument, a header or stdin", field)
 		}
 	}
 	return nil
+}
+
+// judged returns the fields that the guard judges, but for a program's arguments.
+func judged(t tool.Touches) []string {
+	return slices.Concat([]string{t.Command, t.Program, t.Dir}, t.Reads, t.Writes, t.URLs)
 }
 
 func (t secretTools) dispatchHiding(ctx context.Context, call tool.Call, hide *strings.Replacer) (result tool.Result, err error) {

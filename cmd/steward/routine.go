@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/steward/steward"
@@ -130,8 +131,10 @@ func (a *app) checkFile(ctx context.Context, s *steward.Steward, r *checkedFile)
 func lacking(s routine.Status) (problems []invalid.Problem) {
 	for _, m := range s.Missing {
 		text := fmt.Sprintf("its call to %s would be refused or wait: %s", m.Tool, m.Decision)
-		if len(m.Allow) > 0 {
-			text += fmt.Sprintf("; allow %s for %s in a policy", strings.Join(m.Allow, " and "), s.Principal())
+		if m.Uncertain {
+			text = fmt.Sprintf("its call to %s is known only when it is made, and then needs a rule for %s that covers it", m.Tool, s.Principal())
+		} else if len(m.Allow) > 0 {
+			text += fmt.Sprintf(`; allow %s for %s, in a policy or with "steward permission add"`, strings.Join(m.Allow, " and "), s.Principal())
 		}
 		problems = append(problems, invalid.Problem{File: s.File, Message: text})
 	}
@@ -164,9 +167,9 @@ func (routineListCmd) Run(ctx context.Context, a *app) error {
 			state = "disabled"
 		case r.Paused:
 			state = "paused"
-		case len(r.Missing) > 0:
+		case slices.ContainsFunc(r.Missing, func(m routine.Missing) bool { return !m.Uncertain }):
 			state = "lacks a rule"
-		case len(r.Warnings) > 0:
+		case len(r.Warnings)+len(r.Missing) > 0:
 			state = "see below"
 		}
 		return []string{r.ID, brief(r.Schedule.String(), 40), brief(r.Target.String(), 40), when(r.NextAt), string(r.LastStatus), state}

@@ -163,6 +163,10 @@ func (e workflows) printOutcome(ctx context.Context, a *app, run workflow.Run, r
 			say("%s", run.Result)
 		}
 		note("Run %s: %s.", run.ID, run.Status)
+		if run.Status == workflow.Waiting && run.Checkpoint.Unit != run.ID {
+			say(`It is part of %s. Once it has its answer or signal, it goes on while "steward serve" runs.`, run.Checkpoint.Unit)
+			return
+		}
 		for _, s := range steps {
 			switch {
 			case s.Status != workflow.Waiting || run.Status != workflow.Waiting:
@@ -191,7 +195,7 @@ func (c workflowCheckCmd) Run(ctx context.Context, a *app) error {
 	for _, call := range report.Calls {
 		d, err := session.Check(ctx, tool.Call{Name: call.Tool, Input: call.Input})
 		verdict := string(d.Verdict)
-		if call.Partial {
+		if len(call.Unknown) > 0 {
 			verdict = cmp.Or(verdict, "unknown") + ", before references"
 		} else if err != nil {
 			verdict = err.Error()

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/routine/workflow"
@@ -64,7 +66,11 @@ func (c workflowShowCmd) Run(ctx context.Context, a *app) error {
 			"Finished", when(r.FinishedAt), "Inputs", brief(string(r.Inputs), 200), "Result", brief(string(r.Result), 200), "Error", outcomeText(r.Failure, nil))
 		rows := [][]string{{"STEP", "KIND", "STATUS", "OUTPUT"}}
 		for _, s := range steps {
-			rows = append(rows, []string{s.Key, s.Kind, string(s.Status), brief(outcomeText(s.Failure, s.Output), 80)})
+			text := outcomeText(s.Failure, s.Output)
+			if awaited := cmp.Or(s.ApprovalID, strings.Join(s.Events, " or ")); s.Status == workflow.Waiting && awaited != "" {
+				text = "(for " + awaited + ")"
+			}
+			rows = append(rows, []string{s.Key, s.Kind, string(s.Status), brief(text, 80)})
 		}
 		say("")
 		table(rows)

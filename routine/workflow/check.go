@@ -20,14 +20,17 @@ type Report struct {
 	// Calls lists the calls of tool and gate steps, in subworkflows too. It has
 	// none of a workflow whose entry was not loaded, since they are not known.
 	Calls []Call `json:"calls"`
+
+	bundle *bundle
 }
 
 // Call is a tool call that a step would make.
 type Call struct {
-	Step    string          `json:"step"`
-	Tool    string          `json:"tool"`
-	Input   json.RawMessage `json:"input"`
-	Partial bool            `json:"partial,omitempty"` // Input lacks what references will fill in.
+	Step  string          `json:"step"`
+	Tool  string          `json:"tool"`
+	Input json.RawMessage `json:"input"`
+	// Unknown names the keys of Input that lack what references will fill in; "*" means all.
+	Unknown []string `json:"unknown,omitempty"`
 }
 
 // Check reads a workflow with its entry and subworkflows, and runs no step. A
@@ -45,22 +48,53 @@ func (e *Engine) Check(ctx context.Context, src Source) (Report, error) {
 	for _, spec := range specs {
 		tools = append(tools, spec.Name)
 	}
-	r := Report{Workflow: b.root(), Warnings: append(append([]invalid.Problem{}, b.lacks...), b.warnings...), Calls: []Call{}}
-	for _, p := range b.Parts {
+	r := Report{Workflow: b.root(), Warnings: append(append([]invalid.Problem{}, b.lacks...), b.warnings...), bundle: b}
+	for s := range b.steps {
+		if name, _ := s.call(&scope{}); s.callsTool() && !slices.Contains(tools, name) {
+			r.Warnings = append(r.Warnings, s.problem("calls the tool %q, which this host lacks or wholly denies%s", name, suggest.Hint(name, tools)))
+		}
+	}
+	r.Calls = r.CallsFor(nil)
+	return r, nil
+}
+
+// CallsFor is r.Calls for a run with the given inputs, a JSON object, which
+// fill in the references that they can. Nil means that none is known.
+func (r Report) CallsFor(inputs json.RawMessage) []Call {
+	calls := []Call{}
+	for _, p := range r.bundle.Parts {
+		env := &scope{}
+		if p.workflow.Entry != "" && p.workflow.module == nil {
+			continue
+		} else if p.workflow == r.Workflow && inputs != nil {
+			env.input, _ = p.workflow.admit(inputs) // Those that it refuses fill in nothing.
+		}
 		for _, s := range p.workflow.all {
-			if s.kind != "tool" && s.kind != "gate" || s.uses == "" || s.uses == "." {
-				continue
-			}
-			name, input := s.call(&scope{})
-			if !slices.Contains(tools, name) {
-				r.Warnings = append(r.Warnings, s.problem("calls the tool %q, which this host lacks or wholly denies%s", name, suggest.Hint(name, tools)))
-			}
-			if p.workflow.Entry == "" || p.workflow.module != nil {
-				r.Calls = append(r.Calls, Call{s.id, name, input.JSON(), len(s.inputs.Refs())+len(s.cwd.Refs()) > 0})
+			if s.callsTool() {
+				name, input := s.call(env)
+				calls = append(calls, Call{s.id, name, input.JSON(), s.unknown(env)})
 			}
 		}
 	}
-	return r, nil
+	return calls
+}
+
+func (s *step) callsTool() bool {
+	return (s.kind == "tool" || s.kind == "gate") && s.uses != "" && s.uses != "."
+}
+
+// unknown returns the keys of a call's input that env cannot fill in.
+func (s *step) unknown(env expr.Env) (keys []string) {
+	if s.kind == "tool" {
+		return s.inputs.MissingKeys(env)
+	}
+	if s.inputs.Missing(env) != nil {
+		keys = append(keys, "args")
+	}
+	if s.cwd.Missing(env) != nil {
+		keys = append(keys, "cwd")
+	}
+	return keys
 }
 
 // CheckInputs returns the [*invalid.Error] with which a run would refuse the

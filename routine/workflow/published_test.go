@@ -42,7 +42,8 @@ func TestPublishedVerdicts(t *testing.T) {
 	}
 }
 
-// examples returns a host with the published examples, less their entries, and a stub for each tool.
+// examples returns a host with the published examples, and a stub for each tool.
+// The TypeScript entries that they name are not published, so those names are taken out.
 func examples(t *testing.T) *host {
 	h := newHost(t)
 	names, err := filepath.Glob(filepath.Join(fixture.Shared(t, "data/routines/spec-examples"), "aip-15-*"))
@@ -50,8 +51,6 @@ func examples(t *testing.T) *host {
 	for _, name := range names {
 		text := readShared(t, "data/routines/spec-examples/"+filepath.Base(name)+"/WORKFLOW.md")
 		text = regexp.MustCompile(`\{ entry: \S+#(\w+) \}`).ReplaceAllString(strings.Replace(text, "entry: workflow.ts\n", "", 1), "$1")
-		// This one leaves it to its entry to give the result the shape that it declares.
-		text = strings.Replace(text, "\nid: bulk-lead-triage\n", "\nid: bulk-lead-triage\nresult: {results: $steps.triage-each}\n", 1)
 		h.file(".workflows/"+strings.TrimPrefix(filepath.Base(name), "aip-15-")+"/WORKFLOW.md", text)
 		for _, m := range regexp.MustCompile(`\n +tool: (\S+)`).FindAllStringSubmatch(text, -1) {
 			h.tools.Stub(tool.Spec{Name: m[1]}, `{"notePath":"n","path":"p","count":1,"items":[{"url":"u"}],"companySize":900}`)
@@ -100,7 +99,14 @@ func TestPublishedExamples(t *testing.T) {
 				}
 			}
 			run = h.tick(run)
-			assert.Equal(t, c.id != "order-fulfillment-saga", run.Status == workflow.Completed, run.Failure)
+			switch c.id {
+			case "order-fulfillment-saga":
+				assert.ErrorContains(t, run.Failure, "broken")
+			case "bulk-lead-triage": // Its steps give a list, and it declares an object.
+				assert.ErrorContains(t, run.Failure, "the result does not meet its schema")
+			default:
+				assert.Equal(t, workflow.Completed, run.Status, run.Failure)
+			}
 			var names []string
 			for _, call := range h.tools.Calls() {
 				names = append(names, call.Name)

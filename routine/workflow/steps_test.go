@@ -155,7 +155,8 @@ func TestCheck(t *testing.T) {
 	for _, want := range []string{"cacheable: is accepted, but has no effect", `did you mean "next"`, `the tool "gone"`} {
 		assert.Contains(t, warnings, want)
 	}
-	assert.Equal(t, workflow.Call{Step: "a", Tool: "a", Input: []byte(`{"x":1}`), Partial: true}, r.Calls[0])
+	assert.Equal(t, workflow.Call{Step: "a", Tool: "a", Input: []byte(`{"x":1}`), Unknown: []string{"y"}}, r.Calls[0])
+	assert.Equal(t, workflow.Call{Step: "a", Tool: "a", Input: []byte(`{"x":1,"y":2}`)}, r.CallsFor([]byte(`{"y":2}`))[0])
 }
 
 func TestMermaid(t *testing.T) {

@@ -85,6 +85,22 @@ func (v *Value) Missing(env Env) error {
 	return nil
 }
 
+// MissingKeys returns the keys of an object under which a reference has no
+// value. If v is one such reference, the key is "*".
+func (v *Value) MissingKeys(env Env) (keys []string) {
+	if v.Missing(env) == nil {
+		return nil
+	} else if v.ref != nil {
+		return []string{"*"}
+	}
+	for _, child := range v.children {
+		if child.Missing(env) != nil {
+			keys = append(keys, child.key)
+		}
+	}
+	return keys
+}
+
 // Eval fills the references in. One without a value is left out of an object,
 // and is null in a list. A nil Value is missing.
 func (v *Value) Eval(env Env) *jsontree.Node {
