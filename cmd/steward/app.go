@@ -74,6 +74,9 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	if err := a.loadPolicy(&cfg); err != nil {
 		return cfg, err
 	}
+	if err := a.addMCPTools(&cfg); err != nil {
+		return cfg, err
+	}
 	if n&attended != 0 && isTerminal(os.Stderr) {
 		cfg.Sink = progress{}
 		if isTerminal(os.Stdin) {

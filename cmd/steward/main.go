@@ -20,6 +20,7 @@ type globals struct {
 	Policy     []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
 	Model      string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
 	LedgerDir  string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
+	MCPConfig  string   `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
 	AllowEntry bool     `help:"Trust workflows' JavaScript entry modules."`
 	JSON       bool     `help:"Print one JSON value on standard output."`
 }

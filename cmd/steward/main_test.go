@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 // environment, and have these commands of ours:
 //
 //	model PROVIDER FILE   serve the replies in FILE on loopback, and name that model
+//	peers                 put the folder of the MCP peers in $PEERS, or skip
 //	json PATH WANT        check a value in the last standard output, such as "0.id" or "denied.len"
 //	jsonenv NAME PATH     put such a value in a variable
 //	until PATTERN ARG...  run the command until its output matches, as a daemon does its work
@@ -35,12 +36,16 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
+			env.Values["test"] = env.T()
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"model": serveModel,
+			"peers": func(ts *testscript.TestScript, _ bool, _ []string) {
+				ts.Setenv("PEERS", fixture.NodePeers(ts.Value("test").(testing.TB)))
+			},
 			"json": func(ts *testscript.TestScript, negated bool, args []string) {
 				if got := jsonAt(ts, args[0]); (got == args[1]) == negated {
 					ts.Fatalf("%s is %q", args[0], got)

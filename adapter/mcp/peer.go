@@ -1,0 +1,256 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/port/tool"
+)
+
+const (
+	maxTools      = 2000
+	maxPages      = 1000
+	maxReplyBytes = 16 << 20
+	// redialPause keeps listing from starting a broken server over and over.
+	redialPause = 5 * time.Second
+)
+
+// peer is one server, through all its restarts.
+type peer struct {
+	Endpoint
+	client *Client
+
+	mu            sync.Mutex
+	first, latest *dial
+	specs         []tool.Spec
+}
+
+// dial is one attempt to connect, and the session that came of it.
+type dial struct {
+	done    chan struct{} // Closed once session or err is set.
+	session *sdk.ClientSession
+	err     error
+	end     context.CancelFunc
+	ended   time.Time // Zero while it is of use; guarded by the peer's lock.
+}
+
+// keepUp dials if there is no session and it is time to try, and returns the first dial.
+func (p *peer) keepUp() *dial {
+	p.current(redialPause)
+	return p.first
+}
+
+// current returns the latest dial, after starting a new one if that ended longer than pause ago.
+func (p *peer) current(pause time.Duration) *dial {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if d := p.latest; d != nil && (d.ended.IsZero() || time.Since(d.ended) < pause) {
+		return d
+	}
+	ctx, end := context.WithCancel(p.client.ctx)
+	d := &dial{done: make(chan struct{}), end: end}
+	if p.latest = d; p.first == nil {
+		p.first = d
+	}
+	if ctx.Err() != nil {
+		d.err = errors.New("the client is closed")
+		close(d.done)
+		return d
+	}
+	p.client.wg.Go(func() { p.serve(ctx, d) })
+	return d
+}
+
+func (p *peer) known() []tool.Spec {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.specs
+}
+
+func (p *peer) drop(d *dial) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if d.end(); d.ended.IsZero() {
+		d.ended = time.Now()
+	}
+}
+
+// serve connects, and keeps the list of tools fresh until the session or ctx ends.
+func (p *peer) serve(ctx context.Context, d *dial) {
+	changed := make(chan struct{}, 1)
+	client := sdk.NewClient(&sdk.Implementation{Name: "steward", Version: "1"}, &sdk.ClientOptions{
+		Capabilities: &sdk.ClientCapabilities{}, // A server gets no roots, model or user from us.
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		},
+	})
+	// The session lives on its context, so the time limit must end once it is up.
+	late := time.AfterFunc(p.client.cfg.ConnectTimeout, d.end)
+	session, err := client.Connect(ctx, p.transport(ctx), nil)
+	if err == nil {
+		defer session.Close()
+		err = p.list(ctx, session)
+	}
+	if !late.Stop() {
+		err = fmt.Errorf("no answer within %v", p.client.cfg.ConnectTimeout)
+	}
+	if d.session, d.err = session, err; err != nil {
+		p.drop(d)
+		p.complain(err)
+	} else {
+		p.client.wg.Go(func() {
+			_ = session.Wait() // However it ended, the next use dials again.
+			p.drop(d)
+		})
+	}
+	close(d.done)
+	for ctx.Err() == nil {
+		select {
+		case <-changed:
+			p.complain(p.list(ctx, session))
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (p *peer) complain(err error) {
+	if err != nil && p.client.ctx.Err() == nil {
+		p.client.cfg.Logger.Warn("MCP server is not usable", "server", p.Name, "error", p.hide(err))
+	}
+}
+
+// hide keeps the URL, which may hold a key, out of an error.
+func (p *peer) hide(err error) error {
+	u, parseErr := url.Parse(p.URL)
+	if parseErr != nil || u.Host == "" || !strings.Contains(err.Error(), u.Host) {
+		return err
+	}
+	return errors.New(anyURL.ReplaceAllString(err.Error(), u.Scheme+"://"+u.Host))
+}
+
+var (
+	anyURL          = regexp.MustCompile(`https?://[^\s"]+`)
+	toolNamePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+)
+
+// inherited is what a command needs of the host's environment. None of it is a secret.
+var inherited = strings.Fields("PATH HOME USER LANG TZ TMPDIR SYSTEMROOT COMSPEC PATHEXT TEMP USERPROFILE APPDATA LOCALAPPDATA")
+
+func (p *peer) transport(ctx context.Context) sdk.Transport {
+	if p.URL != "" {
+		return &sdk.StreamableClientTransport{Endpoint: p.URL, MaxEventSize: maxReplyBytes, MaxRetries: -1, HTTPClient: &http.Client{
+			Transport: withHeaders(p.Headers),
+			// A redirect would carry the headers, and the call, to a server that nobody named.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}}
+	}
+	cmd := exec.CommandContext(ctx, p.Command, p.Args...) //nolint:gosec // Running what the host configured is the point.
+	cmd.Dir, cmd.Env, cmd.WaitDelay = p.client.cfg.Dir, []string{}, time.Second
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	for name, value := range p.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return &sdk.CommandTransport{Command: cmd, MaxLineLength: maxReplyBytes, TerminateDuration: time.Second}
+}
+
+type withHeaders map[string]string
+
+func (h withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	for name, value := range h {
+		req.Header.Set(name, value)
+	}
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err == nil && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
+	}
+	return resp, err
+}
+
+// list reads every page of the server's tools.
+func (p *peer) list(ctx context.Context, session *sdk.ClientSession) error {
+	ctx, cancel := context.WithTimeout(ctx, p.client.cfg.ConnectTimeout)
+	defer cancel()
+	var specs []tool.Spec
+	seen := map[string]bool{}
+	for pages, cursor := 0, ""; pages == 0 || cursor != ""; pages++ {
+		page, err := session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return fmt.Errorf("list tools: %w", err)
+		} else if pages == maxPages || len(specs)+len(page.Tools) > maxTools {
+			return fmt.Errorf("its list is past the limit of %d tools or %d pages", maxTools, maxPages)
+		}
+		for _, t := range page.Tools {
+			if t == nil || seen[t.Name] || !toolNamePattern.MatchString(toolName(p.Name, t.Name)) {
+				p.complain(errors.New("a tool is left out: its name is malformed, too long, or there twice"))
+				continue
+			}
+			specs, seen[t.Name] = append(specs, p.describe(t)), true
+		}
+		cursor = page.NextCursor
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.specs = specs
+	return nil
+}
+
+func (p *peer) describe(t *sdk.Tool) tool.Spec {
+	spec := tool.Spec{Name: toolName(p.Name, t.Name), Description: t.Description, Risk: tool.Medium}
+	// A provider would refuse the whole request over one schema that is no object's.
+	if schema, ok := t.InputSchema.(map[string]any); ok && schema["type"] == "object" {
+		spec.Schema, _ = jsonx.Marshal(schema) // It came from JSON.
+	}
+	if hints := t.Annotations; hints != nil && hints.DestructiveHint != nil && *hints.DestructiveHint {
+		spec.Risk = tool.High
+	}
+	if describe := p.client.cfg.Describe; describe != nil {
+		describe(&spec)
+		spec.Name = toolName(p.Name, t.Name)
+	}
+	return spec
+}
+
+func (p *peer) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
+	d := p.current(0)
+	select {
+	case <-d.done:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if d.err != nil {
+		return nil, d.err
+	}
+	result, err := d.session.CallTool(ctx, params)
+	// An error that the server sent says that the session is sound. After any other, nobody knows.
+	if err != nil && ctx.Err() == nil && !answered(err) {
+		p.drop(d)
+	}
+	return result, err
+}
+
+// answered reports whether err is one of the standard errors with which a server refuses a request.
+func answered(err error) bool {
+	reply, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && reply.Code <= jsonrpc.CodeInvalidRequest && !errors.Is(err, sdk.ErrSessionMissing)
+}
