@@ -33,7 +33,8 @@ func (n Node) Grants(dir string) (permission.Grants, error) {
 
 // Rules returns the node's commands and files as rules for the built-in tools.
 // Paths are relative to each call's directory. The commands behind the node's
-// gate ask, unless it is approved; then they are allowed, even at high risk.
+// gate ask, unless it is approved; then they are allowed, even at high risk. What
+// no rule can state of a check, such as "cat *.txt", is left out.
 func (n Node) Rules(approved bool) ([]permission.Rule, error) {
 	var rules []permission.Rule
 	add := func(effect permission.Verdict, highRisk bool, name string, patterns ...string) {
@@ -52,6 +53,9 @@ func (n Node) Rules(approved bool) ([]permission.Rule, error) {
 		commands, err := simpleCommands(line)
 		if err != nil {
 			return nil, fmt.Errorf("node %s: %w", n.ID, err)
+		}
+		if slices.Contains(n.Checks, line) {
+			commands = slices.DeleteFunc(commands, func(c string) bool { return asRule(c) != nil })
 		}
 		if gated := n.gates(line); gated && !approved {
 			add(permission.Ask, false, "shell", withoutCD(commands)...)
@@ -89,15 +93,25 @@ func simpleCommands(line string) (commands []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is no shell command: %w", line, err)
 	}
+	tests := false
 	for node := range syntax.Preorder(file) {
-		if call, ok := node.(*syntax.CallExpr); ok {
-			commands = append(commands, line[call.Pos().Offset():call.End().Offset()])
+		switch node.(type) {
+		case *syntax.CallExpr:
+			commands = append(commands, line[node.Pos().Offset():node.End().Offset()])
+		case *syntax.TestClause:
+			tests = true
 		}
 	}
-	if len(commands) == 0 {
+	if len(commands) == 0 && !tests {
 		return nil, fmt.Errorf("%q runs nothing", line)
 	}
 	return commands, nil
+}
+
+// asRule says why no rule can state a command, or returns nil.
+func asRule(command string) error {
+	_, err := permission.ParseRule(permission.Allow, "shell("+command+")")
+	return err
 }
 
 func withoutCD(commands []string) []string {
@@ -139,6 +153,7 @@ type judged struct {
 
 type verdict struct {
 	err                     error // The line cannot be made into rules.
+	runnable                bool  // It is a shell line, and so may be a check in spite of err.
 	prohibited, destructive bool
 }
 
@@ -169,8 +184,9 @@ func (j *commandJudge) judge(policy *permission.Policy, line string) verdict {
 	}
 	var commands []string
 	commands, v.err = simpleCommands(line)
+	v.runnable = v.err == nil
 	for _, c := range commands {
-		if _, err := permission.ParseRule(permission.Allow, "shell("+c+")"); err != nil {
+		if err := asRule(c); err != nil {
 			v.err = err
 		}
 	}
@@ -192,7 +208,7 @@ func (j *commandJudge) check(n *Node) (failures []error) {
 	}
 	for _, line := range n.PermittedCommands {
 		v := j.judge(policy, line)
-		if v.err != nil {
+		if v.err != nil && (!v.runnable || !slices.Contains(n.Checks, line)) {
 			failures = append(failures, invalid.Field("permittedCommands", "node %s: %v", n.ID, v.err))
 		} else if v.prohibited {
 			failures = append(failures, invalid.Field("permittedCommands", "node %s permits %q, which is prohibited", n.ID, line))

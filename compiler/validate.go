@@ -19,7 +19,8 @@ const (
 
 // ParsePlan reads a plan from JSON or YAML and passes it through [Plan.Validate]. A
 // node without ownership gets its filesInScope: to read, if it is an analysis,
-// design or review, and otherwise to change.
+// design or review, and otherwise to change. Its complexity defaults to 1, and
+// its permitted commands to its checks.
 func ParsePlan(name string, data []byte, workers ...Worker) (Plan, error) {
 	doc, err := yamldoc.Parse(name, data)
 	if err != nil {
@@ -54,6 +55,12 @@ func (n *Node) complete(jobID string) {
 		if o.Mode = Exclusive; n.Type == Analysis || n.Type == Design || n.Type == Review {
 			o.Mode = SharedRead
 		}
+	}
+	if n.EstimatedComplexity == 0 {
+		n.EstimatedComplexity = 1
+	}
+	if len(n.PermittedCommands) == 0 {
+		n.PermittedCommands = n.Checks
 	}
 	for _, list := range []*[]string{
 		&n.Dependencies, &n.FilesInScope, &o.Include, &o.Exclude, &n.Checks,

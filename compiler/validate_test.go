@@ -31,6 +31,10 @@ func TestEditedPlans(t *testing.T) {
 		{func(_ *compiler.Plan, n *compiler.Node) { n.PermittedCommands[2] = "git reset --hard" }, is[*compiler.GateError], `implement permits the destructive command "git reset --hard"`},
 		{func(p *compiler.Plan, _ *compiler.Node) { p.Criteria[0].Text = "More" }, is[*compiler.CriterionError], "assigned to no node"},
 		{func(_ *compiler.Plan, n *compiler.Node) { n.PermittedCommands[2] = "git commit -a" }, is[*invalid.Error], "which is prohibited"},
+		{func(_ *compiler.Plan, n *compiler.Node) { n.PermittedCommands[2] = "cat *.txt" }, is[*invalid.Error], "permittedCommands"},
+		{func(_ *compiler.Plan, n *compiler.Node) {
+			n.Checks, n.PermittedCommands = []string{"git commit *.txt"}, nil
+		}, is[*invalid.Error], "which is prohibited"},
 		{func(_ *compiler.Plan, n *compiler.Node) { n.ID = "--force" }, is[*invalid.Error], "no usable id"},
 		{func(_ *compiler.Plan, n *compiler.Node) { n.ID = "test" }, is[*invalid.Error], "used twice"},
 		{func(_ *compiler.Plan, n *compiler.Node) { n.Ownership.Include = []string{"a"} }, is[*invalid.Error], "same as filesInScope"},
