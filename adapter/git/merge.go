@@ -40,7 +40,11 @@ func (w *worktrees) Merge(ctx context.Context, dir, commit string, resolve resol
 			versions[path], conflicts = new([3]version), append(conflicts, execute.Conflict{Path: path, Hunks: []execute.Hunk{}})
 		}
 		f := strings.Fields(about)
-		versions[path][f[2][0]-'1'] = version{f[0], f[1]}
+		side := f[2][0] - '1'
+		versions[path][side] = version{f[0], f[1]}
+		if f[0] != "160000" { // A submodule has a commit instead.
+			conflicts[len(conflicts)-1].Blobs[side] = f[1]
+		}
 	}
 	for i := 0; commit != "" && i < len(conflicts); i++ {
 		c := &conflicts[i]
@@ -58,6 +62,10 @@ func (w *worktrees) Merge(ctx context.Context, dir, commit string, resolve resol
 		}
 	}
 	return conflicts, nil
+}
+
+func (w *worktrees) Read(ctx context.Context, blob string) (string, error) {
+	return run(ctx, w.dir, "cat-file", "blob", "--end-of-options", blob)
 }
 
 // markUp merges the versions of a file, with long markers. It returns "" unless

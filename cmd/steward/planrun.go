@@ -174,7 +174,7 @@ func printExecution(e execute.Execution) {
 func printTrouble(r execute.Result) {
 	for i, attempt := range r.Attempts {
 		for _, e := range attempt.Evidence {
-			if e.Kind == "conflict" || !e.Passed && i == len(r.Attempts)-1 {
+			if e.Kind == "conflict" && e.Passed || !e.Passed && i == len(r.Attempts)-1 {
 				say("\n%s: %s", r.ID, strings.TrimSpace(e.Summary+"\n"+e.Output))
 			}
 		}

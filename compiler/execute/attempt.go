@@ -103,7 +103,7 @@ func (r *run) work(ctx context.Context, n compiler.Node, res Result) (report str
 			a.Reports[n.ID] = res.Report
 		}
 	}
-	if a.Guard, err = r.guard(a.Node, a.Dir, r.cfg.Permission.Approver); err != nil {
+	if a.Guard, err = r.workerGuard(a.Node, a.Dir); err != nil {
 		return "", err
 	}
 	report, err = r.timed(ctx, func(ctx context.Context) (string, error) { return r.cfg.Worker.Run(ctx, a) })
@@ -138,9 +138,16 @@ func (r *run) reports(n compiler.Node) map[string]string {
 func (r *run) reject(ctx context.Context, n compiler.Node, res Result) error {
 	reason := failure(res.evidence())
 	repair, ok := r.plan.RepairFor(n.ID)
-	// A conflict with no markers would look resolved to a worker that did nothing.
-	forPerson := slices.ContainsFunc(res.Conflicts, func(c Conflict) bool { return len(c.Hunks) == 0 })
+	// A conflict with no markers would look resolved to a worker that did nothing,
+	// and one that a person has taken up stays theirs.
+	forPerson := slices.ContainsFunc(res.Conflicts, func(c Conflict) bool { return len(c.Hunks) == 0 || res.byHand() })
 	if !ok || forPerson || len(res.Attempts) > r.cfg.Repairs {
+		// What a failed repair left would pass for a person's resolution in the next run.
+		if len(res.Conflicts) > 0 && len(res.Attempts) > 1 && !res.byHand() {
+			if err := r.reopen(ctx, res.Worktree, res.Base, res.Commit); err != nil {
+				return err
+			}
+		}
 		return r.settle(Failed, reason)(ctx, n, res)
 	}
 	res.Status, res.Attempts = Running, append(slices.Clip(res.Attempts), Attempt{Node: repair.ID})

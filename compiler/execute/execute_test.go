@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -114,11 +115,73 @@ func TestSafeConflicts(t *testing.T) {
 }
 
 func TestConflictGoesToRepair(t *testing.T) {
-	h := newHarness(t, "echo base > f", map[string]string{"a": "echo a > f", "b": "echo b > f", "fix": "echo b > f"})
+	h := newHarness(t, "echo base > f", map[string]string{"a": "echo a > f", "b": "echo b > f", "fix": "echo a b > f"})
 	h.together()
 	e := h.run("a:completed b:completed fix:skipped", node("a", "f"), sharing(node("b", "f")), repair("b"))
-	h.Equal([]execute.Conflict{{Path: "f", Ours: "a", Theirs: "b", Hunks: []execute.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
+	blobs := h.given[2].Conflicts[0].Blobs
+	h.Equal("base\na\nb", h.sh(h.repo, "git show "+strings.Join(blobs[:], " ")))
+	h.Equal([]execute.Conflict{{Path: "f", Ours: "a", Theirs: "b", Blobs: blobs, Hunks: []execute.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
+	h.Contains(e.Criteria[1].Evidence, "b: the conflict with a in f was resolved")
+}
+
+func TestOnlyAPersonMayDropASide(t *testing.T) {
+	h := newHarness(t, "echo base > f", map[string]string{"a": "echo a > f", "b": "echo b > f", "fix": "echo b > f"})
+	h.together()
+	nodes := []compiler.Node{node("a", "f"), sharing(node("b", "f")), repair("b")}
+	h.Contains(h.run("a:completed b:failed fix:blocked", nodes...).Nodes[1].Error, `without a's "a"`)
+	e := h.run("a:completed b:failed fix:blocked", nodes...)
+	h.Contains(e.Nodes[1].Error, "still in conflict", "the repair's work does not pass for a person's")
+
+	h.sh(e.Nodes[1].Worktree, "git checkout --theirs f; git add f")
+	e = h.run("a:completed b:completed fix:skipped", nodes...)
 	h.Contains(e.Criteria[1].Evidence, `b: the conflict with a in f was resolved, without a's "a"`)
+}
+
+func TestRetriedNodeKeepsLaterChecksPassing(t *testing.T) {
+	scripts := map[string]string{"b": "touch b"}
+	h := newHarness(t, "", scripts)
+	nodes := []compiler.Node{node("a", "a"), node("b", "b", "test ! -e a")}
+	h.run("a:failed b:completed", nodes...)
+	scripts["a"] = "touch a"
+	h.Contains(h.run("a:failed b:completed", nodes...).Nodes[0].Error, "exited with 1 after the merge")
+}
+
+func TestSetupSeesTheMergedFiles(t *testing.T) {
+	h := newHarness(t, "echo installed > .gitignore; echo old > needs", map[string]string{"a": "echo new | tee needs > installed"})
+	h.cfg.Setup = func(_ context.Context, dir string) error {
+		h.sh(dir, "cp needs installed")
+		return nil
+	}
+	h.run("a:completed", node("a", "needs", "grep -q new installed"))
+}
+
+func TestChecksAreWholeShellLines(t *testing.T) {
+	for line, status := range map[string]string{
+		"cat *.txt": "completed", "cat *.md": "failed", `test "$(cat a.txt)" = ok`: "completed", "[[ -s a.txt ]]": "completed",
+		`for f in *.txt; do grep -q ok "$f"; done`: "completed",
+	} {
+		t.Run(line, func(t *testing.T) {
+			h := newHarness(t, "", map[string]string{"a": "echo ok > a.txt"})
+			a := node("a", "a.txt", line)
+			a.ProhibitedCommands = []string{"git push"}
+			h.NotContains(h.run("a:"+status, a).Nodes[0].Error, "did not run")
+		})
+	}
+}
+
+func TestNoCheckRunsOnceTheLeaseIsLost(t *testing.T) {
+	h := newHarness(t, "", map[string]string{"a": "touch a"})
+	h.cfg.Permission.Stores = h.stores.Permission
+	inner := h.cfg.Worker.Run
+	h.cfg.Worker.Run = func(ctx context.Context, a execute.Assignment) (string, error) {
+		report, err := inner(ctx, a)
+		return report, errors.Join(err, h.cfg.Stores.Work.Release(ctx, a.Parent.Lease, time.Now()))
+	}
+	_, err := h.runIn(t.Context(), []compiler.Node{node("a", "a", "echo ran > a")})
+	h.ErrorIs(err, work.ErrLeaseLost)
+	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.RecordQuery{})
+	h.NoError(err)
+	h.Empty(log.Items)
 }
 
 func TestConflictGoesToAPerson(t *testing.T) {
@@ -186,7 +249,12 @@ func TestGateAndDenyRules(t *testing.T) {
 	h.NoError(err)
 	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
 	h.ErrorContains(err, "permission denied")
+	h.cfg.Permission.Stores = h.stores.Permission
+	h.NoError(h.stores.Permission.Rules.Add(t.Context(), permission.SavedRule{ID: "saved", Rule: h.cfg.Permission.Policy.Rules()[0]}))
 	h.cfg.Permission.Policy = nil
+	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
+	h.ErrorContains(err, "permission denied")
+	h.NoError(h.stores.Permission.Rules.Remove(t.Context(), "saved"))
 	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
 	h.NoError(err)
 }
@@ -205,8 +273,14 @@ func TestTaskWorkerKeepsToItsNodeAndResumes(t *testing.T) {
 	h.cfg.Worker = execute.TaskWorker(task.Config{Stores: h.stores.Task, Model: model})
 	a := node("a", "src/**", "grep -q ok src/a")
 	a.Objective, a.Ownership.Exclude = "Write {{a}}", []string{"src/gen"}
+	// The host's allow rules add nothing to the node's.
+	var err error
+	h.cfg.Permission.Policy, err = permission.NewPolicy(permission.Rule{Effect: permission.Allow, Tool: "write_file"})
+	h.NoError(err)
+	h.cfg.Permission.Stores = h.stores.Permission
+	h.NoError(h.stores.Permission.Rules.Add(ctx, permission.SavedRule{ID: "saved", Rule: permission.Rule{Effect: permission.Allow, Tool: "shell", Pattern: "touch *"}}))
 
-	_, err := h.runIn(ctx, []compiler.Node{a})
+	_, err = h.runIn(ctx, []compiler.Node{a})
 	h.ErrorIs(err, context.Canceled)
 	e := h.run("a:completed", a)
 	h.Equal([]string{"src/a"}, e.Nodes[0].Changed)

@@ -36,7 +36,8 @@ type Config struct {
 	Dir string
 	// Permission is the pattern for each node's guard. Its Tools must work in
 	// Dir, and include adapter/local's "shell" for the checks. Its Approver is
-	// also asked about the nodes that have a gate.
+	// also asked about the nodes that have a gate. Its allow rules do not reach
+	// workers, and its Stores must be of the same database as Stores.
 	Permission permission.Config
 	// Setup readies each new worktree, as by installing dependencies. It may be nil.
 	Setup func(ctx context.Context, dir string) error

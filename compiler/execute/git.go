@@ -27,6 +27,8 @@ type Git interface {
 	// and takes the answers for a file if there is one for every hunk. With no
 	// commit, it only returns the files that are still in conflict.
 	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h Hunk) (string, bool)) ([]Conflict, error)
+	// Read returns the text of one of a conflict's Blobs, perhaps less its final newline.
+	Read(ctx context.Context, blob string) (string, error)
 }
 
 // Snapshot is the state of a worktree. Paths are slash-separated.
@@ -45,6 +47,8 @@ type Conflict struct {
 	// Hunks is empty if the file is not text, or one side removed or moved it.
 	Hunks    []Hunk `json:"hunks"`
 	Resolved bool   `json:"resolved,omitempty"` // Both sides were kept, with no worker's help.
+	// Blobs are git's ids of the whole file: base, ours and theirs. One is empty if that side has no such file.
+	Blobs [3]string `json:"blobs"`
 }
 
 // Hunk is a stretch of lines in conflict.

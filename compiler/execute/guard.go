@@ -41,43 +41,81 @@ func (r *run) ask(ctx context.Context, a permission.Approval) (permission.Answer
 	return r.cfg.Permission.Approver.Approve(ctx, a)
 }
 
+// workerGuard returns the guard of a node's worker, whom the host's rules can
+// restrict, but allow nothing beyond the node's own commands and files.
+func (r *run) workerGuard(n compiler.Node, dir string) (*permission.Guard, error) {
+	cfg := r.cfg.Permission
+	cfg.Policy = cfg.Policy.Restrictions()
+	cfg.Stores.Rules = editRules(cfg.Stores.Rules, func(rules []permission.SavedRule) []permission.SavedRule {
+		return slices.DeleteFunc(rules, func(s permission.SavedRule) bool { return s.Effect == permission.Allow })
+	})
+	return r.guard(cfg, n, dir)
+}
+
 // guard returns the guard of a node that has passed its gate. Grants can neither
 // deny nor cover high risk, so those of its rules that do go in the policy.
-func (r *run) guard(n compiler.Node, dir string, approver permission.Approver) (*permission.Guard, error) {
+func (r *run) guard(cfg permission.Config, n compiler.Node, dir string) (*permission.Guard, error) {
 	rules, err := n.Rules(true)
 	if err != nil {
 		return nil, err
 	}
 	rules = slices.DeleteFunc(rules, func(r permission.Rule) bool { return r.Effect == permission.Allow && !r.AllowHighRisk })
-	policy, err := permission.NewPolicy(append(rules, transplant(r.cfg.Permission.Policy, r.cfg.Git.Dir(), dir)...)...)
+	for _, rule := range cfg.Policy.Rules() {
+		if moved, ok := transplant(rule, r.cfg.Git.Dir(), dir); ok {
+			rules = append(rules, moved)
+		}
+	}
+	policy, err := permission.NewPolicy(rules...)
 	if err != nil {
 		return nil, fmt.Errorf("node %s: %w", n.ID, err)
 	}
-	cfg := r.cfg.Permission
-	cfg.Dir, cfg.Policy, cfg.Approver = dir, permission.Join(cfg.Policy, policy), approver
+	cfg.Dir, cfg.Policy = dir, permission.Join(cfg.Policy, policy)
+	cfg.Stores.Rules = editRules(cfg.Stores.Rules, func(saved []permission.SavedRule) []permission.SavedRule {
+		for _, s := range saved {
+			if moved, ok := transplant(s.Rule, r.cfg.Git.Dir(), dir); ok {
+				s.Rule = moved
+				saved = append(saved, s)
+			}
+		}
+		return saved
+	})
 	return permission.New(cfg)
 }
 
-// transplant returns the restrictions that name a place in the repository, for
-// the same place in a worktree.
-func transplant(policy *permission.Policy, repo, worktree string) (moved []permission.Rule) {
+// transplant returns a restriction that names a place in the repository, for
+// the same place in a worktree. It returns false for any other rule.
+func transplant(rule permission.Rule, repo, worktree string) (permission.Rule, bool) {
 	below := func(dir, path string) (string, bool) {
 		rel, err := filepath.Rel(dir, path)
 		return rel, err == nil && filepath.IsLocal(rel)
 	}
-	for _, rule := range policy.Restrictions().Rules() {
-		rest, named := strings.CutPrefix(rule.Pattern, glob.Escape(filepath.ToSlash(repo))+"/")
-		if named {
-			rule.Pattern = glob.Escape(filepath.ToSlash(worktree)) + "/" + rest
-		}
-		if rel, inside := below(repo, rule.Scope); inside {
-			rule.Scope = filepath.Join(worktree, rel)
-		} else if _, around := below(rule.Scope, repo); around {
-			rule.Scope = worktree
-		} else if !named {
-			continue
-		}
-		moved = append(moved, rule)
+	rest, moved := strings.CutPrefix(rule.Pattern, glob.Escape(filepath.ToSlash(repo))+"/")
+	if moved {
+		rule.Pattern = glob.Escape(filepath.ToSlash(worktree)) + "/" + rest
+		rule.Match, rule.NotMatch = nil, nil // They are examples of the old pattern.
 	}
-	return moved
+	if rel, inside := below(repo, rule.Scope); inside {
+		rule.Scope, moved = filepath.Join(worktree, rel), true
+	} else if _, around := below(rule.Scope, repo); around {
+		rule.Scope, moved = worktree, true
+	}
+	return rule, moved && rule.Effect != permission.Allow
+}
+
+// editedRules is a rule store as one guard sees it.
+type editedRules struct {
+	permission.RuleStore
+	edit func([]permission.SavedRule) []permission.SavedRule
+}
+
+func editRules(s permission.RuleStore, edit func([]permission.SavedRule) []permission.SavedRule) permission.RuleStore {
+	if s == nil {
+		return nil
+	}
+	return editedRules{s, edit}
+}
+
+func (e editedRules) List(ctx context.Context) ([]permission.SavedRule, error) {
+	rules, err := e.RuleStore.List(ctx)
+	return e.edit(slices.Clone(rules)), err
 }

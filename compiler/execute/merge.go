@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -54,12 +52,7 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
 
 // combine merges a node's commit into dir, and adds what it finds to res.
 func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, tip string) (snap Snapshot, err error) {
-	if err := r.setup(ctx, dir); err != nil {
-		return snap, err
-	}
-	conflicts, err := r.cfg.Git.Merge(ctx, dir, res.Commit, func(path, before string, h Hunk) (string, bool) {
-		return union.Merge(path, before, h.Base, h.Ours, h.Theirs)
-	})
+	conflicts, err := r.cfg.Git.Merge(ctx, dir, res.Commit, keepBoth)
 	if err != nil {
 		return snap, err
 	}
@@ -75,7 +68,10 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 		}
 	}
 	if len(res.Conflicts) > 0 {
-		return snap, nil
+		if r.cfg.Setup != nil { // It could not read a file with markers, so it comes first.
+			err = r.reopen(ctx, dir, tip, res.Commit)
+		}
+		return snap, err
 	}
 	if snap, err = r.cfg.Git.Snapshot(ctx, dir, tip, message(n)); err != nil {
 		return snap, err
@@ -83,11 +79,19 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 		res.record(Evidence{Kind: "merge", Summary: "the merge leaves conflict markers in " + list(snap.Marked)})
 		return snap, nil
 	}
-	// What passed for the nodes before it must go on passing.
+	// The node may have changed what there is to install.
+	if err := r.setup(ctx, dir); err != nil {
+		res.record(Evidence{Kind: "merge", Summary: "after the merge, could not " + clip(err.Error(), maxOutputBytes)})
+		res.record(r.restore(ctx, dir)...)
+		return snap, nil
+	}
+	// What passed for the nodes before it must go on passing. When a failed node
+	// is retried, those include later ones that are on the branch already.
 	ran := map[string]bool{}
 	for i, other := range r.plan.Nodes {
 		for _, line := range other.Checks {
-			if ran[line] || other.ID != n.ID && (results[i].Status != Completed || i > r.index[n.ID]) {
+			before := results[i].Status == Completed && (i < r.index[n.ID] || results[i].Commit != "")
+			if ran[line] || other.ID != n.ID && !before {
 				continue
 			}
 			e := r.check(ctx, other, dir, line)
@@ -97,6 +101,25 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 	}
 	res.record(r.restore(ctx, dir)...)
 	return snap, nil
+}
+
+func keepBoth(path, before string, h Hunk) (string, bool) {
+	return union.Merge(path, before, h.Base, h.Ours, h.Theirs)
+}
+
+// reopen makes dir anew, with the conflicts of merging commit into tip.
+func (r *run) reopen(ctx context.Context, dir, tip, commit string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err := r.cfg.Git.Checkout(ctx, dir, tip)
+	if err == nil {
+		err = r.setup(ctx, dir)
+	}
+	if err == nil {
+		_, err = r.cfg.Git.Merge(ctx, dir, commit, keepBoth)
+	}
+	return err
 }
 
 // author returns the last merged node that changed a path, or a folder or file in its way.
@@ -124,46 +147,4 @@ func (c Conflict) summary() string {
 		return fmt.Sprintf("%s and %s both added lines at %s, and all are kept", c.Ours, c.Theirs, list(places))
 	}
 	return fmt.Sprintf("%s and %s conflict at %s", c.Ours, c.Theirs, list(places))
-}
-
-// resolutions names the lines of either side that the resolution of a node's
-// conflicts does without, so that none is dropped unseen.
-func resolutions(res Result) (evidence []Evidence) {
-	for _, c := range res.Conflicts {
-		kept := map[string]bool{"": true}
-		for line := range strings.Lines(readIn(res.Worktree, c.Path)) {
-			kept[strings.TrimSpace(line)] = true
-		}
-		var lost []string
-		for _, h := range c.Hunks {
-			base := strings.SplitAfter(h.Base, "\n")
-			for _, side := range [][2]string{{c.Ours, h.Ours}, {c.Theirs, h.Theirs}} {
-				for line := range strings.Lines(side[1]) {
-					if text := strings.TrimSpace(line); !kept[text] && !slices.Contains(base, line) {
-						lost = append(lost, fmt.Sprintf("%s's %.80q", side[0], text))
-					}
-				}
-			}
-		}
-		e := Evidence{Kind: "conflict", Passed: true, Summary: fmt.Sprintf("the conflict with %s in %s was resolved", c.Ours, c.Path)}
-		if len(lost) > 0 {
-			e.Summary += ", without " + list(lost)
-		}
-		evidence = append(evidence, e)
-	}
-	return evidence
-}
-
-// readIn returns the text of a regular file within dir, or "" if there is none.
-func readIn(dir, path string) string {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return ""
-	}
-	defer root.Close()
-	if info, err := root.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := fs.ReadFile(root.FS(), path) // Lines that cannot be read count as dropped.
-	return string(text)
 }

@@ -31,7 +31,7 @@ func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (Snapshot
 	if len(snap.Marked) > 0 {
 		evidence = append(evidence, Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
 	} else {
-		evidence = append(evidence, resolutions(res)...)
+		evidence = append(evidence, r.resolutions(ctx, res)...)
 	}
 	outputs := slices.DeleteFunc(slices.Clone(n.ExpectedOutputs), func(o compiler.Output) bool {
 		return !o.Required || o.Kind == compiler.OutputTestResult || o.Kind == compiler.OutputDiff && n.Type == compiler.Implementation
@@ -119,12 +119,14 @@ func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (too
 	// Running the plan is the consent for this very line, even where no grant
 	// can describe it. That leaves the host's rules, and high risk without a gate.
 	gated := n.Approval != nil && slices.Contains(n.Approval.Commands, line)
-	guard, err := r.guard(n, dir, permission.ApproverFunc(func(ctx context.Context, a permission.Approval) (permission.Answer, error) {
+	cfg := r.cfg.Permission
+	cfg.Approver = permission.ApproverFunc(func(ctx context.Context, a permission.Approval) (permission.Answer, error) {
 		if a.Decision.Rule == "" && (gated || a.Decision.Risk != tool.High) {
 			return permission.Answer{Allow: true, By: principal(n)}, nil
 		}
 		return r.ask(ctx, a)
-	}))
+	})
+	guard, err := r.guard(cfg, n, dir)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -132,7 +134,8 @@ func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (too
 	if err != nil {
 		return tool.Result{}, err
 	}
-	session, err := guard.Open(permission.Caller{Principal: principal(n), RunID: r.lease.Unit, Grants: &grants})
+	grants.Tools = []string{"shell"} // No grant may name it.
+	session, err := guard.Open(permission.Caller{Principal: principal(n), RunID: r.lease.Unit, Unit: r.lease.Unit, Token: r.lease.Token, Grants: &grants})
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -34,7 +34,7 @@ type Assignment struct {
 	Conflicts []Conflict `json:"conflicts,omitempty"` // Marked in their files, and to be resolved.
 
 	Dir    string            `json:"-"` // The worktree.
-	Guard  *permission.Guard `json:"-"` // Holds the host's rules and the node's restrictions.
+	Guard  *permission.Guard `json:"-"` // Holds the restrictions of the host and the node.
 	Parent work.Parent       `json:"-"` // For durable work inside this attempt.
 }
 

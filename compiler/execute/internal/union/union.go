@@ -1,5 +1,6 @@
 // Package union resolves the conflicts in which keeping both sides is right by
-// construction: each only adds lines to a list whose order means nothing.
+// construction: each only adds lines to a list whose order means nothing. It
+// also finds what another resolution has dropped.
 package union
 
 import (

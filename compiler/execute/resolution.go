@@ -1,0 +1,69 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/steward/steward/compiler/execute/internal/union"
+)
+
+// resolutions names what the resolution of a node's conflicts does without. Only
+// a person may choose between the sides, so a repair that does so fails.
+func (r *run) resolutions(ctx context.Context, res Result) (evidence []Evidence) {
+	for _, c := range res.Conflicts {
+		lost, err := r.lost(ctx, c, res.Worktree)
+		e := Evidence{Kind: "conflict", Passed: err == nil && len(lost) == 0 || res.byHand()}
+		e.Summary = fmt.Sprintf("the conflict with %s in %s was resolved", c.Ours, c.Path)
+		if err != nil {
+			e.Summary += ", but its sides cannot be read: " + err.Error()
+		} else if len(lost) > 0 {
+			e.Summary += ", without " + list(lost)
+		}
+		if !e.Passed {
+			e.Summary += ": a repair must keep both sides"
+		}
+		evidence = append(evidence, e)
+	}
+	return evidence
+}
+
+// lost returns the changes of either side that a file in dir lacks. It looks at
+// the whole file, since writing it anew also drops what had merged cleanly.
+func (r *run) lost(ctx context.Context, c Conflict, dir string) (lost []string, err error) {
+	if len(c.Hunks) == 0 {
+		return nil, nil
+	}
+	var texts [3]string
+	for i, blob := range c.Blobs {
+		if blob == "" {
+			continue
+		}
+		if texts[i], err = r.cfg.Git.Read(ctx, blob); err != nil {
+			return nil, err
+		}
+	}
+	base, ours, theirs, result := texts[0], texts[1], texts[2], readIn(dir, c.Path)
+	for _, change := range union.Lost(base, ours, theirs, result) {
+		lost = append(lost, c.Ours+"'s "+change)
+	}
+	for _, change := range union.Lost(base, theirs, ours, result) {
+		lost = append(lost, c.Theirs+"'s "+change)
+	}
+	return lost, nil
+}
+
+// readIn returns the text of a regular file within dir, or "" if there is none.
+func readIn(dir, path string) string {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	if info, err := root.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := fs.ReadFile(root.FS(), path) // Lines that cannot be read count as dropped.
+	return string(text)
+}
