@@ -11,7 +11,9 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 )
 
-type emptyJob struct{}
+type emptyJob struct {
+	N int `json:"n,omitempty"`
+}
 
 func (emptyJob) Kind() string { return "empty" }
 
@@ -39,14 +41,16 @@ func (b *bench) startRiver(file string, started func()) (client *river.Client[*s
 }
 
 // riverThroughput times jobs from their submission to the last stored completion.
-func (b *bench) riverThroughput(file string) time.Duration {
+func (b *bench) riverThroughput(file string, numbered bool) time.Duration {
 	client, stop := b.startRiver(file, func() {})
 	defer stop()
 	completed, unsubscribe := client.SubscribeConfig(&river.SubscribeConfig{ChanSize: jobCount, Kinds: []river.EventKind{river.EventKindJobCompleted}})
 	defer unsubscribe()
 	jobs := make([]river.InsertManyParams, jobCount)
 	for i := range jobs {
-		jobs[i].Args = emptyJob{}
+		if jobs[i].Args = (emptyJob{}); numbered {
+			jobs[i].Args = emptyJob{i + 1}
+		}
 	}
 
 	start := time.Now()

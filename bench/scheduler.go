@@ -23,13 +23,19 @@ const (
 )
 
 func benchScheduler(b *bench) {
-	var ours, theirs []time.Duration
-	for i := range 5 {
-		ours = append(ours, b.stewardThroughput(fmt.Sprint("steward", i, ".db")))
-		theirs = append(theirs, b.riverThroughput(fmt.Sprint("river", i, ".db")))
+	for _, numbered := range []bool{false, true} {
+		var ours, theirs []time.Duration
+		for i := range 7 {
+			ours = append(ours, b.stewardThroughput(fmt.Sprint("steward", numbered, i, ".db"), numbered))
+			theirs = append(theirs, b.riverThroughput(fmt.Sprint("river", numbered, i, ".db"), numbered))
+		}
+		us, river := jobCount/percentile(ours, 50).Seconds(), jobCount/percentile(theirs, 50).Seconds()
+		if result := fmt.Sprintf("%.2f× (%.0f, %.0f)", us/river, us, river); numbered {
+			b.report("The same, with other data in each job", result, "", true)
+		} else {
+			b.report("Empty jobs a second, to River's", result, "≥ 3×", us >= 3*river)
+		}
 	}
-	us, river := jobCount/percentile(ours, 50).Seconds(), jobCount/percentile(theirs, 50).Seconds()
-	b.report("Empty jobs a second, to River's", fmt.Sprintf("%.2f× (%.0f, %.0f)", us/river, us, river), "≥ 3×", us >= 3*river)
 
 	small := b.newFirer("small.db", 1000, nil)
 	defer small.db.Close()
@@ -43,7 +49,7 @@ func benchScheduler(b *bench) {
 	grown := float64(heap()-before) / (1 << 20)
 	b.report("Heap that a scheduler of 100,000 schedules adds", fmt.Sprintf("%.2f MiB", grown), "flat (< 1 MiB)", grown < 1)
 
-	ours, theirs = large.lateness(late), b.riverLateness("lateness.db")
+	ours, theirs := large.lateness(late), b.riverLateness("lateness.db")
 	for _, p := range []int{50, 99} {
 		b.atMost(fmt.Sprintf("Lateness p%d among 100,000 schedules, to River's for immediate jobs", p), percentile(ours, p), percentile(theirs, p), 1)
 	}
@@ -101,7 +107,7 @@ func (f firer) start() (stop func()) {
 }
 
 // stewardThroughput times jobs from their submission to the last stored completion.
-func (b *bench) stewardThroughput(file string) time.Duration {
+func (b *bench) stewardThroughput(file string, numbered bool) time.Duration {
 	f := b.newFirer(file, 0, nil)
 	defer f.db.Close()
 	must(f.Put(b.ctx, scheduler.Definition{
@@ -111,7 +117,9 @@ func (b *bench) stewardThroughput(file string) time.Duration {
 	defer f.start()()
 	triggers := make([]scheduler.Trigger, jobCount)
 	for i := range triggers {
-		triggers[i].ScheduleID = "jobs"
+		if triggers[i].ScheduleID = "jobs"; numbered {
+			triggers[i].Data = fmt.Appendf(nil, `{"n":%d}`, i+1)
+		}
 	}
 
 	start := time.Now()

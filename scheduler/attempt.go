@@ -127,17 +127,11 @@ func (c *claimed) begin(lapsed bool, now time.Time) bool {
 	return waited
 }
 
-// timeoutError is the cause with which an attempt's time runs out.
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string { return "timed out after " + time.Duration(e).String() }
-func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
-
 func (c *claimed) attempt(held context.Context) error {
 	ctx := held
 	if limit := cmp.Or(c.fire.Job.Timeout, time.Hour); limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = clock.WithTimeout(held, c.cfg.Clock, limit, timeoutError(limit))
+		ctx, cancel = durable.WithTimeout(held, c.cfg.Clock, limit, limit)
 		defer cancel()
 	}
 	if c.cfg.Sink != nil {
@@ -225,7 +219,7 @@ func (c *claimed) pauseIfWorn(ctx context.Context) {
 // queue. If that fails, the lease lapses and the next holder tries again.
 func (c *claimed) settle(held context.Context) error {
 	if c.handler.Settle != nil {
-		ctx, cancel := clock.WithTimeout(held, c.cfg.Clock, settleTimeout, timeoutError(settleTimeout))
+		ctx, cancel := durable.WithTimeout(held, c.cfg.Clock, settleTimeout, settleTimeout)
 		defer cancel()
 		_, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, c.handler.Settle(ctx, c.fire)

@@ -18,6 +18,7 @@ type saver struct {
 	mu      sync.Mutex
 	filling *batch // Takes changes until the one before it has committed.
 	last    *batch
+	usual   int // The size of the batch before, to spare the next one its growing.
 }
 
 type batch struct {
@@ -32,7 +33,7 @@ func (s *saver) save(ctx context.Context, c Change) error {
 	s.mu.Lock()
 	b, before, leads := s.filling, s.last, s.filling == nil
 	if leads {
-		b = &batch{done: make(chan struct{})}
+		b = &batch{done: make(chan struct{}), changes: make([]Change, 0, s.usual)}
 		s.filling, s.last = b, b
 	}
 	b.changes = append(b.changes, c)
@@ -48,7 +49,7 @@ func (s *saver) save(ctx context.Context, c Change) error {
 			return len(b.changes)
 		})
 		s.mu.Lock()
-		s.filling = nil
+		s.filling, s.usual = nil, len(b.changes)
 		s.mu.Unlock()
 		b.lost, b.err = s.fires.Save(context.WithoutCancel(ctx), b.changes)
 		b.changes = nil

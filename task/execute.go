@@ -24,12 +24,6 @@ var (
 	errEnded       = errors.New("the run has ended")
 )
 
-// timeoutError is the cause with which a run's own time runs out.
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string { return "timed out after " + time.Duration(e).String() }
-func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
-
 // resume marks a stored run as running, and executes it.
 func (s *Session) resume(ctx context.Context) (Run, error) {
 	eventType := EventRunResumed
@@ -51,7 +45,7 @@ func (s *Session) resume(ctx context.Context) (Run, error) {
 func (s *Session) execute(caller context.Context) (Run, error) {
 	cfg := s.svc.cfg
 	left := s.limits.Timeout - time.Duration(s.run.Checkpoint.ActiveMS)*time.Millisecond
-	ctx, stopTimer := clock.WithTimeout(caller, cfg.Clock, left, timeoutError(s.limits.Timeout))
+	ctx, stopTimer := durable.WithTimeout(caller, cfg.Clock, left, s.limits.Timeout)
 	defer stopTimer()
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	defer s.cancel(errEnded)

@@ -15,6 +15,8 @@ import (
 // grace is how long a host's code may go on after its context has ended.
 const grace = 5 * time.Second
 
+var errExited = errors.New("goroutine exited")
+
 // Call runs a host's code so that it can harm only its own unit. A panic
 // becomes an error. If f ignores the end of ctx, Call gives up on it after a
 // grace period and returns the cause; Go cannot stop f's goroutine.
@@ -25,7 +27,7 @@ func Call[T any](ctx context.Context, c clock.Clock, log *slog.Logger, f func(co
 	}
 	done := make(chan result, 1)
 	go func() {
-		r := result{err: errors.New("goroutine exited")} // Stands only after runtime.Goexit.
+		r := result{err: errExited} // Stands only after runtime.Goexit.
 		defer func() {
 			if p := recover(); p != nil {
 				r.err = fmt.Errorf("panic: %v", p)
@@ -51,6 +53,17 @@ func Call[T any](ctx context.Context, c clock.Clock, log *slog.Logger, f func(co
 		return zero, fmt.Errorf("%w, and the work did not stop", context.Cause(ctx))
 	}
 }
+
+// WithTimeout returns a context that ends after d, with a cause that names the
+// limit of which d is what is left, and unwraps to [context.DeadlineExceeded].
+func WithTimeout(ctx context.Context, c clock.Clock, d, limit time.Duration) (context.Context, context.CancelFunc) {
+	return clock.WithTimeout(ctx, c, d, timeoutError(limit))
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return "timed out after " + time.Duration(e).String() }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
 
 // Background starts f in a goroutine. Calling stop ends f's context and waits for it.
 func Background(ctx context.Context, f func(context.Context)) (stop func()) {

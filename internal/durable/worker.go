@@ -38,7 +38,8 @@ func (w *Worker) Run(ctx context.Context) {
 	jobs := w.newGroup(ctx, func(err error) { w.Keeper.Logger.ErrorContext(ctx, "work failed", "error", err) })
 	defer jobs.wait()
 	w.Bell.Loop(ctx, w.Keeper.Clock, w.Keeper.Logger, w.Poll, func(ctx context.Context) (time.Time, error) {
-		if _, err := w.fill(ctx, jobs); err != nil || w.free() == 0 {
+		// With no slot free, or the bell rung already, the next time is of no use.
+		if _, err := w.fill(ctx, jobs); err != nil || w.free() == 0 || len(w.Bell.C()) > 0 {
 			return time.Time{}, err
 		}
 		next, _, err := w.Keeper.Queue.Next(ctx, w.Kinds)
