@@ -160,7 +160,7 @@ func TestExportAndImport(t *testing.T) {
 		return out.String()
 	}
 	assert.Equal(t, 1, imported(to, "\ufeff\r\n"+strings.ReplaceAll(line, "\n", "\r\n")))
-	assert.Equal(t, line, exported(to))
+	assert.Equal(t, line, exported(to)) //nolint:testifylint // The order of keys must be kept too.
 
 	imported(from, line)
 	from.must(from.AppendNote(ctx, "a", "later"))
