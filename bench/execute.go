@@ -15,8 +15,8 @@ import (
 // benchExecute times a plan of four independent nodes whose workers each wait a second.
 func benchExecute(b *bench) {
 	dir := b.path("plan-repo")
-	check(exec.CommandContext(b.ctx, "git", "init", "-q", dir).Run())
-	check(exec.CommandContext(b.ctx, "git", "-C", dir, "-c", "user.name=T", "-c", "user.email=t@example.invalid", "commit", "--allow-empty", "-m", "Start").Run())
+	check(exec.CommandContext(b.ctx, "git", "init", "-q", dir).Run())                                                                                              //nolint:gosec // The folder is ours.
+	check(exec.CommandContext(b.ctx, "git", "-C", dir, "-c", "user.name=T", "-c", "user.email=t@example.invalid", "commit", "--allow-empty", "-m", "Start").Run()) //nolint:gosec // The folder is ours.
 	db := must(sqlite.Open(b.ctx, b.path("plans.db")))
 	defer db.Close()
 	trees := must(local.Open(local.Config{Dir: b.dir}))
