@@ -34,9 +34,28 @@ type readFunc func(event.Query) ([]event.Event, error)
 type readOnlyLog struct {
 	event.Log
 	read readFunc
+	last int64
 }
 
 func (l readOnlyLog) Read(_ context.Context, q event.Query) ([]event.Event, error) { return l.read(q) }
+
+func (l readOnlyLog) Last(context.Context) (int64, error) { return l.last, nil }
+
+func TestFollowPassesOverOtherTypesOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var cursors []int64
+		log := readOnlyLog{last: 40, read: func(q event.Query) ([]event.Event, error) {
+			if cursors = append(cursors, q.After); len(cursors) == 1 {
+				return nil, nil
+			}
+			return []event.Event{{Seq: 41}}, nil
+		}}
+		for range (event.Follower{Log: log}).Follow(t.Context(), event.Query{Types: []string{"t"}}) {
+			break
+		}
+		assert.Equal(t, []int64{0, 40}, cursors)
+	})
+}
 
 func TestFollowResumesFromItsCursor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
