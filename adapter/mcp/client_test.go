@@ -34,6 +34,10 @@ func TestMain(m *testing.M) {
 	switch os.Args[1] {
 	case "good":
 		_ = testServer().Run(context.Background(), &sdk.StdioTransport{})
+	case "raw":
+		rawServer()
+	case "dying":
+		log.Fatal("no licence")
 	case "nonsense":
 		fmt.Println("Welcome! {{{")
 	}
@@ -172,11 +176,14 @@ func TestBadConfigNamesEachField(t *testing.T) {
 "b": {"comand": "x"},
 "c": {"type": "sse", "url": "http://127.0.0.1/"},
 "d": {"url": "ftp://me:hunter2@host"},
-"e": {"command": "x", "args": ["${UNSET}"]}}}`), func(string) (string, bool) { return "", false })
-	for _, want := range []string{":2: mcpServers.a__b: its name", ":3: mcpServers.b.comand", ":4: mcpServers.c.type", ":5: mcpServers.d.url", ":6: mcpServers.e.args[0]: the variable UNSET"} {
+"e": {"command": "x", "args": ["${UNSET}"]},
+"f_": {"command": "x"},
+"off": {"disabled": true, "command": "${UNSET}"}}}`), func(string) (string, bool) { return "", false })
+	for _, want := range []string{":2: mcpServers.a__b: its name", ":3: mcpServers.b.comand", ":4: mcpServers.c.type", ":5: mcpServers.d.url", ":6: mcpServers.e.args[0]: the variable UNSET", ":7: mcpServers.f_: its name"} {
 		assert.ErrorContains(t, err, want)
 	}
 	assert.NotContains(t, err.Error(), "hunter2")
+	assert.NotContains(t, err.Error(), "mcpServers.off")
 }
 
 func ExampleParseConfig() {

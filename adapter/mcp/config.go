@@ -32,11 +32,12 @@ var (
 	variable    = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
 )
 
+// validName keeps one server's prefix from starting another's, as mcp__a__ would mcp__a___.
 func validName(name string) bool {
-	return namePattern.MatchString(name) && !strings.Contains(name, "__")
+	return namePattern.MatchString(name) && !strings.Contains(name+"_", "__")
 }
 
-const nameAdvice = `must be 1 to 48 letters, digits and "_.-", with no "__"`
+const nameAdvice = `must be 1 to 48 letters, digits and "_.-", with no "__" and no "_" at the end`
 
 // ParseConfig reads a .mcp.json, and fills in its ${NAME} and ${NAME:-default}
 // through lookup, such as [os.LookupEnv]. The file names programs to run, so
@@ -66,6 +67,9 @@ func ParseConfig(name string, data []byte, lookup func(string) (string, bool)) (
 
 	var endpoints []Endpoint
 	for name, v := range doc.Root().Require("mcpServers").Members() {
+		if v.Get("disabled").Bool() { // Its variables need not be set, nor its transport supported.
+			continue
+		}
 		if !validName(name) {
 			v.Problem("its name %s", nameAdvice)
 		} else if len(endpoints) == maxEndpoints {
@@ -86,9 +90,7 @@ func ParseConfig(name string, data []byte, lookup func(string) (string, bool)) (
 				v.Get("url").Problem("must be an http or https URL") // It is not shown, since it may hold a key.
 			}
 		}
-		if !v.Get("disabled").Bool() {
-			endpoints = append(endpoints, e)
-		}
+		endpoints = append(endpoints, e)
 	}
 	if err := doc.Err(); err != nil {
 		return nil, err

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,9 +20,9 @@ import (
 )
 
 const (
-	maxTools      = 2000
-	maxPages      = 1000
-	maxReplyBytes = 16 << 20
+	maxTools        = 2000
+	maxPages        = 1000
+	maxMessageBytes = 16 << 20
 	// redialPause keeps listing from starting a broken server over and over.
 	redialPause = 5 * time.Second
 )
@@ -102,9 +101,14 @@ func (p *peer) serve(ctx context.Context, d *dial) {
 	})
 	// The session lives on its context, so the time limit must end once it is up.
 	late := time.AfterFunc(p.client.cfg.ConnectTimeout, d.end)
-	session, err := client.Connect(ctx, p.transport(ctx), nil)
+	transport, cmd := p.transport(ctx)
+	defer cmd.kill()
+	session, err := client.Connect(ctx, transport, nil)
 	if err == nil {
-		defer session.Close()
+		defer func() {
+			defer time.AfterFunc(stopGrace, cmd.kill).Stop() // Closing waits for the calls in flight.
+			_ = session.Close()
+		}()
 		err = p.list(ctx, session)
 	}
 	if !late.Stop() {
@@ -112,10 +116,13 @@ func (p *peer) serve(ctx context.Context, d *dial) {
 	}
 	if d.session, d.err = session, err; err != nil {
 		p.drop(d)
-		p.complain(err)
+		p.complain(cmd.explain(err))
 	} else {
 		p.client.wg.Go(func() {
 			_ = session.Wait() // However it ended, the next use dials again.
+			if ctx.Err() == nil {
+				p.complain(cmd.explain(errors.New("it has gone away")))
+			}
 			p.drop(d)
 		})
 	}
@@ -149,28 +156,17 @@ var (
 	toolNamePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
 )
 
-// inherited is what a command needs of the host's environment. None of it is a secret.
-var inherited = strings.Fields("PATH HOME USER LANG TZ TMPDIR SYSTEMROOT COMSPEC PATHEXT TEMP USERPROFILE APPDATA LOCALAPPDATA")
-
-func (p *peer) transport(ctx context.Context) sdk.Transport {
-	if p.URL != "" {
-		return &sdk.StreamableClientTransport{Endpoint: p.URL, MaxEventSize: maxReplyBytes, MaxRetries: -1, HTTPClient: &http.Client{
-			Transport: withHeaders(p.Headers),
-			// A redirect would carry the headers, and the call, to a server that nobody named.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}}
+// transport also returns the command, or nil for a URL.
+func (p *peer) transport(ctx context.Context) (sdk.Transport, *command) {
+	if p.URL == "" {
+		cmd := newCommand(ctx, p.Endpoint, p.client.cfg.Dir)
+		return cmd.transport(), cmd
 	}
-	cmd := exec.CommandContext(ctx, p.Command, p.Args...) //nolint:gosec // Running what the host configured is the point.
-	cmd.Dir, cmd.Env, cmd.WaitDelay = p.client.cfg.Dir, []string{}, time.Second
-	for _, name := range inherited {
-		if value, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	for name, value := range p.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	return &sdk.CommandTransport{Command: cmd, MaxLineLength: maxReplyBytes, TerminateDuration: time.Second}
+	return &sdk.StreamableClientTransport{Endpoint: p.URL, MaxEventSize: maxMessageBytes, MaxRetries: -1, HTTPClient: &http.Client{
+		Transport: withHeaders(p.Headers),
+		// A redirect would carry the headers, and the call, to a server that nobody named.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
 }
 
 type withHeaders map[string]string
@@ -182,7 +178,7 @@ func (h withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := http.DefaultTransport.RoundTrip(req)
 	if err == nil && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
 	}
 	return resp, err
 }
@@ -241,16 +237,48 @@ func (p *peer) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallT
 	if d.err != nil {
 		return nil, d.err
 	}
-	result, err := d.session.CallTool(ctx, params)
-	// An error that the server sent says that the session is sound. After any other, nobody knows.
-	if err != nil && ctx.Err() == nil && !answered(err) {
-		p.drop(d)
+	// The SDK cannot give up a write to a server that has stopped reading.
+	var result *sdk.CallToolResult
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = d.session.CallTool(ctx, params)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err == nil || answered(err) {
+			return result, err
+		} else if ctx.Err() == nil { // Nobody knows whether the session is sound.
+			p.drop(d)
+			return nil, err
+		}
+	case <-ctx.Done():
 	}
-	return result, err
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		go p.probe(context.WithoutCancel(ctx), d)
+	}
+	return nil, context.Cause(ctx)
 }
 
-// answered reports whether err is one of the standard errors with which a server refuses a request.
+// probe drops a session whose server is frozen, rather than slow at one call.
+func (p *peer) probe(ctx context.Context, d *dial) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(p.client.cfg.ConnectTimeout, func() { p.drop(d); cancel() }).Stop()
+	_ = d.session.Ping(ctx, nil) // A refusal is a sign of life too.
+}
+
+// transportErrors are the SDK's codes for a closing client, a closing server and an undelivered message.
+var transportErrors = []int64{-32003, -32004, -32005}
+
+// answered reports whether err is the server's refusal of one request, which leaves the session sound.
 func answered(err error) bool {
 	reply, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok && reply.Code <= jsonrpc.CodeInvalidRequest && !errors.Is(err, sdk.ErrSessionMissing)
+	if !ok || errors.Is(err, sdk.ErrSessionMissing) {
+		return false
+	}
+	return reply.Code <= jsonrpc.CodeInvalidRequest || !slices.ContainsFunc(transportErrors, func(code int64) bool {
+		return errors.Is(err, &jsonrpc.Error{Code: code})
+	})
 }

@@ -55,7 +55,8 @@ func NewServer(cfg ServerConfig) (*Server, error) {
 	return s, nil
 }
 
-// Serve speaks MCP until the client closes its side or ctx ends, and then closes in and out.
+// Serve speaks MCP until ctx ends, or the client has closed its side and had its
+// answers, and then closes in and out. A bad line gets an error, and serving goes on.
 func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 	caller := permission.Caller{Principal: Principal, Scope: s.cfg.Scope}
 	// A task must not be started under these grants, which would cap its own.
@@ -83,7 +84,9 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 			}
 		}
 	}
-	err = server.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: maxReplyBytes})
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	err = server.Run(ctx, lineTransport(reading, in, out))
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
