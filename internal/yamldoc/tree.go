@@ -41,6 +41,9 @@ func parseTree(text string, strictJSON bool) (*jsontree.Node, error) {
 	return new(converter).convert(&first, "", 1)
 }
 
+// gluedKey matches a line whose first colon has a non-breaking space after it.
+var gluedKey = regexp.MustCompile(`^[^:#]*:\x{a0}`)
+
 func syntaxError(text string, err error) error {
 	bad, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
@@ -54,12 +57,19 @@ func syntaxError(text string, err error) error {
 	if number > len(lines) { // Something was left open, and that is the place to look.
 		number = min(cmp.Or(bad.ContextMark.Line, number), len(lines))
 	}
+	const plainSpaces = "; replace this line's non-breaking spaces with plain ones"
+	start := bad.ContextMark.Line
+	if start == 0 || start == number { // A first key has no context, and is found out on the next line.
+		start = number - 1
+	}
 	message, line := "is not valid YAML: "+bad.Message, lines[number-1]
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
 	case strings.Contains(indent, "\t"):
 		message += "; indent with spaces, not tabs"
 	case strings.Contains(line, "\u00a0"):
-		message += "; replace this line's non-breaking spaces with plain ones"
+		message += plainSpaces
+	case start > 0 && start < number && gluedKey.MatchString(lines[start-1]): // The parser read on, looking for the key's end.
+		number, message = start, message+plainSpaces
 	case strings.Contains(bad.Message, "mapping values are not allowed"):
 		message += `; check the indentation, and put quotes round a value that holds ": "`
 	case bad.ContextMark.Line > 0 && bad.ContextMark.Line < number:
