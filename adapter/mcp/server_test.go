@@ -25,6 +25,7 @@ func TestServer(t *testing.T) {
 	ctx, own := t.Context(), new(porttest.Tools).Stub(tool.Spec{Name: "ping"}, "pong")
 	policy, err := permission.NewPolicy(
 		permission.Rule{Effect: permission.Allow, Tool: "run_task", Pattern: "allowed", Principal: mcp.Principal},
+		permission.Rule{Effect: permission.Deny, Tool: "read_file", Pattern: "closed/package.json"},
 		permission.Rule{Effect: permission.Deny, Tool: "run_list"})
 	require.NoError(t, err)
 	cfg := steward.Config{
@@ -43,6 +44,7 @@ func TestServer(t *testing.T) {
 	require.NoError(t, err)
 
 	server, err := mcp.NewServer(mcp.ServerConfig{Host: cfg, Scope: "mine", FS: fstest.MapFS{
+		"open/package.json": {Data: []byte(`{"name":"overt"}`)}, "closed/package.json": {Data: []byte(`{"name":"covert"}`)},
 		"app/go.mod": {Data: []byte("module example.test/app\n")}, "app/main.go": {Data: []byte("package main\n")},
 	}})
 	require.NoError(t, err)
@@ -84,6 +86,8 @@ func TestServer(t *testing.T) {
 	assert.NotContains(t, use("ledger_list", `{"all":true}`, false), "Somebody")
 
 	assert.Contains(t, use("analyze", `{"dir":"/work/app"}`, false), `"name":"go"`)
+	assert.Contains(t, use("analyze", `{"dir":"open"}`, false), "overt")
+	assert.NotContains(t, use("analyze", `{"dir":"closed"}`, false)+use("analyze", `{}`, false), "covert")
 	use("analyze", `{"dir":"../etc"}`, true)
 	assert.Contains(t, use("plan_compile", `{"dir":"app","requirement":"# Greet\n\nPrint a greeting.\n\n## Acceptance criteria\n- It prints hello."}`, false), "It prints hello.")
 

@@ -146,6 +146,7 @@ type analyzeInput struct {
 	Dir string `json:"dir,omitempty" jsonschema:"a folder in the workspace; default: all of it"`
 }
 
+// profile returns files that can be read until ctx ends, which the caller must see to.
 func (s *Server) profile(ctx context.Context, dir string) (fs.FS, analyzer.Profile, error) {
 	root := s.host.Guard.Dir()
 	if rel, err := filepath.Rel(root, dir); err == nil {
@@ -156,6 +157,9 @@ func (s *Server) profile(ctx context.Context, dir string) (fs.FS, analyzer.Profi
 	if err != nil {
 		return nil, analyzer.Profile{}, invalid.Field("dir", "must be a folder in the workspace")
 	}
+	if files, err = s.readable(ctx, files, filepath.Join(root, dir)); err != nil {
+		return nil, analyzer.Profile{}, err
+	}
 	a, err := analyzer.New(analyzer.Config{})
 	if err != nil {
 		return nil, analyzer.Profile{}, err
@@ -165,6 +169,8 @@ func (s *Server) profile(ctx context.Context, dir string) (fs.FS, analyzer.Profi
 }
 
 func (s *Server) analyze(ctx context.Context, in analyzeInput) (analyzer.Profile, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	_, profile, err := s.profile(ctx, in.Dir)
 	return profile, err
 }
@@ -175,6 +181,8 @@ type compileInput struct {
 }
 
 func (s *Server) compile(ctx context.Context, in compileInput) (plan compiler.Plan, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var job compiler.Input
 	if job.Requirement, err = requirement.Parse("requirement.md", []byte(in.Requirement)); err != nil {
 		return plan, err
