@@ -50,7 +50,8 @@ func TestFollowPassesOverOtherTypesOnce(t *testing.T) {
 			}
 			return []event.Event{{Seq: 41}}, nil
 		}}
-		for range (event.Follower{Log: log}).Follow(t.Context(), event.Query{Types: []string{"t"}}) {
+		for _, err := range (event.Follower{Log: log}).Follow(t.Context(), event.Query{Types: []string{"t"}}) {
+			assert.NoError(t, err)
 			break
 		}
 		assert.Equal(t, []int64{0, 40}, cursors)
