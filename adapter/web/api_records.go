@@ -1,0 +1,104 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task/ledger"
+)
+
+var entryStatuses = []ledger.Status{ledger.Open, ledger.InProgress, ledger.Shipped, ledger.Abandoned}
+
+type ledgerPage struct {
+	store.Page[ledger.Entry]
+	Damaged []invalid.Problem `json:"damaged,omitempty"`
+}
+
+// listLedger pages a listing that the ledger returns whole. The cursor is the id of a page's first entry.
+func (h *Handler) listLedger(r *http.Request, _ none) (page ledgerPage, err error) {
+	p := paramsOf(r)
+	q, paging := ledger.Query{Filter: ledger.Filter{Scope: p.Get("scope")}, Tag: p.Get("tag")}, p.paging()
+	if s := status(p, entryStatuses...); s != "" {
+		q.Statuses = []ledger.Status{s}
+	}
+	if err := p.problems.Err(); err != nil {
+		return page, err
+	}
+	var found ledger.Listing
+	if text := strings.TrimSpace(p.Get("q")); text != "" {
+		found, err = h.s.Ledger.Search(r.Context(), text, q)
+	} else {
+		found, err = h.s.Ledger.List(r.Context(), q)
+	}
+	if err != nil {
+		return page, err
+	}
+	page.Items, page.Damaged = orEmpty(found.Entries), found.Damaged
+	if paging.Cursor != "" {
+		i := slices.IndexFunc(page.Items, func(e ledger.Entry) bool { return e.ID == paging.Cursor })
+		if i < 0 {
+			return page, invalid.Field("cursor", "is not in this listing: start from the first page")
+		}
+		page.Items = page.Items[i:]
+	}
+	if n := paging.Size(); len(page.Items) > n {
+		page.Items, page.Next = page.Items[:n], page.Items[n].ID
+	}
+	return page, nil
+}
+
+type entryRequest struct {
+	Intent    string   `json:"intent"`
+	SessionID string   `json:"session_id,omitempty"`
+	Scope     string   `json:"scope,omitempty"`
+	Tags      []string `json:"tags,omitempty"`
+	Note      string   `json:"note,omitempty"`
+}
+
+func (h *Handler) openEntry(r *http.Request, in entryRequest) (ledger.Entry, error) {
+	req := ledger.Request{Intent: in.Intent, SessionID: in.SessionID, Scope: in.Scope, Tags: in.Tags, Note: in.Note}
+	if key := r.Header.Get(keyHeader); key != "" {
+		req.Key, req.Cause = "http:"+key, key
+	}
+	return h.s.Ledger.Open(r.Context(), req)
+}
+
+type statusRequest struct {
+	Status ledger.Status `json:"status"`
+}
+
+func (h *Handler) setEntryStatus(r *http.Request, in statusRequest) (ledger.Entry, error) {
+	return h.s.Ledger.SetStatus(r.Context(), r.PathValue("id"), in.Status)
+}
+
+type noteRequest struct {
+	Note string `json:"note"`
+}
+
+func (h *Handler) addEntryNote(r *http.Request, in noteRequest) (ledger.Entry, error) {
+	return h.s.Ledger.AppendNote(r.Context(), r.PathValue("id"), in.Note)
+}
+
+func (h *Handler) listScopes(r *http.Request, _ none) (store.Page[string], error) {
+	return whole(h.s.Memory.Scopes(r.Context()))
+}
+
+func (h *Handler) searchMemory(r *http.Request, _ none) (store.Page[memory.Hit], error) {
+	p := paramsOf(r)
+	limit := p.paging().Limit
+	if strings.TrimSpace(p.Get("q")) == "" {
+		p.problems.Add("q", "is required")
+	}
+	if err := p.problems.Err(); err != nil {
+		return store.Page[memory.Hit]{}, err
+	}
+	return whole(h.s.Memory.Search(r.Context(), r.PathValue("scope"), p.Get("q"), limit))
+}
+
+func (h *Handler) forget(r *http.Request, _ none) (none, error) {
+	return none{}, h.s.Memory.Forget(r.Context(), r.PathValue("scope"), r.PathValue("id"))
+}

@@ -1,0 +1,100 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/template"
+)
+
+var runStatuses = []task.RunStatus{task.Pending, task.Running, task.Waiting, task.Completed, task.Failed, task.Cancelled}
+
+func (h *Handler) listTasks(r *http.Request, _ none) (store.Page[task.Task], error) {
+	p := paramsOf(r)
+	return list(r, p, h.s.Tasks.List, task.Query{Status: status(p, task.Active, task.Archived), Paging: p.paging()})
+}
+
+// putTask takes a whole task, so that one that was read can be changed and sent
+// back. Its revision then guards against a change made in between.
+func (h *Handler) putTask(r *http.Request, t task.Task) (task.Task, error) {
+	if t.ID != "" && t.ID != r.PathValue("id") {
+		return task.Task{}, invalid.Field("id", "differs from the id in the path")
+	}
+	if t.ID = r.PathValue("id"); t.Revision != 0 {
+		return h.s.Tasks.Update(r.Context(), t)
+	}
+	return h.s.Tasks.Put(r.Context(), t.Definition)
+}
+
+func (h *Handler) deleteTask(r *http.Request, _ none) (none, error) {
+	return none{}, h.s.Tasks.Delete(r.Context(), r.PathValue("id"))
+}
+
+func (h *Handler) taskFields(r *http.Request, _ none) (store.Page[template.Field], error) {
+	t, err := h.s.Tasks.Get(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return store.Page[template.Field]{}, err
+	}
+	return whole(t.Fields())
+}
+
+func (h *Handler) listRuns(r *http.Request, _ none) (store.Page[task.Run], error) {
+	p := paramsOf(r)
+	return list(r, p, h.s.Tasks.ListRuns, task.RunQuery{TaskID: p.Get("task_id"), Status: status(p, runStatuses...), Paging: p.paging()})
+}
+
+type runRequest struct {
+	TaskID string          `json:"task_id"`
+	Inputs json.RawMessage `json:"inputs,omitempty"`
+}
+
+func (in runRequest) request() (task.Request, error) {
+	if in.TaskID == "" {
+		return task.Request{}, invalid.Field("task_id", "is required")
+	}
+	return task.Request{TaskID: in.TaskID, Inputs: json.RawMessage(jsontree.OrEmpty(in.Inputs))}, nil
+}
+
+func (h *Handler) startRun(r *http.Request, in runRequest) (task.Run, error) {
+	req, err := in.request()
+	if err != nil {
+		return task.Run{}, err
+	}
+	req.Key = r.Header.Get(keyHeader)
+	return h.s.Tasks.Start(r.Context(), req)
+}
+
+func (h *Handler) transcript(r *http.Request, _ none) (store.Page[llm.Message], error) {
+	return whole(h.s.Tasks.Transcript(r.Context(), r.PathValue("id")))
+}
+
+func (h *Handler) listDecisions(r *http.Request, _ none) (store.Page[permission.Record], error) {
+	p := paramsOf(r)
+	return list(r, p, h.s.Guard.Decisions, permission.RecordQuery{RunID: p.Get("run_id"), Paging: p.paging()})
+}
+
+func (h *Handler) listApprovals(r *http.Request, _ none) (store.Page[permission.Approval], error) {
+	p := paramsOf(r)
+	s := status(p, permission.ApprovalPending, permission.ApprovalAllowed, permission.ApprovalUsed,
+		permission.ApprovalDenied, permission.ApprovalExpired, permission.ApprovalWithdrawn)
+	return list(r, p, h.s.Guard.Approvals, permission.ApprovalQuery{RunID: p.Get("run_id"), Status: s, Paging: p.paging()})
+}
+
+type answerRequest struct {
+	Allow  *bool  `json:"allow"`
+	Always bool   `json:"always,omitempty"`
+	Note   string `json:"note,omitempty"`
+}
+
+func (h *Handler) answer(r *http.Request, in answerRequest) (permission.Approval, error) {
+	if in.Allow == nil {
+		return permission.Approval{}, invalid.Field("allow", "is required: write true or false")
+	}
+	return h.s.Guard.Answer(r.Context(), r.PathValue("id"), permission.Answer{Allow: *in.Allow, Always: in.Always, By: caller(r), Note: in.Note})
+}

@@ -1,0 +1,77 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
+)
+
+// refusal is an error with a status of its own, whose text a client may see.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (e refusal) Error() string { return e.message }
+
+// failure is the body of every error.
+type failure struct {
+	Error    string            `json:"error"`
+	Problems []invalid.Problem `json:"problems,omitempty"`
+}
+
+func classify(err error) (int, failure) {
+	if e, ok := errors.AsType[refusal](err); ok {
+		return e.status, failure{Error: e.message}
+	} else if e, ok := errors.AsType[*invalid.Error](err); ok {
+		return http.StatusBadRequest, failure{Error: err.Error(), Problems: e.Problems}
+	} else if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		p := invalid.Problem{Field: "body", Message: fmt.Sprintf("is larger than the limit of %d MiB", maxBody>>20)}
+		return http.StatusRequestEntityTooLarge, failure{Error: p.String(), Problems: []invalid.Problem{p}}
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return http.StatusNotFound, failure{Error: err.Error()}
+	case errors.Is(err, store.ErrConflict), errors.Is(err, permission.ErrApprovalExpired), errors.Is(err, memory.ErrOff):
+		return http.StatusConflict, failure{Error: err.Error()}
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return http.StatusRequestTimeout, failure{Error: "the body did not arrive in time"}
+	case errors.Is(err, context.DeadlineExceeded):
+		return http.StatusServiceUnavailable, failure{Error: "the request took too long"}
+	}
+	return http.StatusInternalServerError, failure{Error: "internal error: the server's log has the cause"}
+}
+
+// badBody blames the client for a body that could not be read.
+func badBody(err error) error {
+	if status, _ := classify(err); status != http.StatusInternalServerError {
+		return err
+	}
+	return invalid.Field("body", "%v", err)
+}
+
+func (h *Handler) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, body := classify(err)
+	if status >= http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
+		h.log.ErrorContext(r.Context(), "request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	}
+	if wantsPage(r) {
+		h.render(w, r, status, "error", body.Error)
+		return
+	}
+	h.writeJSON(w, r, status, body)
+}
+
+// wantsPage reports whether r is for the page, whose paths all have one segment
+// so that the same relative links serve everywhere.
+func wantsPage(r *http.Request) bool {
+	return strings.Count(r.URL.Path, "/") == 1 && r.URL.Path != "/healthz"
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+)
+
+// views holds a template for each file, joined with the layout.
+type views map[string]*template.Template
+
+func (h *Handler) parseViews() error {
+	layout, err := template.New("layout.html").Funcs(template.FuncMap{
+		"json": indent, "visible": visible, "ago": h.relative, "key": rand.Text,
+		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"took":  func(from, to time.Time) time.Duration { return to.Sub(from).Round(10 * time.Millisecond) },
+		"brief": brief,
+	}).ParseFS(files, "templates/layout.html")
+	if err != nil {
+		return err
+	}
+	names, err := fs.Glob(files, "templates/*.html")
+	if err != nil {
+		return err
+	}
+	h.views = views{}
+	for _, name := range names {
+		view, err := layout.Clone()
+		if err != nil {
+			return err
+		}
+		if h.views[strings.TrimSuffix(path.Base(name), ".html")], err = view.ParseFS(files, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// frame is what the layout shows around a view's data.
+type frame struct {
+	View, Who  string
+	CanSignOut bool
+	Live       bool // Whether fetching the address again gives this view.
+	Data       any
+}
+
+func (h *Handler) render(w http.ResponseWriter, r *http.Request, status int, view string, data any) {
+	var buf bytes.Buffer
+	f := frame{View: view, Who: caller(r), CanSignOut: h.token != "", Live: status == http.StatusOK && view != "task", Data: data}
+	if err := h.views[view].Execute(&buf, f); err != nil {
+		h.log.ErrorContext(r.Context(), "page failed", "view", view, "error", err)
+		http.Error(w, "internal error", http.StatusInternalServerError)
+		return
+	}
+	write(w, status, "text/html; charset=utf-8", buf.Bytes())
+}
+
+// indent lays JSON out for reading, and changes no value in it.
+func indent(raw json.RawMessage) string {
+	var buf bytes.Buffer
+	if json.Indent(&buf, raw, "", "  ") != nil {
+		return visible(string(raw))
+	}
+	return visible(buf.String())
+}
+
+// visible escapes the characters that hide or reorder text, so that what a
+// person approves is what they read.
+func visible(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		hidden := !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+		if !hidden || r == '\n' {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
+}
+
+// brief cuts text to what a row can show.
+func brief(s string) string {
+	const most = 200
+	if len(s) <= most {
+		return s
+	}
+	return strings.ToValidUTF8(s[:most], "") + "…"
+}
+
+func (h *Handler) relative(t time.Time) string {
+	d := t.Sub(h.clock.Now())
+	var span string
+	switch abs := d.Abs().Round(time.Second); {
+	case abs < time.Minute && d > 0:
+		return "within a minute"
+	case abs < time.Minute:
+		return "just now"
+	case abs < time.Hour:
+		span = fmt.Sprintf("%.0f min", abs.Minutes())
+	case abs < 48*time.Hour:
+		span = fmt.Sprintf("%.0f h", abs.Hours())
+	default:
+		span = fmt.Sprintf("%.0f days", abs.Hours()/24)
+	}
+	if d > 0 {
+		return "in " + span
+	}
+	return span + " ago"
+}

@@ -1,0 +1,183 @@
+// Package web opens a Steward to people and programs over HTTP: a JSON API under
+// /api, a stream of server-sent events, and a page that loads nothing from elsewhere.
+//
+// The handler is closed unless the host authenticates requests or sets a token.
+// Whoever gets in may do everything, which includes storing a task and so
+// accepting its grants. All links are relative: to mount the handler under a
+// prefix, wrap it in [http.StripPrefix].
+package web
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/steward/steward"
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/invalid"
+)
+
+const (
+	maxBody        = 1 << 20
+	maxStreams     = 256
+	minToken       = 16
+	requestTimeout = 30 * time.Second // For a request's body, its work, and each write.
+
+	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+//go:embed assets templates openapi.json
+var files embed.FS
+
+// Config configures a [Handler]. It needs Steward, and either Token or Authenticate.
+type Config struct {
+	Steward *steward.Steward
+
+	// Token admits requests that bear it, and browsers that have signed in with
+	// it. It has at least 16 characters; [crypto/rand.Text] makes a good one.
+	Token string
+	// Authenticate returns who makes a request, or "" to refuse it. The name is
+	// recorded with the approvals that they answer.
+	Authenticate func(*http.Request) string
+
+	Clock  clock.Clock  // Nil means the wall clock.
+	Logger *slog.Logger // Hears of internal errors, which clients do not see. Nil means silence.
+}
+
+// Handler serves the API, the events and the page. It does no background work:
+// the runs that it queues are executed by [steward.Steward.Run], in any process.
+type Handler struct {
+	s            *steward.Steward
+	token        string
+	authenticate func(*http.Request) string
+	clock        clock.Clock
+	log          *slog.Logger
+
+	mux     *http.ServeMux
+	origins http.CrossOriginProtection
+	views   views
+
+	streams      chan struct{} // Holds a value for each open stream.
+	closing      context.Context
+	closeStreams context.CancelFunc
+}
+
+// New checks cfg and returns a handler. It starts nothing.
+func New(cfg Config) (*Handler, error) {
+	var problems invalid.Error
+	if cfg.Steward == nil {
+		problems.Add("Steward", "is required")
+	}
+	switch {
+	case (cfg.Token == "") == (cfg.Authenticate == nil):
+		problems.Add("", "set either Token or Authenticate")
+	case cfg.Token != "" && (len(cfg.Token) < minToken || strings.ContainsFunc(cfg.Token, func(r rune) bool { return r <= ' ' || r > '~' })):
+		problems.Add("Token", "must be at least %d ASCII characters, without spaces", minToken)
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	h := &Handler{
+		s: cfg.Steward, token: cfg.Token, authenticate: cfg.Authenticate,
+		clock: clock.OrSystem(cfg.Clock), log: durable.OrSilent(cfg.Logger),
+		mux: http.NewServeMux(), streams: make(chan struct{}, maxStreams),
+	}
+	h.closing, h.closeStreams = context.WithCancel(context.Background())
+	if h.authenticate == nil {
+		h.authenticate = h.tokenHolder
+	}
+	for _, op := range h.operations() {
+		h.mux.Handle(op.pattern, h.serveOperation(op))
+	}
+	h.mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "assets/"+r.PathValue("name"))
+	})
+	if err := h.mountPages(); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// CloseStreams ends every event stream, now and from now on. Pass it to
+// [http.Server.RegisterOnShutdown], since a server waits for open responses.
+func (h *Handler) CloseStreams() { h.closeStreams() }
+
+// ServeHTTP implements [http.Handler].
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+	extendWrite(w)
+	if r.ContentLength != 0 {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout)) // Not every writer has deadlines.
+	}
+
+	r = r.Clone(r.Context())
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	if !strings.HasPrefix(r.URL.Path, "/") { // The prefix was stripped with its slash.
+		r.URL.Path, r.URL.RawPath = "/"+r.URL.Path, "/"+r.URL.RawPath
+	}
+	_, pattern := h.mux.Handler(r)
+	if h.origins.Check(r) != nil {
+		h.fail(w, r, refusal{http.StatusForbidden, "a page of another origin may not change anything"})
+		return
+	}
+	if !isPublic(pattern) {
+		who := h.authenticate(r)
+		if who == "" {
+			h.challenge(w, r)
+			return
+		}
+		r = r.WithContext(context.WithValue(r.Context(), callerKey{}, who))
+	}
+	if pattern == "" {
+		h.fail(w, r, h.unrouted(w, r))
+		return
+	}
+	if pattern != eventsPattern {
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
+	h.mux.ServeHTTP(w, r)
+}
+
+// unrouted says why no pattern matches r.
+func (h *Handler) unrouted(w http.ResponseWriter, r *http.Request) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return refusal{http.StatusNotFound, "there is nothing at this path"}
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return refusal{http.StatusMethodNotAllowed, "this path takes " + strings.Join(allowed, " or ")}
+}
+
+// extendWrite gives the client another while to take what is written. Deadlines
+// are the network's, and so follow the wall clock.
+func extendWrite(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout)) // Not every writer has deadlines.
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (h *Handler) health(r *http.Request, _ none) (health, error) {
+	if _, err := h.s.Events.Last(r.Context()); err != nil {
+		return health{}, errors.Join(refusal{http.StatusServiceUnavailable, "the database does not answer"}, err)
+	}
+	return health{Status: "ok"}, nil
+}

@@ -1,0 +1,25 @@
+package steward
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Pruned counts what [Steward.Prune] removed.
+type Pruned struct {
+	Runs         int `json:"runs"`
+	WorkflowRuns int `json:"workflow_runs"`
+	Events       int `json:"events"`
+}
+
+// Prune removes the task runs and workflow runs that ended before the given
+// time, and the events from before it. Unfinished work stays, however old. If
+// one kind fails the others are still pruned, and the counts hold.
+func (s *Steward) Prune(ctx context.Context, before time.Time) (p Pruned, _ error) {
+	var runs, workflows, events error
+	p.Runs, runs = s.Tasks.Prune(ctx, before)
+	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, before)
+	p.Events, events = s.Events.Prune(ctx, before)
+	return p, errors.Join(runs, workflows, events)
+}
