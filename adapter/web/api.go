@@ -7,6 +7,7 @@ import (
 
 const (
 	healthPattern = "GET /healthz"
+	assetsPattern = "GET /assets/{name}"
 	eventsPattern = "GET /api/events"
 )
 

@@ -115,6 +115,9 @@ func TestBadRequestsNameTheField(t *testing.T) {
 		{400, "POST /api/runs", `{"task_id": "digest"}`, "inputs.topic"},
 		{400, "PUT /api/tasks/a", `{"id": "b"}`, "id"},
 		{400, "PUT /api/tasks/a", `{}`, "template"},
+		{400, "PUT /api/tasks/a", `{"template": "x", "limits": {"turns": "many"}}`, "limits.turns"},
+		{400, "PUT /api/schedules/a", `{"when": {"cron": "@daily", "timezone": "Asia/Tokyo"}}`, "when.timezone"},
+		{400, "PUT /api/schedules/a", `{"when": {"every": "soon"}}`, "when.every"},
 		{400, "POST /api/approvals/a/answer", `{}`, "allow"},
 		{400, "POST /api/ledger", `{}`, "intent"},
 		{400, "GET /api/runs?limit=0", "", "limit"},
@@ -150,6 +153,7 @@ func TestClosedByDefault(t *testing.T) {
 	assert.Contains(t, s.do(401, "GET /runs", "", "Authorization", "").body, "Sign in")
 	s.do(403, "POST /api/ledger", `{"intent": "x"}`, "Sec-Fetch-Site", "same-site")
 	s.do(403, "POST /answer", "", "Origin", "http://127.0.0.1:1")
+	s.do(200, "GET /assets/page.css", "", "Authorization", "")
 }
 
 func TestSessions(t *testing.T) {

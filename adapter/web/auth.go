@@ -27,7 +27,7 @@ func caller(r *http.Request) string {
 }
 
 func isPublic(pattern string) bool {
-	return pattern == healthPattern || pattern == "GET /assets/{name}" || pattern == "POST /sign-in"
+	return pattern == healthPattern || pattern == assetsPattern || pattern == "POST /sign-in"
 }
 
 func (h *Handler) challenge(w http.ResponseWriter, r *http.Request) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/tool"
@@ -61,9 +63,10 @@ func reply(ctx context.Context, req llm.Request) (llm.Response, error) {
 func newSite(t *testing.T, cfg Config) *site {
 	t.Helper()
 	s := &site{t: t, clock: porttest.NewClock(time.Date(2026, 3, 2, 6, 0, 0, 0, time.UTC)), served: map[string]bool{}}
-	var err error
+	dir, err := filepath.Abs("/srv/site")
+	require.NoError(t, err)
 	s.Steward, err = steward.New(steward.Config{
-		Stores: inmem.New(), Clock: s.clock, Task: task.Config{Model: llm.ModelFunc(reply)},
+		Stores: inmem.New(), Clock: s.clock, Permission: permission.Config{Dir: dir}, Task: task.Config{Model: llm.ModelFunc(reply)},
 		Tools:   []tool.Tool{tool.Func(tool.Spec{Name: "send_mail"}, func(context.Context, map[string]string) (string, error) { return markup, nil })},
 		Routine: routine.Config{Workspaces: []routine.Workspace{{Dir: t.TempDir(), FS: fstest.MapFS{".routines/standup/ROUTINE.md": {Data: []byte(standup)}}}}},
 	})

@@ -2,9 +2,11 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -103,6 +105,9 @@ func decode[T any](body io.Reader, into *T) error {
 	} else if root.Kind != jsontree.Object {
 		return invalid.Field("body", "must be a JSON object")
 	}
+	if err := checkNested(reflect.TypeFor[T](), data); err != nil {
+		return err
+	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
 	if err = dec.Decode(into); err == nil {
@@ -113,6 +118,45 @@ func decode[T any](body io.Reader, into *T) error {
 		return invalid.Field(strings.Trim(name, `"`), "is not a known field")
 	}
 	return badBody(err)
+}
+
+// checkNested covers the fields that decode themselves, such as a schedule's
+// "when". The decoder neither refuses their unknown keys nor names them in an error.
+func checkNested(t reflect.Type, data []byte) error {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(data, &members); err != nil {
+		return badBody(err)
+	}
+	var problems invalid.Error
+	for _, f := range reflect.VisibleFields(t) {
+		name := jsonName(f)
+		value, decodesItself := reflect.TypeAssert[json.Unmarshaler](reflect.New(f.Type))
+		if !decodesItself || f.Type.Kind() != reflect.Struct || members[name] == nil {
+			continue
+		}
+		var inner map[string]json.RawMessage
+		if json.Unmarshal(members[name], &inner) != nil {
+			problems.Merge(name, value.UnmarshalJSON(members[name]))
+		}
+		var known []string
+		for field := range f.Type.Fields() {
+			known = append(known, jsonName(field))
+		}
+		for _, key := range slices.Sorted(maps.Keys(inner)) {
+			if !slices.Contains(known, key) {
+				problems.Add(name+"."+key, "is not a known field%s", suggest.Hint(key, known))
+			} else {
+				problems.Merge(name+"."+key, value.UnmarshalJSON(fmt.Appendf(nil, "{%q:%s}", key, inner[key])))
+			}
+		}
+	}
+	return problems.Err()
+}
+
+// jsonName is a field's key. A duration that its struct writes by hand has its name in lower case.
+func jsonName(f reflect.StructField) string {
+	name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+	return cmp.Or(strings.TrimPrefix(name, "-"), strings.ToLower(f.Name))
 }
 
 func (h *Handler) writeJSON(w http.ResponseWriter, r *http.Request, status int, v any) {

@@ -95,9 +95,7 @@ func New(cfg Config) (*Handler, error) {
 	for _, op := range h.operations() {
 		h.mux.Handle(op.pattern, h.serveOperation(op))
 	}
-	h.mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, files, "assets/"+r.PathValue("name"))
-	})
+	h.mux.Handle(assetsPattern, http.FileServerFS(files))
 	if err := h.mountPages(); err != nil {
 		return nil, err
 	}

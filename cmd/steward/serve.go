@@ -21,11 +21,16 @@ type serveCmd struct {
 	Lease       time.Duration `default:"30s" help:"How soon another process takes over this one's work, should it die."`
 	Concurrency int           `default:"4" help:"How many fires, and how many queued runs, are worked at once."`
 	Drain       time.Duration `default:"10s" help:"How long work may go on after the signal to stop."`
+
+	daemonFlags
 }
 
 func (c serveCmd) Run(ctx context.Context, a *app) error {
 	if c.Lease < 100*time.Millisecond || c.Concurrency < 1 || c.Drain <= 0 {
 		return fmt.Errorf("--lease %v must be at least 100ms, and --concurrency %d and --drain %v more than zero", c.Lease, c.Concurrency, c.Drain)
+	}
+	if err := c.prepare(); err != nil {
+		return err
 	}
 	cfg, err := a.config(ctx, create|model)
 	if err != nil {
@@ -51,7 +56,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	log.Info("serving", "workspace", s.Guard.Dir())
 	defer log.Info("stopped")
 	defer reloadOnHangup(ctx, s, log)()
-	return s.Run(ctx)
+	return c.run(ctx, s, cfg)
 }
 
 func reloadOnHangup(ctx context.Context, s *steward.Steward, log *slog.Logger) (stop func()) {

@@ -9,6 +9,8 @@ const identity = (c) => [c.tagName, c.href, c.name, c.value, c.textContent, c.fo
 
 let shown = main.innerHTML;
 let stale = false;
+let movedAt = -Infinity; // When the approvals last changed places.
+const approvals = () => [...main.querySelectorAll(".approval [name=id]")].map((input) => input.value).join();
 
 const isEditing = () =>
   !getSelection().isCollapsed ||
@@ -30,7 +32,9 @@ async function refresh() {
   shown = next.innerHTML;
   const focused = identity(document.activeElement);
   const open = [...main.querySelectorAll("details")].map((d) => d.open);
+  const asked = approvals();
   main.replaceChildren(...next.childNodes);
+  if (approvals() !== asked) movedAt = performance.now();
   main.querySelectorAll("details").forEach((d, i) => (d.open = open[i]));
   controls().find((c) => identity(c) === focused)?.focus({ preventScroll: true });
 }
@@ -66,6 +70,8 @@ async function listen() {
 }
 
 document.addEventListener("submit", (event) => {
+  // A tap that lands this soon was aimed at whatever stood there before.
+  if (event.target.closest(".approval") && performance.now() - movedAt < 700) event.preventDefault();
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
