@@ -132,6 +132,8 @@ func TestBadRequestsNameTheField(t *testing.T) {
 			assert.Equal(t, c.field, problems[0].Field, c.line)
 		}
 	}
+	assert.Equal(t, "when: cannot be a JSON string", as[failure](t, s.do(400, "PUT /api/schedules/a", `{"when": "daily"}`)).Error)
+	s.do(200, "PUT /api/tasks/digest", "\ufeff"+mailTask)
 	assert.NotEmpty(t, as[failure](t, s.do(404, "GET /api/nothing", "")).Error)
 	assert.Equal(t, "GET, POST", s.do(405, "DELETE /api/runs", "").header.Get("Allow"))
 	assert.JSONEq(t, `{"items": []}`, s.do(200, "GET /api/runs", "").body)
@@ -154,6 +156,7 @@ func TestClosedByDefault(t *testing.T) {
 	s.do(403, "POST /api/ledger", `{"intent": "x"}`, "Sec-Fetch-Site", "same-site")
 	s.do(403, "POST /answer", "", "Origin", "http://127.0.0.1:1")
 	s.do(200, "GET /assets/page.css", "", "Authorization", "")
+	s.do(404, "GET /assets/..%2Fopenapi.json", "", "Authorization", "")
 }
 
 func TestSessions(t *testing.T) {

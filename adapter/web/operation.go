@@ -99,7 +99,7 @@ func decode[T any](body io.Reader, into *T) error {
 	if err != nil {
 		return badBody(err)
 	}
-	data = jsontree.OrEmpty(data)
+	data = jsontree.OrEmpty(bytes.TrimPrefix(data, []byte("\ufeff"))) // Some editors start a file with that mark.
 	if root, err := jsontree.Parse(data); err != nil {
 		return invalid.Field("body", "%v", err)
 	} else if root.Kind != jsontree.Object {
@@ -113,11 +113,19 @@ func decode[T any](body io.Reader, into *T) error {
 	if err = dec.Decode(into); err == nil {
 		return nil
 	} else if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid.Field(e.Field, "cannot be a JSON %s", e.Value)
+		return invalid.Field(e.Field, "%v", plainly(e))
 	} else if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return invalid.Field(strings.Trim(name, `"`), "is not a known field")
 	}
 	return badBody(err)
+}
+
+// plainly keeps the names of Go types out of a decoder's error.
+func plainly(err error) error {
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("cannot be a JSON %s", e.Value)
+	}
+	return err
 }
 
 // checkNested covers the fields that decode themselves, such as a schedule's
@@ -136,7 +144,7 @@ func checkNested(t reflect.Type, data []byte) error {
 		}
 		var inner map[string]json.RawMessage
 		if json.Unmarshal(members[name], &inner) != nil {
-			problems.Merge(name, value.UnmarshalJSON(members[name]))
+			problems.Merge(name, plainly(value.UnmarshalJSON(members[name])))
 		}
 		var known []string
 		for field := range f.Type.Fields() {
@@ -146,7 +154,7 @@ func checkNested(t reflect.Type, data []byte) error {
 			if !slices.Contains(known, key) {
 				problems.Add(name+"."+key, "is not a known field%s", suggest.Hint(key, known))
 			} else {
-				problems.Merge(name+"."+key, value.UnmarshalJSON(fmt.Appendf(nil, "{%q:%s}", key, inner[key])))
+				problems.Merge(name+"."+key, plainly(value.UnmarshalJSON(fmt.Appendf(nil, "{%q:%s}", key, inner[key]))))
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -95,7 +96,11 @@ func New(cfg Config) (*Handler, error) {
 	for _, op := range h.operations() {
 		h.mux.Handle(op.pattern, h.serveOperation(op))
 	}
-	h.mux.Handle(assetsPattern, http.FileServerFS(files))
+	assets, err := fs.Sub(files, "assets")
+	if err != nil {
+		return nil, err
+	}
+	h.mux.Handle(assetsPattern, http.StripPrefix("/assets", http.FileServerFS(assets)))
 	if err := h.mountPages(); err != nil {
 		return nil, err
 	}
