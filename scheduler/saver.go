@@ -13,7 +13,8 @@ import (
 // one transaction commits share the next, so none waits for a timer and a busy
 // scheduler syncs the disk once for hundreds of fires.
 type saver struct {
-	fires FireStore
+	fires  FireStore
+	worker *durable.Worker
 
 	mu      sync.Mutex
 	filling *batch // Takes changes until the one before it has committed.
@@ -48,6 +49,7 @@ func (s *saver) save(ctx context.Context, c Change) error {
 			defer s.mu.Unlock()
 			return len(b.changes)
 		})
+		s.worker.AfterClaim()
 		s.mu.Lock()
 		s.filling, s.usual = nil, len(b.changes)
 		s.mu.Unlock()

@@ -110,12 +110,13 @@ func New(cfg Config) (*Scheduler, error) {
 	cfg.Handlers = maps.Clone(cfg.Handlers)
 	cfg.Grace, cfg.Poll = cmp.Or(cfg.Grace, time.Minute), cmp.Or(cfg.Poll, 250*time.Millisecond)
 	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
-	s := &Scheduler{cfg: cfg, kinds: kinds, saver: &saver{fires: cfg.Stores.Fires}}
+	s := &Scheduler{cfg: cfg, kinds: kinds}
 	s.keeper = &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}
 	s.worker = &durable.Worker{
 		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare,
 		Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cmp.Or(cfg.Drain, 10*time.Second),
 	}
+	s.saver = &saver{fires: cfg.Stores.Fires, worker: s.worker}
 	return s, nil
 }
 

@@ -28,6 +28,8 @@ type Worker struct {
 	// so that their records can be read at once.
 	Prepare func(ctx context.Context, claims []work.Claim) ([]Job, error)
 
+	claiming sync.RWMutex
+
 	mu    sync.Mutex
 	slots map[work.Lease]bool // The jobs that count against Concurrency.
 }
@@ -101,13 +103,26 @@ func (w *Worker) Vacate(lease work.Lease) {
 	w.Bell.Ring()
 }
 
-// fill claims a unit for each free slot, and starts them.
-func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
+func (w *Worker) claim(ctx context.Context) ([]work.Claim, error) {
+	w.claiming.RLock()
+	defer w.claiming.RUnlock()
 	free := Gather(w.free)
 	if free == 0 || len(w.Kinds) == 0 {
-		return 0, nil
+		return nil, nil
 	}
-	claims, err := w.Keeper.Claim(ctx, work.ClaimRequest{Kinds: w.Kinds, Limit: free})
+	return w.Keeper.Claim(ctx, work.ClaimRequest{Kinds: w.Kinds, Limit: free})
+}
+
+// AfterClaim waits for a claim that is under way. On a store with one writer,
+// outcomes that let it go first are written while its jobs run, not before.
+func (w *Worker) AfterClaim() {
+	w.claiming.Lock()
+	defer w.claiming.Unlock()
+}
+
+// fill claims a unit for each free slot, and starts them.
+func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
+	claims, err := w.claim(ctx)
 	if err != nil || len(claims) == 0 {
 		return 0, err
 	}
