@@ -119,6 +119,8 @@ func TestBadRequestsNameTheField(t *testing.T) {
 		{400, "PUT /api/schedules/a", `{"when": {"cron": "@daily", "timezone": "Asia/Tokyo"}}`, "when.timezone"},
 		{400, "PUT /api/schedules/a", `{"when": {"every": "soon"}}`, "when.every"},
 		{400, "POST /api/approvals/a/answer", `{}`, "allow"},
+		{400, "POST /api/approvals/a/answer", `{"allow": false, "ALLOW": true}`, "ALLOW"},
+		{400, "PUT /api/tasks/a", `{"template": "x", "allow": [3]}`, "allow"},
 		{400, "POST /api/ledger", `{}`, "intent"},
 		{400, "GET /api/runs?limit=0", "", "limit"},
 		{400, "GET /api/runs?status=done", "", "status"},
@@ -152,6 +154,8 @@ func TestClosedByDefault(t *testing.T) {
 			}
 		}
 	}
+	assert.Contains(t, as[failure](t, s.do(401, "GET /api", "", "Authorization", "")).Error, "send the token")
+	assert.Contains(t, as[failure](t, s.do(401, "GET /api/runs", "", "Authorization", "Bearer old")).Error, "is wrong")
 	assert.Contains(t, s.do(401, "GET /runs", "", "Authorization", "").body, "Sign in")
 	s.do(403, "POST /api/ledger", `{"intent": "x"}`, "Sec-Fetch-Site", "same-site")
 	s.do(403, "POST /answer", "", "Origin", "http://127.0.0.1:1")
@@ -204,6 +208,8 @@ func TestEventsCatchUp(t *testing.T) {
 	assert.Equal(t, task.EventRunStarted, name)
 	_, name = first("after=0", "Last-Event-ID", id)
 	assert.Equal(t, task.EventRunCompleted, name)
+	again, _ := first("types=task_run_started", "Last-Event-ID", "3000")
+	assert.Equal(t, id, again, "an id from another database skips nothing")
 }
 
 func TestStreamsAreLiveAndBounded(t *testing.T) {

@@ -40,12 +40,24 @@ func (h *Handler) challenge(w http.ResponseWriter, r *http.Request) {
 		h.render(w, r, http.StatusUnauthorized, "sign-in", "")
 		return
 	}
-	h.fail(w, r, refusal{http.StatusUnauthorized, `send the token as "Authorization: Bearer TOKEN"`})
+	message := `send the token as "Authorization: Bearer TOKEN"`
+	if token, _ := bearer(r); token != "" {
+		message = "the bearer token is wrong"
+	}
+	h.fail(w, r, refusal{http.StatusUnauthorized, message})
+}
+
+func bearer(r *http.Request) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "", false
+	}
+	return token, true
 }
 
 // tokenHolder authenticates by the token itself, or by a session signed with it.
 func (h *Handler) tokenHolder(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	if token, ok := bearer(r); ok {
 		if h.isToken(token) {
 			return tokenCaller
 		}

@@ -65,8 +65,12 @@ func (h *Handler) cursor(r *http.Request) (int64, error) {
 	after, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
 	if err != nil || after < 0 {
 		return 0, invalid.Field(field, "must be the id of an event, or 0 for the start")
-	} else if text == "" {
-		return h.s.Events.Last(r.Context())
+	}
+	switch last, err := h.s.Events.Last(r.Context()); {
+	case err != nil || text == "":
+		return last, err
+	case after > last: // The log was replaced or emptied, so all that it holds is new to the client.
+		return 0, nil
 	}
 	return after, nil
 }

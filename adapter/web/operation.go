@@ -105,7 +105,7 @@ func decode[T any](body io.Reader, into *T) error {
 	} else if root.Kind != jsontree.Object {
 		return invalid.Field("body", "must be a JSON object")
 	}
-	if err := checkNested(reflect.TypeFor[T](), data); err != nil {
+	if err := checkMembers(reflect.TypeFor[T](), data); err != nil {
 		return err
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
@@ -113,7 +113,7 @@ func decode[T any](body io.Reader, into *T) error {
 	if err = dec.Decode(into); err == nil {
 		return nil
 	} else if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid.Field(e.Field, "%v", plainly(e))
+		return invalid.Field(keyPath(e.Field), "%v", plainly(e))
 	} else if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return invalid.Field(strings.Trim(name, `"`), "is not a known field")
 	}
@@ -128,14 +128,26 @@ func plainly(err error) error {
 	return err
 }
 
-// checkNested covers the fields that decode themselves, such as a schedule's
-// "when". The decoder neither refuses their unknown keys nor names them in an error.
-func checkNested(t reflect.Type, data []byte) error {
+// keyPath drops the embedded structs from a decoder's path. Only their names have capitals.
+func keyPath(path string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(path, "."), func(s string) bool { return s != strings.ToLower(s) }), ".")
+}
+
+// checkMembers covers what the decoder lets pass: a key in another case, which
+// would override the right one, and the unknown keys of a field that decodes
+// itself, such as a schedule's "when". It also names such a field's faults.
+func checkMembers(t reflect.Type, data []byte) error {
 	var members map[string]json.RawMessage
 	if err := json.Unmarshal(data, &members); err != nil {
 		return badBody(err)
 	}
 	var problems invalid.Error
+	names := jsonNames(t)
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if !slices.Contains(names, key) {
+			problems.Add(key, "is not a known field%s", suggest.Hint(key, names))
+		}
+	}
 	for _, f := range reflect.VisibleFields(t) {
 		name := jsonName(f)
 		value, decodesItself := reflect.TypeAssert[json.Unmarshaler](reflect.New(f.Type))
@@ -146,10 +158,7 @@ func checkNested(t reflect.Type, data []byte) error {
 		if json.Unmarshal(members[name], &inner) != nil {
 			problems.Merge(name, plainly(value.UnmarshalJSON(members[name])))
 		}
-		var known []string
-		for field := range f.Type.Fields() {
-			known = append(known, jsonName(field))
-		}
+		known := jsonNames(f.Type)
 		for _, key := range slices.Sorted(maps.Keys(inner)) {
 			if !slices.Contains(known, key) {
 				problems.Add(name+"."+key, "is not a known field%s", suggest.Hint(key, known))
@@ -159,6 +168,15 @@ func checkNested(t reflect.Type, data []byte) error {
 		}
 	}
 	return problems.Err()
+}
+
+func jsonNames(t reflect.Type) (names []string) {
+	for _, f := range reflect.VisibleFields(t) {
+		if f.IsExported() && !f.Anonymous {
+			names = append(names, jsonName(f))
+		}
+	}
+	return names
 }
 
 // jsonName is a field's key. A duration that its struct writes by hand has its name in lower case.
