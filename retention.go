@@ -10,16 +10,20 @@ import (
 type Pruned struct {
 	Runs         int `json:"runs"`
 	WorkflowRuns int `json:"workflow_runs"`
+	Decisions    int `json:"decisions"`
 	Events       int `json:"events"`
 }
 
 // Prune removes the task runs and workflow runs that ended before the given
-// time, and the events from before it. Unfinished work stays, however old. If
-// one kind fails the others are still pruned, and the counts hold.
+// time, and the decisions and events from before it. Unfinished work stays,
+// however old. If one kind fails the others are still pruned, and the counts hold.
 func (s *Steward) Prune(ctx context.Context, before time.Time) (p Pruned, _ error) {
-	var runs, workflows, events error
+	var runs, workflows, decisions, events error
 	p.Runs, runs = s.Tasks.Prune(ctx, before)
 	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, before)
+	if s.decisions != nil {
+		p.Decisions, decisions = s.decisions.Prune(ctx, before)
+	}
 	p.Events, events = s.Events.Prune(ctx, before)
-	return p, errors.Join(runs, workflows, events)
+	return p, errors.Join(runs, workflows, decisions, events)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/storage/inmem"
 	"github.com/steward/steward/task"
@@ -15,20 +16,22 @@ import (
 
 func TestPruneSparesRecentAndUnfinishedRuns(t *testing.T) {
 	ctx, clock := t.Context(), porttest.NewClock(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
-	s, err := steward.New(steward.Config{Stores: inmem.New(), Clock: clock, Model: porttest.Say("Done.")})
+	stores := inmem.New()
+	s, err := steward.New(steward.Config{Stores: stores, Clock: clock, Model: porttest.Say("Done.")})
 	require.NoError(t, err)
 	req := task.Request{Definition: &task.Definition{Template: "Report."}}
 	_, err = s.Tasks.Run(ctx, req)
 	require.NoError(t, err)
 	queued, err := s.Tasks.Start(ctx, req)
 	require.NoError(t, err)
+	require.NoError(t, stores.Permission.Decisions.Append(ctx, permission.Record{Time: clock.Now(), Tool: "read_file"}))
 	clock.Advance(2 * time.Hour)
 	recent, err := s.Tasks.Run(ctx, req)
 	require.NoError(t, err)
 
 	pruned, err := s.Prune(ctx, clock.Now().Add(-time.Hour))
 	require.NoError(t, err)
-	assert.Equal(t, steward.Pruned{Runs: 1, Events: 3}, pruned)
+	assert.Equal(t, steward.Pruned{Runs: 1, Decisions: 1, Events: 3}, pruned)
 	for _, run := range []task.Run{queued, recent} {
 		_, err = s.Tasks.GetRun(ctx, run.ID)
 		assert.NoError(t, err)

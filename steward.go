@@ -71,11 +71,13 @@ type Steward struct {
 	Candidates *extract.Candidates
 	Guard      *permission.Guard // Every tool call passes it.
 	Events     event.Log
+
+	decisions permission.DecisionLog
 }
 
 // New checks cfg and wires the services. It starts nothing.
 func New(cfg Config) (*Steward, error) {
-	s := &Steward{Events: cfg.Stores.Events}
+	s := &Steward{Events: cfg.Stores.Events, decisions: cfg.Stores.Permission.Decisions}
 	var err error
 	if s.Ledger, err = ledger.New(ledger.Config{Store: cfg.Stores.Ledger, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
 		return nil, fmt.Errorf("configure the ledger: %w", err)

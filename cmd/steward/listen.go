@@ -18,7 +18,6 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/web"
-	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 )
 
@@ -70,7 +69,7 @@ func (f *daemonFlags) run(ctx context.Context, s *steward.Steward, cfg steward.C
 	}
 	if f.Retain > 0 {
 		g.Go(func() error {
-			f.keepPruning(ctx, s, cfg.Stores.Permission.Decisions, cfg.Logger)
+			f.keepPruning(ctx, s, cfg.Logger)
 			return nil
 		})
 	}
@@ -115,15 +114,14 @@ func listenAddress(flag string) string {
 	return flag
 }
 
-func (f *daemonFlags) keepPruning(ctx context.Context, s *steward.Steward, decisions permission.DecisionLog, log *slog.Logger) {
+func (f *daemonFlags) keepPruning(ctx context.Context, s *steward.Steward, log *slog.Logger) {
 	for {
 		before := time.Now().Add(-f.Retain)
 		pruned, err := s.Prune(ctx, before)
-		n, decisionsErr := decisions.Prune(ctx, before)
-		if err = errors.Join(err, decisionsErr); err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			log.ErrorContext(ctx, "pruning failed", "error", err)
-		} else if n > 0 || pruned != (steward.Pruned{}) {
-			log.InfoContext(ctx, "pruned", "runs", pruned.Runs, "workflow_runs", pruned.WorkflowRuns, "decisions", n, "events", pruned.Events)
+		} else if pruned != (steward.Pruned{}) {
+			log.InfoContext(ctx, "pruned", "runs", pruned.Runs, "workflow_runs", pruned.WorkflowRuns, "decisions", pruned.Decisions, "events", pruned.Events)
 		}
 		if clock.Sleep(ctx, clock.OrSystem(nil), pruneEvery) != nil {
 			return
