@@ -25,7 +25,7 @@ func (s *Service) Worker() *Worker { return s.worker }
 func newWorker(s *Service) *Worker {
 	w := &Worker{svc: s}
 	w.inner = &durable.Worker{
-		Keeper: s.keeper, Poll: pollInterval, Prepare: w.prepare,
+		Keeper: s.keeper, Poll: pollInterval, Prepare: w.prepare, Sweep: w.sweep,
 		Concurrency: cmp.Or(s.cfg.Concurrency, 4), Drain: cmp.Or(s.cfg.Drain, 10*time.Second),
 	}
 	if s.cfg.Agent != nil {
@@ -37,20 +37,13 @@ func newWorker(s *Service) *Worker {
 // Run works until ctx ends, and then returns nil. Store errors are logged and
 // tried again. Runs that outlast the drain period are left for another worker.
 func (w *Worker) Run(ctx context.Context) error {
-	defer durable.Background(ctx, func(ctx context.Context) {
-		new(durable.Bell).Loop(ctx, w.svc.cfg.Clock, w.svc.cfg.Logger, 5*time.Second, func(ctx context.Context) (time.Time, error) {
-			return time.Time{}, w.sweep(ctx)
-		})
-	})()
 	w.inner.Run(ctx)
 	return nil
 }
 
 // Tick does the work that is ready, and returns when none is left. A run that
 // fails is not an error of Tick's.
-func (w *Worker) Tick(ctx context.Context) error {
-	return errors.Join(w.sweep(ctx), w.inner.Tick(ctx))
-}
+func (w *Worker) Tick(ctx context.Context) error { return w.inner.Tick(ctx) }
 
 func (w *Worker) prepare(_ context.Context, claims []work.Claim) ([]durable.Job, error) {
 	jobs := make([]durable.Job, len(claims))

@@ -12,6 +12,8 @@ import (
 	"github.com/steward/steward/port/work"
 )
 
+const sweepEvery = 5 * time.Second
+
 // Job works on one claimed unit, whose lease is held for as long as it runs,
 // and ends or releases the unit before it returns.
 type Job func(ctx context.Context) error
@@ -27,6 +29,9 @@ type Worker struct {
 	// Prepare returns a job for each claim, in order. It takes them together
 	// so that their records can be read at once.
 	Prepare func(ctx context.Context, claims []work.Claim) ([]Job, error)
+	// Sweep, if set, does upkeep that no unit stands for: every few seconds
+	// while Run lasts, and first in each Tick.
+	Sweep func(ctx context.Context) error
 
 	claiming sync.RWMutex
 
@@ -37,6 +42,9 @@ type Worker struct {
 // Run works until ctx ends, logging errors and trying again. It then drains:
 // jobs that outlast Drain see [work.ErrStopping], and Run waits for them.
 func (w *Worker) Run(ctx context.Context) {
+	if w.Sweep != nil {
+		defer Background(ctx, w.keepSweeping)()
+	}
 	jobs := w.newGroup(ctx, func(err error) { w.Keeper.Logger.ErrorContext(ctx, "work failed", "error", err) })
 	defer jobs.wait()
 	w.Bell.Loop(ctx, w.Keeper.Clock, w.Keeper.Logger, w.Poll, func(ctx context.Context) (time.Time, error) {
@@ -49,6 +57,12 @@ func (w *Worker) Run(ctx context.Context) {
 	})
 }
 
+func (w *Worker) keepSweeping(ctx context.Context) {
+	new(Bell).Loop(ctx, w.Keeper.Clock, w.Keeper.Logger, sweepEvery, func(ctx context.Context) (time.Time, error) {
+		return time.Time{}, w.Sweep(ctx)
+	})
+}
+
 // Tick runs the units that are ready until none is, and returns their errors.
 func (w *Worker) Tick(ctx context.Context) error {
 	var mu sync.Mutex
@@ -57,6 +71,9 @@ func (w *Worker) Tick(ctx context.Context) error {
 		mu.Lock()
 		defer mu.Unlock()
 		errs = append(errs, err)
+	}
+	if w.Sweep != nil {
+		report(w.Sweep(ctx))
 	}
 	jobs := w.newGroup(ctx, report)
 	for ctx.Err() == nil {

@@ -24,7 +24,7 @@ func (e *Engine) Worker() *Worker { return e.worker }
 func newWorker(e *Engine) *Worker {
 	w := &Worker{engine: e}
 	w.inner = &durable.Worker{
-		Keeper: e.keeper, Kinds: []string{WorkKind}, Poll: pollInterval, Prepare: w.prepare,
+		Keeper: e.keeper, Kinds: []string{WorkKind}, Poll: pollInterval, Prepare: w.prepare, Sweep: w.endOrphans,
 		Concurrency: cmp.Or(e.cfg.Concurrency, 4), Drain: cmp.Or(e.cfg.Drain, 10*time.Second),
 	}
 	return w
@@ -33,20 +33,13 @@ func newWorker(e *Engine) *Worker {
 // Run works until ctx ends, and then returns nil. Store errors are logged and
 // tried again. Runs that outlast the drain period are left for another worker.
 func (w *Worker) Run(ctx context.Context) error {
-	defer durable.Background(ctx, func(ctx context.Context) {
-		new(durable.Bell).Loop(ctx, w.engine.cfg.Clock, w.engine.cfg.Logger, 5*time.Second, func(ctx context.Context) (time.Time, error) {
-			return time.Time{}, w.endOrphans(ctx)
-		})
-	})()
 	w.inner.Run(ctx)
 	return nil
 }
 
 // Tick does the work that is ready, and returns when none is left. A run that
 // fails is not an error of Tick's.
-func (w *Worker) Tick(ctx context.Context) error {
-	return errors.Join(w.endOrphans(ctx), w.inner.Tick(ctx))
-}
+func (w *Worker) Tick(ctx context.Context) error { return w.inner.Tick(ctx) }
 
 func (w *Worker) prepare(_ context.Context, claims []work.Claim) (jobs []durable.Job, _ error) {
 	for _, c := range claims {
