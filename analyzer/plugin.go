@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/steward/steward/analyzer/internal/secret"
 	"github.com/steward/steward/analyzer/internal/tree"
+	"github.com/steward/steward/internal/secret"
 )
 
 // Plugin teaches the analyzer a framework. Its file system has only what the
@@ -57,7 +57,7 @@ func (p *Profile) extend(ctx context.Context, t *tree.Tree, plugin Plugin) error
 	}
 	for i, lines := range more.Commands.lists() {
 		for _, line := range *lines {
-			line = secret.Redact(line)
+			line = secret.RedactProse(line)
 			p.CommandDetails = append(p.CommandDetails, Command{Kind: commandKinds[i], Line: line, Package: ".", Dir: ".", Run: line, Source: "plugin " + plugin.ID()})
 		}
 	}

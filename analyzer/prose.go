@@ -8,7 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/steward/steward/analyzer/internal/secret"
+	"github.com/steward/steward/internal/secret"
 )
 
 const (
@@ -108,7 +108,7 @@ func (p *prose) add(text string, level RuleLevel) {
 	if p.cut = len(p.directives) == maxDirectives; p.cut {
 		return
 	}
-	p.directives = append(p.directives, Directive{secret.Redact(clip(text)), level, p.start})
+	p.directives = append(p.directives, Directive{secret.RedactProse(clip(text)), level, p.start})
 }
 
 // clip cuts at a space, so that no part of a secret is left to pass for a word.

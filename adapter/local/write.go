@@ -2,13 +2,13 @@ package local
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/steward/steward/internal/atomicfile"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -31,38 +31,22 @@ func (w *Workspace) writeFile(ctx context.Context, in writeInput) (string, error
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(in.Content), in.Path), nil
 }
 
-// replace writes a file beside its place and renames it, so that a reader or a
-// crash finds the old content or the new, whole.
+// replace writes a file, whole or not at all. One that exists keeps its owner and mode.
 func (w *Workspace) replace(rel, content string) error {
 	old, err := w.writable(rel)
 	if err != nil {
 		return err
 	}
-	dir := filepath.Dir(rel)
-	if err := w.root.MkdirAll(dir, 0o777); err != nil {
+	if err := w.root.MkdirAll(filepath.Dir(rel), 0o777); err != nil {
 		return err
 	}
-	mode := fs.FileMode(0o666) // Less the umask, as for any new file.
-	if old != nil {
-		mode = 0o600
+	if old == nil {
+		return atomicfile.Write(w.root, rel, []byte(content), 0o666, nil)
 	}
-	temp := filepath.Join(dir, ".steward-"+rand.Text()+".tmp")
-	f, err := w.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(fill(f, content, old), f.Close()); err == nil {
-		err = w.root.Rename(temp, rel)
-	}
-	if err != nil {
-		_ = w.root.Remove(temp) // The first error is the one that matters.
-		return err
-	}
-	// Not every system can sync a directory, and the file is in place already.
-	if d, err := w.root.Open(dir); err == nil {
-		_ = errors.Join(d.Sync(), d.Close())
-	}
-	return nil
+	return atomicfile.Write(w.root, rel, []byte(content), 0o600, func(f *os.File) error {
+		keepOwner(f, old)
+		return f.Chmod(old.Mode().Perm())
+	})
 }
 
 // writable describes the file that is to be replaced, if there is one. A rename
@@ -83,17 +67,4 @@ func (w *Workspace) writable(rel string) (fs.FileInfo, error) {
 		return nil, err
 	}
 	return info, f.Close()
-}
-
-func fill(f *os.File, content string, old fs.FileInfo) error {
-	if _, err := f.WriteString(content); err != nil {
-		return err
-	}
-	if old != nil {
-		keepOwner(f, old)
-		if err := f.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	return f.Sync()
 }

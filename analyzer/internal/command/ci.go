@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/steward/steward/analyzer/internal/secret"
 	"github.com/steward/steward/analyzer/internal/tree"
+	"github.com/steward/steward/internal/secret"
 )
 
 const maxCIFiles = 40
@@ -95,7 +95,7 @@ func (f *finder) fromText(script string, dir *tree.Dir, source string) (found []
 			continue
 		}
 		e := f.judgeCall(c.words, c.dir)
-		if e.unfit || e.rewrites || e.ecosystem == "" || !f.runsIn(e.ecosystem, c) || secret.Redact(c.text) != c.text {
+		if e.unfit || e.rewrites || e.ecosystem == "" || !f.runsIn(e.ecosystem, c) || secret.RedactProse(c.text) != c.text {
 			continue // What hands over to a task has no ecosystem, and is listed as that task.
 		}
 		for kind, runner := range e.runners {

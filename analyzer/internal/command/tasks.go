@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steward/steward/analyzer/internal/secret"
+	"github.com/steward/steward/internal/secret"
 )
 
 const maxVariants = 4 // Of one kind in one file, where none has the usual name.
@@ -16,7 +16,7 @@ func (f *finder) fromTasks(tasks []task) (found []Command) {
 	for _, t := range tasks {
 		words := nameWords(t.name)
 		promised, worthy := promise(words)
-		if !worthy || t.name[0] == '-' || isHook(t.name) || secret.Redact(t.name) != t.name {
+		if !worthy || t.name[0] == '-' || isHook(t.name) || secret.RedactProse(t.name) != t.name {
 			continue
 		}
 		e, isPlain := f.judge(t.body, t.dir), plainNames[strings.Join(words, " ")]

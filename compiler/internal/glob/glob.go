@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/steward/steward/internal/wildcard"
 )
 
 const maxLength = 1024
@@ -64,11 +66,11 @@ func Prefix(pattern string) (parts []string, literal bool) {
 			}
 			continue
 		}
-		runes := tokens(part)
-		if slices.ContainsFunc(runes, func(r rune) bool { return r < 0 }) {
+		tokens := wildcard.Tokens(part)
+		if slices.ContainsFunc(tokens, wildcard.Token.Wild) {
 			return parts[:i], false
 		}
-		parts[i] = string(runes)
+		parts[i] = string(tokens)
 	}
 	return parts, true
 }
@@ -102,10 +104,7 @@ func Overlap(a, b string) bool {
 			return doublestar.MatchUnvalidated(pair[1], strings.Join(parts, "/"))
 		}
 	}
-	return meet(components(a), components(b), func(s string) bool { return s == "**" }, func(x, y string) bool {
-		return meet(tokens(x), tokens(y), func(r rune) bool { return r == anyRun },
-			func(x, y rune) bool { return x == y || x == anyRune || y == anyRune })
-	})
+	return wildcard.Paths(components(a), components(b), func(x, y string) bool { return wildcard.Names(wildcard.Tokens(x), wildcard.Tokens(y)) })
 }
 
 func components(pattern string) []string {
@@ -116,70 +115,4 @@ func components(pattern string) []string {
 		}
 	}
 	return parts
-}
-
-// The wildcards of a component, among its literal runes.
-const (
-	anyRun rune = -1 - iota
-	anyRune
-)
-
-func tokens(component string) (out []rune) {
-	for rest := []rune(component); len(rest) > 0; rest = rest[1:] {
-		r := rest[0]
-		switch {
-		case r == '\\' && len(rest) > 1:
-			rest = rest[1:]
-			r = rest[0]
-		case r == '?':
-			r = anyRune
-		case r == '*':
-			r = anyRun
-		case r == '[' || r == '{':
-			end := len(rest) - 1
-			for end > 0 && rest[end] != ']' && rest[end] != '}' {
-				end--
-			}
-			r, rest = anyRun, rest[end:]
-		}
-		out = append(out, r)
-	}
-	return out
-}
-
-// meet reports whether two patterns match a sequence in common, where a star is
-// any run of items. If both have one, their ends decide, since the stars can
-// take in all that lies between. Otherwise it is ordinary wildcard matching.
-func meet[T any](a, b []T, star func(T) bool, agree func(x, y T) bool) bool {
-	if slices.ContainsFunc(b, star) {
-		a, b = b, a
-	}
-	if slices.ContainsFunc(b, star) {
-		for i := 0; !star(a[i]) && !star(b[i]); i++ {
-			if !agree(a[i], b[i]) {
-				return false
-			}
-		}
-		for i, j := len(a)-1, len(b)-1; !star(a[i]) && !star(b[j]); i, j = i-1, j-1 {
-			if !agree(a[i], b[j]) {
-				return false
-			}
-		}
-		return true
-	}
-	i, j, lastStar, resume := 0, 0, -1, 0
-	for j < len(b) {
-		switch {
-		case i < len(a) && star(a[i]):
-			lastStar, resume, i = i, j, i+1
-		case i < len(a) && agree(a[i], b[j]):
-			i, j = i+1, j+1
-		case lastStar < 0:
-			return false
-		default:
-			resume++
-			i, j = lastStar+1, resume
-		}
-	}
-	return !slices.ContainsFunc(a[i:], func(x T) bool { return !star(x) })
 }

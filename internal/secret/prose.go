@@ -1,4 +1,3 @@
-// Package secret takes passwords, tokens and keys out of a repository's text.
 package secret
 
 import (
@@ -6,19 +5,15 @@ import (
 	"strings"
 )
 
-const (
-	hidden = "[redacted]"
-	quotes = "\"'`()<>[],.;*"
-)
+const quotes = "\"'`()<>[]{},.;*"
 
-var (
-	names    = []string{"password", "passwd", "passphrase", "secret", "token", "credential", "key", "_pass", "pwd", "auth", "signature"}
-	prefixes = []string{"sk-", "sk_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "npm_", "AKIA", "AIza", "eyJ"}
-)
+// suspectNames may name a secret anywhere within a word.
+var suspectNames = strings.Split(names+"|key|_pass|pwd|auth|signature", "|")
 
-// Redact hides what looks like a secret in one line, word by word. It errs
-// towards hiding.
-func Redact(line string) string {
+// RedactProse hides the secrets in one line that a person wrote, which may hold
+// commands. It guesses word by word and errs towards hiding: any random word goes,
+// as do the user and the query of any URL.
+func RedactProse(line string) string {
 	words := strings.Split(line, " ")
 	previous, open := "", ""
 	for i, word := range words {
@@ -41,12 +36,12 @@ func Redact(line string) string {
 			previous = bare
 		}
 	}
-	return strings.Join(words, " ")
+	return hide(strings.Join(words, " "), sureForms())
 }
 
 func named(name string) bool {
 	name = strings.ToLower(name)
-	return slices.ContainsFunc(names, func(s string) bool { return strings.Contains(name, s) })
+	return slices.ContainsFunc(suspectNames, func(s string) bool { return strings.Contains(name, s) })
 }
 
 func unclosed(value string) string {
@@ -93,9 +88,6 @@ func address(url string) string {
 func random(word string) bool {
 	if len(word) < 20 {
 		return false
-	}
-	if slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(word, p) }) {
-		return true
 	}
 	changes, wasDigit := 0, false
 	for _, r := range word {
