@@ -39,8 +39,8 @@ type Source struct {
 	Name string // Empty means the last part of Root.
 	// Concurrent says that FS is safe for concurrent use, which makes listing it faster.
 	Concurrent bool
-	// GitDirs stand in for a .git folder that lies elsewhere, as a linked worktree's
-	// does. HEAD and its ref are read from the first that has them.
+	// GitDirs stand in for a .git folder that lies elsewhere, as a subfolder's or a
+	// linked worktree's does. HEAD and its ref are read from the first that has them.
 	GitDirs []fs.FS
 }
 

@@ -82,6 +82,8 @@ func fingerprint(in inputs, read []string) string {
 			tests[testGroup(f, roots)] = true
 		case isLandmark(f):
 			fmt.Fprintf(h, "%q\n", f.Path)
+		case lang.MayBeTest(f.Path):
+			tests["maybe "+testGroup(f, roots)] = true
 		}
 	}
 	fmt.Fprintf(h, "%q", slices.Sorted(maps.Keys(tests)))

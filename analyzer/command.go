@@ -35,4 +35,7 @@ type Command struct {
 	Run     string      `json:"run"`
 	Runner  string      `json:"runner,omitempty"` // The tool that does the work in the end, if it is known.
 	Source  string      `json:"source"`           // The file that defines or implies it.
+	// NoTests marks a test command that the project declares, but that has no tests
+	// to run yet. Until it has, its result proves nothing.
+	NoTests bool `json:"noTests,omitempty"`
 }

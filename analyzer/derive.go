@@ -70,7 +70,7 @@ func derive(in inputs) (p Profile, err error) {
 	detected := framework.Detect(in.Tree, set)
 	for _, c := range command.Find(command.Input{Tree: in.Tree, Load: in.load, Set: set, Detected: detected, Snippets: rules.snippets}) {
 		p.CommandDetails = append(p.CommandDetails, Command{
-			Kind: commandKinds[c.Kind], Line: c.Line(), Package: c.For.Path, Dir: c.Dir.Path, Run: c.Run, Runner: c.Runner, Source: c.Source,
+			Kind: commandKinds[c.Kind], Line: c.Line(), Package: c.For.Path, Dir: c.Dir.Path, Run: c.Run, Runner: c.Runner, Source: c.Source, NoTests: c.NoTests,
 		})
 	}
 	for _, m := range set.Managers {

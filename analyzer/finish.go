@@ -23,14 +23,19 @@ func (p *Profile) finish() {
 	}
 	p.TestCapabilities = nil
 	for i, name := range []string{"unit", "integration", "end-to-end"} {
-		capability := TestCapability{Kind: commandKinds[i], Available: len(*lists[i]) > 0}
+		capability := TestCapability{Kind: commandKinds[i]}
 		for _, c := range p.CommandDetails {
-			if c.Kind == capability.Kind && c.Runner != "" {
+			if c.Kind != capability.Kind {
+				continue
+			}
+			if capability.Available = capability.Available || !c.NoTests; c.Runner != "" {
 				capability.Runners = append(capability.Runners, c.Runner)
 			}
 		}
-		if capability.Runners = set(capability.Runners); !capability.Available {
+		if capability.Runners = set(capability.Runners); len(*lists[i]) == 0 {
 			capability.Reason = "no script, CI step or test file shows a way to run " + name + " tests"
+		} else if !capability.Available {
+			capability.Reason = "there is a command for " + name + " tests, but no test file"
 		}
 		p.TestCapabilities = append(p.TestCapabilities, capability)
 	}

@@ -2,6 +2,7 @@ package analyzer_test
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,7 +45,8 @@ func TestFixtures(t *testing.T) {
 				require.Contains(t, facts, fact)
 				assert.Equal(t, strings.TrimSpace(values), strings.Join(facts[fact], ", "), fact)
 			}
-			assert.Equal(t, len(c.UnitTest) > 0, p.TestCapabilities[0].Available)
+			assert.Equal(t, p.TestCapabilities[0].Reason == "", p.TestCapabilities[0].Available)
+			assert.Equal(t, len(c.UnitTest) == 0, strings.HasPrefix(p.TestCapabilities[0].Reason, "no script"))
 			assert.Positive(t, p.Confidence)
 			data, err := json.Marshal(p)
 			require.NoError(t, err)
@@ -149,6 +151,9 @@ func TestScoped(t *testing.T) {
 
 func TestRevision(t *testing.T) {
 	hash := strings.Repeat("ab", 20)
+	table, err := os.ReadFile("internal/reftable/testdata/sha1.ref")
+	require.NoError(t, err)
+	reftables := []string{".git/HEAD", "ref: refs/heads/.invalid", ".git/reftable/good.ref", string(table), ".git/reftable/bad.ref", "REFT"}
 	for name, c := range map[string]struct {
 		want  string
 		files []string
@@ -156,6 +161,8 @@ func TestRevision(t *testing.T) {
 		"detached":  {hash, []string{".git/HEAD", hash + "\n"}},
 		"loose":     {hash, []string{".git/HEAD", "ref: refs/heads/a/b\n", ".git/refs/heads/a/b", hash, ".git/packed-refs", strings.Repeat("0", 40) + " refs/heads/a/b"}},
 		"packed":    {hash, []string{".git/HEAD", "ref: refs/heads/main", ".git/packed-refs", "# sorted\n" + hash + " refs/heads/main\n"}},
+		"reftable":  {"cd0181d11133c3c85b6a4a718d00f9380012b794", append(reftables, ".git/reftable/tables.list", "bad.ref\ngood.ref\n")},
+		"bad table": {"", append(reftables, ".git/reftable/tables.list", "good.ref\nbad.ref\n")},
 		"no commit": {"", []string{".git/HEAD", "ref: refs/heads/main"}},
 		"ring":      {"", []string{".git/HEAD", "ref: refs/a", ".git/refs/a", "ref: refs/a"}},
 		"elsewhere": {"", []string{".git/HEAD", "ref: refs/../../.env", ".env", hash}},

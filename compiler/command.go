@@ -134,6 +134,10 @@ func (c *commandPolicy) lines(scope []string, firstOnly bool, kinds ...analyzer.
 	return lines
 }
 
+func (c *commandPolicy) hasNoTests(line string) bool {
+	return slices.ContainsFunc(c.project, func(command analyzer.Command) bool { return command.Line == line && command.NoTests })
+}
+
 // bearsOn reports whether some of scope lies in a command's folder, and not in
 // a deeper one that has such a command of its own.
 func (c *commandPolicy) bearsOn(command analyzer.Command, scope []string) bool {

@@ -66,6 +66,18 @@ func node(t *testing.T, p compiler.Plan, id string) compiler.Node {
 	return n
 }
 
+func TestACommandWithoutTestsChecksOnlyTheNodeThatWritesThem(t *testing.T) {
+	in := input("It works")
+	in.Profile = analyzer.Profile{CommandDetails: []analyzer.Command{{Kind: analyzer.UnitTest, Line: "npm test", Dir: ".", NoTests: true}}}
+	p := compile(t, in)
+	assert.Empty(t, node(t, p, "implement").Checks)
+	assert.Contains(t, node(t, p, "implement").PermittedCommands, "npm test")
+	assert.Equal(t, []string{"npm test"}, node(t, p, "test").Checks)
+
+	in.Profile.Commands.UnitTest, in.Profile.CommandDetails[0].Dir = []string{"make test"}, "web"
+	assert.Equal(t, []string{"make test"}, node(t, compile(t, in), "test").Checks)
+}
+
 func TestFlow(t *testing.T) {
 	assert.Equal(t, "[[analyze] [design] [implement] [test] [review] [repair] [document]]", fmt.Sprint(compile(t, input("It works")).Waves))
 

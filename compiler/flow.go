@@ -96,9 +96,14 @@ func (n *Node) require(kind OutputKind, description string) {
 	n.ExpectedOutputs = append(n.ExpectedOutputs, Output{Kind: kind, Description: description, Required: true})
 }
 
-// check makes n pass the project's commands of some kinds, if it has any.
+// check makes n pass the project's commands of some kinds, if it has any. One
+// without tests fails or proves nothing, unless n is to write the first.
 func (j *job) check(n *Node, scope []string, kinds ...analyzer.CommandKind) {
-	if n.Checks = j.commands.lines(scope, true, kinds...); len(n.Checks) > 0 {
+	lines := j.commands.lines(scope, true, kinds...)
+	if n.Checks = slices.DeleteFunc(slices.Clone(lines), j.commands.hasNoTests); len(n.Checks) == 0 && n.Type == Test {
+		n.Checks = lines
+	}
+	if len(n.Checks) > 0 {
 		n.require(OutputTestResult, "The checks pass.")
 	}
 }

@@ -81,16 +81,44 @@ const (
 	maxPointerBytes = 64 << 10
 )
 
-// openGitDirs finds the git folders of a linked worktree or a submodule. The .git
-// file that names them is the repository's to write, so it is believed only if the
-// folder that it names points back. Without them there is just no revision.
+// openGitDirs finds the git folders that lie outside the repository's own folder.
+// Without them there is just no revision.
 func (r *Repository) openGitDirs() {
-	pointer, _ := readSmall(r.root, ".git", maxPointerBytes)
+	top := r.dir
+	for !hasGit(top) {
+		if top == filepath.Dir(top) {
+			return
+		}
+		top = filepath.Dir(top)
+	}
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if pointer, err := readSmall(root, ".git", maxPointerBytes); err == nil {
+		r.followPointer(top, pointer)
+	} else if top != r.dir {
+		if dir, err := root.OpenRoot(".git"); err == nil {
+			r.git = append(r.git, dir)
+		}
+	}
+}
+
+func hasGit(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// followPointer opens the git folders of the linked worktree or submodule at top.
+// The .git file that names them is the repository's to write, so it is believed only
+// if the folder that it names points back.
+func (r *Repository) followPointer(top, pointer string) {
 	path, ok := strings.CutPrefix(strings.TrimSpace(pointer), "gitdir: ")
 	if !ok {
 		return
 	}
-	path = anchor(r.dir, path)
+	path = anchor(top, path)
 	dir, err := os.OpenRoot(path)
 	if err != nil {
 		return
@@ -101,7 +129,7 @@ func (r *Repository) openGitDirs() {
 		_, back, _ = strings.Cut(config, "worktree = ")
 		back, _, _ = strings.Cut(back, "\n")
 	}
-	if owner, err := resolve(anchor(path, back)); err != nil || owner != r.dir {
+	if owner, err := resolve(anchor(path, back)); err != nil || owner != top {
 		_ = dir.Close() // It was only read.
 		return
 	}

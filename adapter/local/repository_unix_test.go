@@ -5,6 +5,7 @@ package local_test
 import (
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -54,17 +55,43 @@ func TestRepositoryIsConfined(t *testing.T) {
 	assert.ErrorContains(t, err, "is outside the repository")
 }
 
-func TestRevisionOfAWorktreeAndASubmodule(t *testing.T) {
-	hash := strings.Repeat("c", 40)
+func TestRevisionOfAWorktreeASubmoduleAndASubfolder(t *testing.T) {
+	hash, outer := strings.Repeat("c", 40), strings.Repeat("d", 40)
 	dir := layOut(t, map[string]string{
 		"main/.git/refs/heads/topic": hash, "main/.git/worktrees/w/HEAD": "ref: refs/heads/topic\n",
 		"main/.git/worktrees/w/commondir": "../..\n", "main/.git/worktrees/w/gitdir": "../../../../linked/.git\n",
 		"main/.git/modules/sub/HEAD": hash, "main/.git/modules/sub/config": "[core]\n\tworktree = ../../../sub\n",
 		"linked/.git": "gitdir: ../main/.git/worktrees/w\n", "main/sub/.git": "gitdir: ../.git/modules/sub\n",
-		"stranger/.git": "gitdir: ../main/.git/worktrees/w\n",
+		"stranger/.git":  "gitdir: ../main/.git/worktrees/w\n",
+		"main/.git/HEAD": outer, "main/a/b/f": "", "main/sub/a/f": "", "linked/a/f": "", "stranger/a/f": "", "main/new/.git/HEAD": "ref: refs/heads/topic",
 	})
-	for name, want := range map[string]string{"linked": hash, "main/sub": hash, "stranger": ""} {
+	for name, want := range map[string]string{
+		"linked": hash, "main/sub": hash, "stranger": "",
+		"main/a/b": outer, "linked/a": hash, "main/sub/a": hash, "stranger/a": "", "main/new": "",
+	} {
 		_, p := profileOf(t, filepath.Join(dir, name))
 		assert.Equal(t, want, p.Revision, name)
+	}
+}
+
+func TestRevisionInAReftable(t *testing.T) {
+	dir := t.TempDir()
+	if exec.CommandContext(t.Context(), "git", "init", "--ref-format=reftable", filepath.Join(dir, "main")).Run() != nil {
+		t.Skip("needs git 2.45")
+	}
+	for _, step := range []string{
+		"main commit --allow-empty -m one", "main worktree add ../linked", "linked commit --allow-empty -m two",
+		"main pack-refs", "main commit --allow-empty -m three", "linked checkout --detach HEAD~",
+	} {
+		git := func(in string, args ...string) string {
+			args = append([]string{"-C", filepath.Join(dir, in), "-c", "user.name=T", "-c", "user.email=t@example.invalid"}, args...)
+			out, err := exec.CommandContext(t.Context(), "git", args...).CombinedOutput()
+			require.NoError(t, err, "%s", out)
+			return strings.TrimSpace(string(out))
+		}
+		words := strings.Fields(step)
+		git(words[0], words[1:]...)
+		_, p := profileOf(t, filepath.Join(dir, words[0]))
+		assert.Equal(t, git(words[0], "rev-parse", "HEAD"), p.Revision, step)
 	}
 }

@@ -81,6 +81,9 @@ func summarize(p analyzer.Profile) {
 		}
 		for _, c := range p.CommandDetails {
 			if c.Kind == kind {
+				if c.NoTests {
+					c.Source += " (no tests yet)"
+				}
 				commands = append(commands, []string{string(kind), c.Line, c.Source})
 			}
 		}

@@ -100,7 +100,7 @@ func (f *finder) fromText(script string, dir *tree.Dir, source string) (found []
 		}
 		for kind, runner := range e.runners {
 			if runner != "" {
-				found = append(found, Command{Kind(kind), c.dir, c.dir, c.text, runner, source, e.ecosystem})
+				found = append(found, Command{Kind(kind), c.dir, c.dir, c.text, runner, source, e.findsNoTests(Kind(kind)), e.ecosystem})
 			}
 		}
 	}

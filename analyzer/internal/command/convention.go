@@ -23,7 +23,7 @@ func (u *usual) when(ok bool, kind Kind, run string) {
 	}
 	e := u.judge(run, u.in)
 	runner := cmp.Or(e.runners[kind], e.runners[Unit])
-	u.commands = append(u.commands, Command{kind, u.Dir, u.in, run, runner, u.File.Path, u.Ecosystem})
+	u.commands = append(u.commands, Command{kind, u.Dir, u.in, run, runner, u.File.Path, false, u.Ecosystem})
 }
 
 func (u *usual) uses(framework string) bool { return u.Detected.Has(u.Dir, framework) }
@@ -136,7 +136,8 @@ func (f *finder) folderConventions(d *tree.Dir) []Command {
 	}
 	for _, script := range []string{"script/test", "scripts/test", "scripts/test.sh", "test.sh", "run-tests.sh", "run_tests.sh"} {
 		if from(script) && !says("$1") { // That one needs an argument.
-			u.when(f.judge("./"+script, d).runners[Unit] != "", Unit, "./"+script)
+			e := f.judge("./"+script, d)
+			u.when(e.runners[Unit] != "" && !e.findsNoTests(Unit), Unit, "./"+script)
 		}
 	}
 	return u.commands

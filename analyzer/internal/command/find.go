@@ -20,6 +20,7 @@ type Command struct {
 	Run       string
 	Runner    string
 	Source    string
+	NoTests   bool
 	ecosystem string
 }
 
@@ -56,6 +57,7 @@ type finder struct {
 	recipesIn       map[*tree.Dir][]task
 	members         map[*manifest.Package][]*manifest.Package // By outermost workspace.
 	apps            map[*tree.Dir]bool
+	tested          map[*tree.Dir]bool // Made on first use.
 	found           map[slot][]Command
 }
 

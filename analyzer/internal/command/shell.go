@@ -101,6 +101,7 @@ type effect struct {
 	works     bool // It runs something, known or not.
 	unfit     bool
 	rewrites  bool
+	tests     presence
 }
 
 func (e *effect) add(other effect) {
@@ -110,7 +111,11 @@ func (e *effect) add(other effect) {
 		}
 	}
 	e.works, e.unfit, e.rewrites = e.works || other.works, e.unfit || other.unfit, e.rewrites || other.rewrites
+	e.tests = max(e.tests, other.tests)
 }
+
+// findsNoTests reports whether a command of this kind would run tests, but has none.
+func (e effect) findsNoTests(kind Kind) bool { return kind < Lint && e.tests == noTests }
 
 func (e effect) known() bool { return e.runners != [kinds]string{} }
 
@@ -126,11 +131,13 @@ func (f *finder) judge(script string, dir *tree.Dir) (e effect) {
 	f.followed += len(script)
 	f.judged[key] = e // A script that calls itself adds nothing.
 	f.depth++
-	for _, c := range f.calls(script, dir) {
+	calls := f.calls(script, dir)
+	for i, c := range calls {
 		if c.dir == nil {
 			c.dir = dir
 		}
 		e.add(f.judgeCall(c.words, c.dir))
+		e.unfit = e.unfit || isPlaceholder(calls[i:])
 	}
 	f.depth--
 	f.judged[key] = e
@@ -146,6 +153,7 @@ func (f *finder) judgeCall(words []string, dir *tree.Dir) effect {
 	if idle[words[0]] {
 		return effect{}
 	}
+	whole := words
 	for wrapped := false; len(words) > 0; words = words[1:] {
 		program := strings.TrimPrefix(path.Base(words[0]), "@")
 		program, _, _ = strings.Cut(program, "@") // As in "npx eslint@9".
@@ -156,6 +164,7 @@ func (f *finder) judgeCall(words []string, dir *tree.Dir) effect {
 			return e
 		}
 		if e, ok := byTool(program, words[1:]); ok {
+			e.tests = f.presenceFor(e, words[1:], dir)
 			return e
 		}
 		if strings.Contains(words[0], "/") || path.Ext(program) == ".sh" {
@@ -167,6 +176,9 @@ func (f *finder) judgeCall(words []string, dir *tree.Dir) effect {
 		if wrapped = wrapped || wrappers[program] || nodeManagers[program] || len(words) > 1 && wrappers[program+" "+words[1]]; !wrapped {
 			break
 		}
+	}
+	if nodeManagers[whole[0]] && slices.Contains(whole, "test") { // No package has that script.
+		return effect{works: true, tests: f.presenceIn(dir, whole[1:])}
 	}
 	return effect{works: true}
 }

@@ -21,7 +21,7 @@ func (f *finder) fromTasks(tasks []task) (found []Command) {
 		}
 		e, isPlain := f.judge(t.body, t.dir), plainNames[strings.Join(words, " ")]
 		for _, kind := range f.kindsOf(t, e, promised, isPlain) {
-			c := Command{kind, t.dir, t.dir, t.run(), cmp.Or(e.runners[kind], e.runners[Unit]), t.source, t.ecosystem}
+			c := Command{kind, t.dir, t.dir, t.run(), cmp.Or(e.runners[kind], e.runners[Unit]), t.source, e.findsNoTests(kind), t.ecosystem}
 			switch c.Runner { // These watch for changes unless they are told not to.
 			case "react-scripts test", "craco test":
 				c.Run = "CI=true " + c.Run

@@ -3,6 +3,7 @@ package lang
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -93,4 +94,14 @@ func IsTest(p string) bool {
 		return parent == "tests" || parent == "test"
 	}
 	return false
+}
+
+// MayBeTest is wider than [IsTest]: it takes any code, other than a tool's
+// configuration, whose path hints at tests.
+func MayBeTest(p string) bool {
+	if Of(p) == "" || strings.Contains(path.Base(p), ".config.") {
+		return false
+	}
+	p = strings.ToLower(p)
+	return slices.ContainsFunc([]string{"test", "spec", "e2e", "cypress", ".cy."}, func(hint string) bool { return strings.Contains(p, hint) })
 }
