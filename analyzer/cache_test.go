@@ -58,13 +58,13 @@ type hugo struct{ confidence float64 }
 
 func (hugo) ID() string { return "hugo" }
 
-func (h hugo) Detect(_ context.Context, fsys fs.FS) (analyzer.Framework, error) {
-	found, err := fs.Glob(fsys, "*/hugo.*")
+func (h hugo) Detect(_ context.Context, in analyzer.PluginInput) (analyzer.Framework, error) {
+	found, err := fs.Glob(in.FS, "*/hugo.*")
 	return analyzer.Framework{Confidence: h.confidence, Signals: found}, err
 }
 
-func (hugo) Analyze(_ context.Context, fsys fs.FS, f analyzer.Framework) (analyzer.Profile, error) {
-	output, err := fs.ReadFile(fsys, f.Signals[0])
+func (hugo) Analyze(_ context.Context, in analyzer.PluginInput) (analyzer.Profile, error) {
+	output, err := fs.ReadFile(in.FS, in.Detected.Signals[0])
 	return analyzer.Profile{Commands: analyzer.Commands{Build: []string{"hugo"}}, GeneratedPaths: []string{string(output)}}, err
 }
 

@@ -11,27 +11,32 @@ import (
 	"github.com/steward/steward/internal/secret"
 )
 
-// Plugin teaches the analyzer a framework. Its file system has only what the
-// analyzer itself may read, and is not safe for concurrent use. A plugin must not
-// run the project's scripts. Its results are never cached, and its errors only warn.
+// Plugin teaches the analyzer a framework. It must not run the project's scripts.
+// Its results are never cached, and its errors only warn.
 type Plugin interface {
 	// ID names the plugin, and the framework if Detect does not.
 	ID() string
 	// Detect looks for the framework. A confidence of zero means that it is absent.
-	Detect(ctx context.Context, fsys fs.FS) (Framework, error)
+	Detect(ctx context.Context, in PluginInput) (Framework, error)
 	// Analyze is called if it is present, and returns what to add to the profile: its
 	// frameworks, package managers, commands, rules, paths and warnings. An application
 	// replaces any with the same root. Other fields are ignored.
-	Analyze(ctx context.Context, fsys fs.FS, detected Framework) (Profile, error)
+	Analyze(ctx context.Context, in PluginInput) (Profile, error)
+}
+
+// PluginInput is what a [Plugin] is given.
+type PluginInput struct {
+	FS       fs.FS     // Has only what the analyzer itself may read. It is not safe for concurrent use.
+	Detected Framework // For Analyze, what Detect returned.
 }
 
 func (p *Profile) extend(ctx context.Context, t *tree.Tree, plugin Plugin) error {
-	detected, err := plugin.Detect(ctx, t)
+	detected, err := plugin.Detect(ctx, PluginInput{FS: t})
 	if err != nil || detected.Confidence == 0 {
 		return err
 	}
 	detected.Framework = cmp.Or(detected.Framework, plugin.ID())
-	more, err := plugin.Analyze(ctx, t, detected)
+	more, err := plugin.Analyze(ctx, PluginInput{FS: t, Detected: detected})
 	if err != nil {
 		return err
 	}

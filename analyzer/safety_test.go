@@ -40,14 +40,14 @@ type reader struct{ names []string }
 
 func (reader) ID() string { return "reader" }
 
-func (r reader) Detect(_ context.Context, fsys fs.FS) (analyzer.Framework, error) {
+func (r reader) Detect(_ context.Context, in analyzer.PluginInput) (analyzer.Framework, error) {
 	for _, name := range r.names {
-		_, _ = fs.ReadFile(fsys, name)
+		_, _ = fs.ReadFile(in.FS, name)
 	}
 	return analyzer.Framework{}, nil
 }
 
-func (reader) Analyze(context.Context, fs.FS, analyzer.Framework) (analyzer.Profile, error) {
+func (reader) Analyze(context.Context, analyzer.PluginInput) (analyzer.Profile, error) {
 	panic("nothing was detected")
 }
 

@@ -35,7 +35,7 @@ func benchExecute(b *bench) {
 		return func() {
 			jobs++
 			plan := fmt.Appendf(nil, "{jobId: j%d, tasks: [%s]}", jobs, strings.Join(nodes, ", "))
-			must(executor.Run(b.ctx, must(compiler.ParsePlan("plan.yaml", plan))))
+			must(executor.Run(b.ctx, execute.Request{Plan: must(compiler.ParsePlan("plan.yaml", plan))}))
 		}
 	}
 	times := compare(3, 1, with(4), with(1))

@@ -57,7 +57,7 @@ func (r *Registry) Query(ctx context.Context, q Query) ([]Match, error) {
 			break
 		}
 	}
-	emit(ctx, r, EventQueried, string(q.Capability), Queried{q.Capability, len(matches)})
+	emit(ctx, r, NoticeQueried, string(q.Capability), queried{q.Capability, len(matches)})
 	return matches, nil
 }
 

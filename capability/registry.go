@@ -12,29 +12,25 @@ import (
 	"github.com/steward/steward/port/store"
 )
 
-// The events of a registry. They go to the sink only, and their data is a
-// [Registered], an [Unregistered] and a [Queried].
+// Types of the notices that go to a registry's sink.
 const (
-	EventRegistered   = "capability.registered"
-	EventUnregistered = "capability.unregistered"
-	EventQueried      = "capability.queried"
+	NoticeRegistered   = "capability.registered"   // Data: providerId, modelId, and count, of its capabilities.
+	NoticeUnregistered = "capability.unregistered" // Data: providerId and modelId.
+	NoticeQueried      = "capability.queried"      // Data: capability, and results, a count.
 )
 
-// Registered is the data of [EventRegistered].
-type Registered struct {
+type registered struct {
 	ProviderID string `json:"providerId"`
 	ModelID    string `json:"modelId"`
-	Count      int    `json:"count"` // How many capabilities the model now has.
+	Count      int    `json:"count"`
 }
 
-// Unregistered is the data of [EventUnregistered].
-type Unregistered struct {
+type unregistered struct {
 	ProviderID string `json:"providerId"`
 	ModelID    string `json:"modelId"`
 }
 
-// Queried is the data of [EventQueried].
-type Queried struct {
+type queried struct {
 	Capability Capability `json:"capability"`
 	Results    int        `json:"results"`
 }
@@ -93,7 +89,7 @@ func (r *Registry) update(ctx context.Context, models []Model, combine func(old,
 	}
 	r.mu.Unlock()
 	for _, m := range models {
-		emit(ctx, r, EventRegistered, m.ProviderID+"/"+m.ModelID, Registered{m.ProviderID, m.ModelID, len(m.Capabilities)})
+		emit(ctx, r, NoticeRegistered, m.ProviderID+"/"+m.ModelID, registered{m.ProviderID, m.ModelID, len(m.Capabilities)})
 	}
 }
 
@@ -118,7 +114,7 @@ func (r *Registry) Unregister(ctx context.Context, providerID, modelID string) b
 	}
 	r.mu.Unlock()
 	if found {
-		emit(ctx, r, EventUnregistered, providerID+"/"+modelID, Unregistered{providerID, modelID})
+		emit(ctx, r, NoticeUnregistered, providerID+"/"+modelID, unregistered{providerID, modelID})
 	}
 	return found
 }

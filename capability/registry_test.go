@@ -77,7 +77,7 @@ func TestLifecycleEventsAndCopies(t *testing.T) {
 
 	assert.True(t, r.Unregister(t.Context(), "p", "m"))
 	assert.False(t, r.Unregister(t.Context(), "p", "m"))
-	assert.Equal(t, []string{capability.EventRegistered, capability.EventQueried, capability.EventUnregistered}, sink.Types())
+	assert.Equal(t, []string{capability.NoticeRegistered, capability.NoticeQueried, capability.NoticeUnregistered}, sink.Types())
 	assert.JSONEq(t, `{"providerId":"p","modelId":"m","count":1}`, string(sink.Events()[0].Data))
 	assert.Empty(t, r.Providers())
 	assert.Empty(t, found(t, r, capability.Query{Capability: code}))

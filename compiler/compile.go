@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/steward/steward/analyzer"
+	"github.com/steward/steward/analyzer/graph"
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/requirement"
 	"github.com/steward/steward/port/invalid"
@@ -53,22 +54,11 @@ type Config struct {
 	Decomposer Decomposer           // Nil means the built-in decomposition.
 }
 
-// Graph is what the compiler asks of a repository's knowledge graph. Package
-// analyzer/graph has one.
-type Graph interface {
-	// DefinedIn returns the files that define a name.
-	DefinedIn(name string) []string
-	// TestsFor returns the tests of a file.
-	TestsFor(path string) []string
-	// FilesAbout returns at most limit files that a sentence may be about.
-	FilesAbout(sentence string, limit int) []string
-}
-
 // Input is what a plan is made from.
 type Input struct {
 	Requirement requirement.Requirement
 	Profile     analyzer.Profile // The zero value is a project of which nothing is known.
-	Graph       Graph            // May be nil.
+	Graph       *graph.Graph     // May be nil.
 	FS          fs.FS            // The repository, to tell paths from other words. No file is read. May be nil.
 	JobID       string           // Empty means one made from the requirement.
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/steward/steward/analyzer"
+	"github.com/steward/steward/analyzer/graph"
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/requirement"
@@ -116,13 +117,14 @@ func TestSplitKeepsATestWithItsCode(t *testing.T) {
 	assert.Equal(t, []string{"Run the tests"}, node(t, p, "review").Steps)
 }
 
-type graph struct{}
-
-func (graph) DefinedIn(name string) []string {
-	return map[string][]string{"OpenFile": {"io/open.py"}}[name]
+func smallGraph(t *testing.T) *graph.Graph {
+	t.Helper()
+	g, err := graph.Build(t.Context(), graph.Config{Profile: analyzer.Profile{Version: analyzer.Version}, FS: fstest.MapFS{
+		"io/open.py": {Data: []byte("def OpenFile(): pass")}, "t/test_open.py": {}, "t/test_all.py": {Data: []byte("import io.open")}, "deep/maybe.rs": {},
+	}})
+	require.NoError(t, err)
+	return g
 }
-func (graph) TestsFor(string) []string        { return []string{"t/test_open.py", "t/test_all.py"} }
-func (graph) FilesAbout(string, int) []string { return []string{"deep/maybe.rs"} }
 
 func TestScope(t *testing.T) {
 	for text, want := range map[string]string{
@@ -137,11 +139,12 @@ func TestScope(t *testing.T) {
 		"It retries|a/b.rs logs it":                                    "a/**",
 	} {
 		in := input(strings.Split(text, "|")...)
-		in.Graph, in.FS = graph{}, fstest.MapFS{"store/sql/a.go": {}}
+		in.Graph, in.FS = smallGraph(t), fstest.MapFS{"store/sql/a.go": {}}
 		assert.Equal(t, want, strings.Join(node(t, compile(t, in), "implement").FilesInScope, " "), text)
 	}
 	in := input("It works")
-	in.Graph, in.Profile.Scope = graph{}, "web"
+	in.Requirement.Objective = "Export, maybe"
+	in.Graph, in.Profile.Scope = smallGraph(t), "web"
 	n := node(t, compile(t, in), "implement")
 	assert.Equal(t, []string{"web/**"}, n.FilesInScope)
 	assert.Equal(t, []string{"AGENTS.md", "deep/maybe.rs"}, n.ReadFirst)

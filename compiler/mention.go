@@ -55,7 +55,13 @@ func (j *job) mentions(text string) (globs []string) {
 		return globs
 	}
 	for _, name := range names {
-		if files := j.Graph.DefinedIn(name); len(files) <= maxDefinitions {
+		var files []string
+		for _, s := range j.Graph.Symbols(name) {
+			if files = appendNew(files, s.Path); len(files) > maxDefinitions {
+				break
+			}
+		}
+		if len(files) <= maxDefinitions {
 			for _, file := range files {
 				if j.usable(glob.Escape(file)) {
 					globs = appendNew(globs, glob.Escape(file))

@@ -28,10 +28,20 @@ type GCConfig struct {
 	Clock      clock.Clock // Nil means the wall clock.
 }
 
+// PullState is where a pull request stands.
+type PullState string
+
+// The states of a pull request.
+const (
+	PullOpen   PullState = "open"
+	PullMerged PullState = "merged"
+	PullClosed PullState = "closed" // Without being merged.
+)
+
 // PullRequest is what a forge knows of one.
 type PullRequest struct {
 	Number int
-	State  string // "open", "merged" or "closed".
+	State  PullState
 	Head   string // The hash of its last commit.
 }
 

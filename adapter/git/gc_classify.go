@@ -161,14 +161,14 @@ func (c collector) integration(ctx context.Context, w linkedTree, contained bool
 		}
 	}
 	// An open one comes first, since it holds the worktree whatever else is true.
-	if i := slices.IndexFunc(prs, func(pr PullRequest) bool { return pr.State == "open" }); i >= 0 {
+	if i := slices.IndexFunc(prs, func(pr PullRequest) bool { return pr.State == PullOpen }); i >= 0 {
 		return integration{"open", &prs[i].Number}, nil
 	} else if contained {
 		return integration{State: "fresh"}, nil
 	}
 	var best integration
 	for _, pr := range prs {
-		if pr.State != "merged" {
+		if pr.State != PullMerged {
 			continue
 		}
 		merged, err := c.contains(ctx, pr.Head, w.head)

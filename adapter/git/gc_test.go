@@ -55,7 +55,7 @@ func (g *grove) add(name string) string {
 // withPR adds a worktree whose one commit is in a pull request.
 func (g *grove) withPR(name, state string) string {
 	dir := g.add(name)
-	g.prs[name] = []git.PullRequest{{Number: 7, State: state, Head: commit(g.t, dir, name)}}
+	g.prs[name] = []git.PullRequest{{Number: 7, State: git.PullState(state), Head: commit(g.t, dir, name)}}
 	return dir
 }
 

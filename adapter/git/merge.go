@@ -9,19 +9,20 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/internal/worktree"
 )
 
 // markerSize makes markers that no line of a file is taken for, as the
 // "=======" under a heading would be.
 const markerSize = 97
 
-type resolver = func(path, before string, h execute.Hunk) (string, bool)
+type resolver = func(path, before string, h proof.Hunk) (string, bool)
 
 // version is one side of a file in conflict; the zero value means that it has none.
 type version struct{ mode, blob string }
 
-func (w *worktrees) Merge(ctx context.Context, dir, commit string, resolve resolver) ([]execute.Conflict, error) {
+func (w *worktrees) Merge(ctx context.Context, dir, commit string, resolve resolver) ([]worktree.Conflict, error) {
 	var failed error
 	if commit != "" {
 		_, failed = runAll(ctx, dir, []string{"-c", "merge.conflictStyle=diff3", "-c", "rerere.enabled=false", "cherry-pick", "--no-commit", commit})
@@ -32,12 +33,12 @@ func (w *worktrees) Merge(ctx context.Context, dir, commit string, resolve resol
 	} else if out[0] == "" {
 		return nil, failed
 	}
-	var conflicts []execute.Conflict
+	var conflicts []worktree.Conflict
 	versions := map[string]*[3]version{} // Base, ours and theirs.
 	for _, entry := range records(out[0]) {
 		about, path, _ := strings.Cut(entry, "\t")
 		if versions[path] == nil {
-			versions[path], conflicts = new([3]version), append(conflicts, execute.Conflict{Path: path, Hunks: []execute.Hunk{}})
+			versions[path], conflicts = new([3]version), append(conflicts, worktree.Conflict{Conflict: proof.Conflict{Path: path, Hunks: []proof.Hunk{}}})
 		}
 		f := strings.Fields(about)
 		side := f[2][0] - '1'
@@ -101,9 +102,9 @@ func markUp(ctx context.Context, dir string, versions [3]version) (string, error
 }
 
 // readHunks fills in c from a marked file, and returns the file as resolved.
-func readHunks(c *execute.Conflict, marked string, resolve resolver) string {
+func readHunks(c *worktree.Conflict, marked string, resolve resolver) string {
 	var text, part strings.Builder
-	var h execute.Hunk
+	var h proof.Hunk
 	take := func() string {
 		defer part.Reset()
 		return part.String()
@@ -118,7 +119,7 @@ func readHunks(c *execute.Conflict, marked string, resolve resolver) string {
 		switch {
 		case sign == '<':
 			text.WriteString(take())
-			h = execute.Hunk{Line: number}
+			h = proof.Hunk{Line: number}
 		case sign == '|' && h.Line > 0:
 			h.Ours = take()
 		case sign == '=' && h.Line > 0:
@@ -127,7 +128,7 @@ func readHunks(c *execute.Conflict, marked string, resolve resolver) string {
 			h.Theirs = take()
 			both, ok := resolve(c.Path, text.String(), h)
 			text.WriteString(both)
-			resolved, c.Hunks, h = resolved && ok, append(c.Hunks, h), execute.Hunk{}
+			resolved, c.Hunks, h = resolved && ok, append(c.Hunks, h), proof.Hunk{}
 		default:
 			part.WriteString(line)
 		}

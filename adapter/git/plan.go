@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/internal/worktree"
 )
 
 // Worktrees returns the repository as the port through which plans are run.
@@ -106,7 +107,7 @@ const markerPattern = `^(<{7,}|>{7,}) `
 
 var marker = regexp.MustCompile("(?m)" + markerPattern)
 
-func (w *worktrees) Snapshot(ctx context.Context, dir, parent, message string) (s execute.Snapshot, err error) {
+func (w *worktrees) Snapshot(ctx context.Context, dir, parent, message string) (s worktree.Snapshot, err error) {
 	out, err := runAll(ctx, dir, []string{"add", "--all"}, []string{"write-tree"})
 	if err != nil {
 		return s, err

@@ -123,7 +123,7 @@ func (g *Graph) mentioned(word string) (files []*file) {
 		}
 	}
 	if len(files) == 0 && (marked || len(words(word)) > 1) {
-		for _, p := range g.DefinedIn(word) {
+		for _, p := range g.definedIn(word) {
 			files = append(files, g.byPath[p])
 		}
 	}

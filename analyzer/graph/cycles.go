@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// Cycles returns each group whose members all depend on one another: of
+// cycles returns each group whose members all depend on one another: of
 // manifests, of Go packages' folders, or of other source files. Tests are left out.
-func (g *Graph) Cycles() [][]string {
+func (g *Graph) cycles() [][]string {
 	edges := map[string][]string{}
 	for _, p := range g.profile.Packages {
 		edges[p.Manifest] = slices.Clone(p.DependsOn)

@@ -168,7 +168,7 @@ func (g *Graph) announce(ctx context.Context) {
 	}
 	name, now := g.profile.RepositoryName, g.clock.Now()
 	event.Emit(ctx, g.sink,
-		event.New(NoticeDependencies, name, now, map[string]int{"packages": len(g.profile.Packages), "edges": edges, "cycles": len(g.Cycles())}),
+		event.New(NoticeDependencies, name, now, map[string]int{"packages": len(g.profile.Packages), "edges": edges, "cycles": len(g.cycles())}),
 		event.New(NoticeBuilt, name, now, map[string]int{"files": len(g.files), "symbols": symbols, "tests": tests}))
 }
 

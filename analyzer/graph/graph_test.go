@@ -49,6 +49,13 @@ func fileAt(t *testing.T, g *graph.Graph, path string) graph.File {
 	return graph.File{}
 }
 
+func definedIn(g *graph.Graph, name string) (paths []string) {
+	for _, s := range g.Symbols(name) {
+		paths = append(paths, s.Path)
+	}
+	return paths
+}
+
 var shop = files{
 	"go.mod":                "module example.com/shop\n\nrequire example.org/uuid v1.0.0\n",
 	"main.go":               "package main\nimport (\"fmt\"; \"example.com/shop/cart\")\nfunc main() {}",
@@ -66,13 +73,13 @@ func TestGoQueries(t *testing.T) {
 	assert.Equal(t, []string{"cart"}, fileAt(t, g, "main.go").Imports)
 	assert.Equal(t, []string{"example.org/uuid"}, g.Snapshot().External)
 	assert.Empty(t, g.Snapshot().Warnings)
-	assert.Empty(t, g.Cycles(), "a file that is never built makes no cycle")
+	assert.Empty(t, g.Snapshot().Cycles, "a file that is never built makes no cycle")
 
 	assert.Equal(t, []graph.Symbol{{Name: "Cart.Total", Kind: "method", Path: "cart/cart.go", Line: 4}}, g.Symbols("Total"))
 	for _, name := range []string{"ApplyDiscount", "price.ApplyDiscount", "applydiscount"} {
-		assert.Equal(t, []string{"price/discount.go"}, g.DefinedIn(name), name)
+		assert.Equal(t, []string{"price/discount.go"}, definedIn(g, name), name)
 	}
-	assert.Empty(t, g.DefinedIn("cart.ApplyDiscount"))
+	assert.Empty(t, definedIn(g, "cart.ApplyDiscount"))
 
 	assert.Equal(t, []string{"cart/cart_test.go"}, g.TestsFor("./cart/cart.go"))
 	assert.Equal(t, []string{"cart/cart_test.go"}, g.TestsFor("price/tax.go"))

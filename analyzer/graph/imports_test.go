@@ -60,7 +60,7 @@ func TestScriptImports(t *testing.T) {
 	assert.Equal(t, []string{"text", "start", "Options"}, names(main))
 	assert.Equal(t, []string{"ui/src/parts/button.ts"}, fileAt(t, g, "web/App.vue").Imports)
 	assert.Equal(t, 4, g.Symbols("open")[0].Line)
-	assert.Equal(t, [][]string{{"ui/src/index.ts", "ui/src/parts/button.ts"}}, g.Cycles())
+	assert.Equal(t, [][]string{{"ui/src/index.ts", "ui/src/parts/button.ts"}}, g.Snapshot().Cycles)
 	assert.Equal(t, []string{"web/AGENTS.md", "AGENTS.md"}, g.RulesFor("web/new.ts"))
 
 	assert.Equal(t, graph.Impact{
@@ -107,8 +107,8 @@ func TestOtherLanguagesGoByNamesAndManifests(t *testing.T) {
 		"other/build.gradle":               "",
 		"other/src/test/OtherTest.java":    "",
 	})
-	assert.Equal(t, []string{"core-data/src/main/Cart.java"}, g.DefinedIn("Cart"))
+	assert.Equal(t, []string{"core-data/src/main/Cart.java"}, definedIn(g, "Cart"))
 	assert.Equal(t, []string{"core-data/src/test/CartTest.java"}, g.TestsFor("core-data/src/main/Cart.java"))
 	assert.Equal(t, []string{"app/src/test/CheckoutTest.java", "core-data/src/test/CartTest.java"}, affected(t, g, "core-data/src/main/Cart.java").Tests)
-	assert.Equal(t, [][]string{{"app/build.gradle", "core-data/build.gradle"}}, g.Cycles())
+	assert.Equal(t, [][]string{{"app/build.gradle", "core-data/build.gradle"}}, g.Snapshot().Cycles)
 }

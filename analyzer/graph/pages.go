@@ -32,7 +32,7 @@ func (g *Graph) overview(m *markdown) {
 	g.diagram(m)
 
 	rows = nil
-	for _, cycle := range g.Cycles() {
+	for _, cycle := range g.cycles() {
 		rows = append(rows, "- "+code(cycle...))
 	}
 	m.section("Cycles", "", rows)

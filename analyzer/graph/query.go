@@ -31,8 +31,8 @@ func (g *Graph) Symbols(name string) []Symbol {
 	return loose
 }
 
-// DefinedIn returns the files that hold the [Graph.Symbols] of a name.
-func (g *Graph) DefinedIn(name string) []string {
+// definedIn returns the files that hold the [Graph.Symbols] of a name.
+func (g *Graph) definedIn(name string) []string {
 	var paths []string
 	for _, s := range g.Symbols(name) {
 		paths = append(paths, s.Path)

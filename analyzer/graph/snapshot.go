@@ -16,9 +16,11 @@ type Snapshot struct {
 	Files        []File                 `json:"files"` // Source files only.
 	Rules        []analyzer.Rule        `json:"rules"` // By priority.
 	External     []string               `json:"external"`
-	Cycles       [][]string             `json:"cycles"`
-	Partial      bool                   `json:"partial"`
-	Warnings     []analyzer.Warning     `json:"warnings"`
+	// Cycles has each group whose members all depend on one another: of manifests, of
+	// Go packages' folders, or of other source files. Tests are left out.
+	Cycles   [][]string         `json:"cycles"`
+	Partial  bool               `json:"partial"`
+	Warnings []analyzer.Warning `json:"warnings"`
 }
 
 // Module is a folder of source files. In Go, that is a package.
@@ -52,7 +54,7 @@ type Symbol struct {
 func (g *Graph) Snapshot() Snapshot {
 	s := Snapshot{
 		Applications: g.profile.Applications, Packages: g.profile.Packages, Rules: g.profile.Rules, Modules: g.modules(),
-		Files: []File{}, Cycles: g.Cycles(), Partial: g.partial, Warnings: append([]analyzer.Warning{}, g.warnings...),
+		Files: []File{}, Cycles: g.cycles(), Partial: g.partial, Warnings: append([]analyzer.Warning{}, g.warnings...),
 	}
 	for _, p := range s.Packages {
 		s.External = append(s.External, p.External...)

@@ -59,7 +59,7 @@ func (c *planRunCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	e, err := executor.Run(ctx, plan, c.Approve...)
+	e, err := executor.Run(ctx, execute.Request{Plan: plan, Approved: c.Approve})
 	if e.ID == "" {
 		return err
 	}
@@ -145,7 +145,10 @@ func anchorProgram(line string) string {
 }
 
 func showProgress(_ context.Context, e event.Event) {
-	var p execute.Progress
+	var p struct {
+		JobID         string `json:"job_id"`
+		Node, Message string
+	}
 	if json.Unmarshal(e.Data, &p) == nil {
 		what := strings.TrimPrefix(strings.TrimPrefix(e.Type, "plan."), "node_")
 		note("%s", strings.TrimSpace(fmt.Sprintf("%-9s  %s  %s", what, cmp.Or(p.Node, p.JobID), brief(p.Message, 160))))

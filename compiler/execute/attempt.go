@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/proof"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/work"
@@ -31,7 +32,7 @@ func (r *run) begin(ctx context.Context, n compiler.Node, res Result) error {
 		err = r.setup(ctx, res.Worktree)
 	}
 	if err == nil {
-		res.Status, res.Attempts = Running, []Attempt{{Node: n.ID}}
+		res.Status, res.Attempts = Running, []proof.Attempt{{Node: n.ID}}
 		err = r.save(ctx, &res, "plan.node_started", cmp.Or(n.Title, n.ID))
 	}
 	if err != nil {
@@ -73,7 +74,7 @@ func (r *run) attempt(ctx context.Context, n compiler.Node, res Result) error {
 		}
 	} else if report, err := r.work(ctx, n, res); err != nil {
 		res.Report = cmp.Or(report, res.Report)
-		res.record(Evidence{Kind: "worker", Summary: "the worker failed: " + clip(err.Error(), maxOutputBytes)})
+		res.record(proof.Evidence{Kind: "worker", Summary: "the worker failed: " + clip(err.Error(), maxOutputBytes)})
 		return r.reject(ctx, n, res)
 	} else {
 		res.Report = report
@@ -140,7 +141,7 @@ func (r *run) reject(ctx context.Context, n compiler.Node, res Result) error {
 	repair, ok := r.plan.RepairFor(n.ID)
 	// A conflict with no markers would look resolved to a worker that did nothing,
 	// and one that a person has taken up stays theirs.
-	forPerson := slices.ContainsFunc(res.Conflicts, func(c Conflict) bool { return len(c.Hunks) == 0 || res.byHand() })
+	forPerson := slices.ContainsFunc(res.Conflicts, func(c proof.Conflict) bool { return len(c.Hunks) == 0 || res.byHand() })
 	if !ok || forPerson || len(res.Attempts) > r.cfg.Repairs {
 		// What a failed repair left would pass for a person's resolution in the next run.
 		if len(res.Conflicts) > 0 && len(res.Attempts) > 1 && !res.byHand() {
@@ -150,7 +151,7 @@ func (r *run) reject(ctx context.Context, n compiler.Node, res Result) error {
 		}
 		return r.settle(Failed, reason)(ctx, n, res)
 	}
-	res.Status, res.Attempts = Running, append(slices.Clip(res.Attempts), Attempt{Node: repair.ID})
+	res.Status, res.Attempts = Running, append(slices.Clip(res.Attempts), proof.Attempt{Node: repair.ID})
 	return r.save(ctx, &res, "plan.node_repairing", reason)
 }
 

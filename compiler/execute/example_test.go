@@ -39,7 +39,7 @@ tasks:
 			return "Wrote it.", os.WriteFile(filepath.Join(a.Dir, "hello.txt"), []byte("Hello\n"), 0o600)
 		}},
 	}))
-	e := must(executor.Run(ctx, plan))
+	e := must(executor.Run(ctx, execute.Request{Plan: plan}))
 	fmt.Println(e.Status, e.Nodes[0].Changed)
 	// Output: completed [hello.txt]
 }

@@ -3,6 +3,8 @@ package execute_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/proof"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
@@ -120,7 +123,7 @@ func TestConflictGoesToRepair(t *testing.T) {
 	e := h.run("a:completed b:completed fix:skipped", node("a", "f"), sharing(node("b", "f")), repair("b"))
 	blobs := h.given[2].Conflicts[0].Blobs
 	h.Equal("base\na\nb", h.sh(h.repo, "git show "+strings.Join(blobs[:], " ")))
-	h.Equal([]execute.Conflict{{Path: "f", Ours: "a", Theirs: "b", Blobs: blobs, Hunks: []execute.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
+	h.Equal([]proof.Conflict{{Path: "f", Ours: "a", Theirs: "b", Blobs: blobs, Hunks: []proof.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
 	h.Contains(e.Criteria[1].Evidence, "b: the conflict with a in f was resolved")
 }
 
@@ -285,4 +288,31 @@ func TestTaskWorkerKeepsToItsNodeAndResumes(t *testing.T) {
 	e := h.run("a:completed", a)
 	h.Equal([]string{"src/a"}, e.Nodes[0].Changed)
 	h.Equal("Done", e.Nodes[0].Report)
+}
+
+func TestTaskWorkerRunsChecksThatNoRuleCanState(t *testing.T) {
+	const denied, asked = "grep -q x *.md", "cat *.key"
+	h := newHarness(t, "echo found > a.txt", nil)
+	shell := func(line string) llm.ModelFunc {
+		return porttest.CallTool("shell", fmt.Sprintf(`{"command":%q}`, line))
+	}
+	model := porttest.NewModel(
+		shell("cat *.txt"), shell(`test "$(cat a.txt)" = found`), shell("cat *.txt; touch b"), shell("cat a.*"), shell(denied), shell(asked), shell("rm -rf *"),
+		porttest.Say("Done"))
+	h.cfg.Worker = execute.TaskWorker(task.Config{Stores: h.stores.Task, Model: model})
+	var err error
+	h.cfg.Permission.Stores = h.stores.Permission
+	h.cfg.Permission.Policy, err = permission.NewPolicy(permission.Rule{Effect: permission.Deny, Tool: "shell", Pattern: "grep *"})
+	h.NoError(err)
+	a := node("a", "b", "cat *.txt", `test "$(cat a.txt)" = found`, denied, asked)
+	a.Ownership.Secret = []string{"id.key"}
+	h.run("a:failed", a) // It changes nothing, so only the worker runs checks.
+
+	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.RecordQuery{})
+	h.NoError(err)
+	var verdicts []string
+	for _, record := range slices.Backward(log.Items) {
+		verdicts = append(verdicts, string(record.Verdict))
+	}
+	h.Equal("allow allow deny deny deny deny deny", strings.Join(verdicts, " "))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/proof"
 )
 
 // Status is where an execution or one of its nodes stands.
@@ -27,60 +28,35 @@ func (s Status) ended() bool { return s.done() || s == Failed || s == Blocked }
 
 // Execution is the stored progress of a plan in one repository.
 type Execution struct {
-	ID         string      `json:"id"`
-	Key        string      `json:"key"` // The same whenever this plan is run in this repository.
-	JobID      string      `json:"job_id"`
-	Status     Status      `json:"status"`
-	Branch     string      `json:"branch"` // Holds a commit for each node that changed something.
-	Base       string      `json:"base"`   // The commit at which the branch started.
-	Nodes      []Result    `json:"nodes"`  // In the plan's order.
-	Criteria   []Criterion `json:"criteria"`
-	StartedAt  time.Time   `json:"started_at"`
-	FinishedAt time.Time   `json:"finished_at,omitzero"`
+	ID         string            `json:"id"`
+	Key        string            `json:"key"` // The same whenever this plan is run in this repository.
+	JobID      string            `json:"job_id"`
+	Status     Status            `json:"status"`
+	Branch     string            `json:"branch"` // Holds a commit for each node that changed something.
+	Base       string            `json:"base"`   // The commit at which the branch started.
+	Nodes      []Result          `json:"nodes"`  // In the plan's order.
+	Criteria   []proof.Criterion `json:"criteria"`
+	StartedAt  time.Time         `json:"started_at"`
+	FinishedAt time.Time         `json:"finished_at,omitzero"`
 }
 
 // Result is what became of a node.
 type Result struct {
-	ID       string    `json:"id"`
-	Status   Status    `json:"status"`
-	Error    string    `json:"error,omitempty"`  // Why it failed or is blocked.
-	Report   string    `json:"report,omitempty"` // The worker's latest.
-	Changed  []string  `json:"changed,omitempty"`
-	Attempts []Attempt `json:"attempts,omitempty"` // The node's own, then its repairs.
+	ID       string          `json:"id"`
+	Status   Status          `json:"status"`
+	Error    string          `json:"error,omitempty"`  // Why it failed or is blocked.
+	Report   string          `json:"report,omitempty"` // The worker's latest.
+	Changed  []string        `json:"changed,omitempty"`
+	Attempts []proof.Attempt `json:"attempts,omitempty"` // The node's own, then its repairs.
 	// Conflicts are those that its latest merge could not resolve by itself.
-	Conflicts []Conflict `json:"conflicts,omitempty"`
-	Worktree  string     `json:"worktree,omitempty"` // Holds its work until that is merged.
-	Base      string     `json:"base,omitempty"`     // The commit that the worktree started from.
-	Commit    string     `json:"commit,omitempty"`   // Its verified work; on the branch once it is completed.
-}
-
-// Attempt is one go at a node, with all that was found out about it.
-type Attempt struct {
-	Node     string     `json:"node"` // The node or its repair node; empty for a person's resolution of a conflict.
-	Evidence []Evidence `json:"evidence"`
-}
-
-// Evidence is one thing that Steward checked for itself.
-type Evidence struct {
-	// Kind is "worker", "scope", "markers", "check", "conflict", "merge",
-	// "merged_check" or the kind of an expected output.
-	Kind    string `json:"kind"`
-	Passed  bool   `json:"passed"`
-	Summary string `json:"summary"`
-	Output  string `json:"output,omitempty"` // The start and end of what a check printed.
-}
-
-// Criterion says whether all the nodes that build or verify a criterion are completed.
-type Criterion struct {
-	ID       string   `json:"id,omitempty"`
-	Text     string   `json:"text"`
-	Met      bool     `json:"met"`
-	Nodes    []string `json:"nodes"`
-	Evidence []string `json:"evidence"` // Lines that each start with a node's id.
+	Conflicts []proof.Conflict `json:"conflicts,omitempty"`
+	Worktree  string           `json:"worktree,omitempty"` // Holds its work until that is merged.
+	Base      string           `json:"base,omitempty"`     // The commit that the worktree started from.
+	Commit    string           `json:"commit,omitempty"`   // Its verified work; on the branch once it is completed.
 }
 
 // evidence returns that of the latest attempt.
-func (r Result) evidence() []Evidence {
+func (r Result) evidence() []proof.Evidence {
 	if len(r.Attempts) == 0 {
 		return nil
 	}
@@ -88,14 +64,14 @@ func (r Result) evidence() []Evidence {
 }
 
 // record adds to the latest attempt. Copies of r share its lists, so it makes new ones.
-func (r *Result) record(evidence ...Evidence) {
+func (r *Result) record(evidence ...proof.Evidence) {
 	all := slices.Concat(r.evidence(), evidence)
 	r.Attempts = slices.Clone(r.Attempts)
 	r.Attempts[len(r.Attempts)-1].Evidence = all
 }
 
 // failure says what did not pass, or returns "".
-func failure(evidence []Evidence) string {
+func failure(evidence []proof.Evidence) string {
 	var reasons []string
 	for _, e := range evidence {
 		if !e.Passed {
@@ -105,11 +81,11 @@ func failure(evidence []Evidence) string {
 	return strings.Join(reasons, "; ")
 }
 
-func criteria(plan compiler.Plan, results []Result) []Criterion {
-	all, index := []Criterion{}, map[string]int{}
-	find := func(id, text string) *Criterion {
+func criteria(plan compiler.Plan, results []Result) []proof.Criterion {
+	all, index := []proof.Criterion{}, map[string]int{}
+	find := func(id, text string) *proof.Criterion {
 		if _, known := index[text]; !known {
-			index[text], all = len(all), append(all, Criterion{ID: id, Text: text, Met: true})
+			index[text], all = len(all), append(all, proof.Criterion{ID: id, Text: text, Met: true})
 		}
 		return &all[index[text]]
 	}

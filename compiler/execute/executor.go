@@ -16,8 +16,10 @@ import (
 	"time"
 
 	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/proof"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/internal/worktree"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -25,6 +27,9 @@ import (
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
+
+// Git is a repository. Only adapter/git implements it: see its Repo.Worktrees.
+type Git interface{ worktree.Git }
 
 // Config configures an [Executor].
 type Config struct {
@@ -50,7 +55,9 @@ type Config struct {
 	// the files that they share to the merge.
 	Overlap bool
 
-	Sink   event.Sink   // Nil means that events go to the log only.
+	// Sink hears the events, whose types start with "plan." and whose data has
+	// job_id, node and message. Nil means that they go to the log only.
+	Sink   event.Sink
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.
 }
@@ -88,26 +95,33 @@ func New(cfg Config) (*Executor, error) {
 // ErrFailed means that an execution ended with a node that is not done.
 var ErrFailed = errors.New("plan failed")
 
+// Request asks for a plan to be carried out.
+type Request struct {
+	Plan     compiler.Plan
+	Approved []string // The nodes whose gates a person has approved.
+}
+
 // Run carries a plan out from the repository's HEAD, and returns when no node
-// can go further. approved names the nodes whose gates a person has approved.
-// The error is nil only if the execution completed; [ErrFailed] comes with it.
+// can go further. The error is nil only if the execution completed. If it failed,
+// the error wraps [ErrFailed] and the execution is returned too.
 //
 // Running the same plan again repeats no verified node and retries the failed
 // ones, for as long as the branch exists. If another process is at work on the
 // plan, Run waits for its result. If ctx ends, the execution is left to be resumed.
-func (x *Executor) Run(ctx context.Context, plan compiler.Plan, approved ...string) (Execution, error) {
+func (x *Executor) Run(ctx context.Context, req Request) (Execution, error) {
+	plan := req.Plan
 	plan.Nodes = slices.Clone(plan.Nodes) // Validate sorts them.
 	if err := plan.Validate(); err != nil {
 		return Execution{}, err
 	}
-	for _, name := range approved {
+	for _, name := range req.Approved {
 		if _, ok := plan.Node(name); !ok {
 			return Execution{}, invalid.Field("approve", "%q is no node of the plan", name)
 		}
 	}
 	e, lease, err := x.acquire(ctx, plan)
 	if err == nil && e.Status == Running {
-		e, err = newRun(x, plan, e, lease, approved).execute(ctx)
+		e, err = newRun(x, plan, e, lease, req.Approved).execute(ctx)
 	}
 	if err != nil || e.Status == Completed {
 		return e, err
@@ -159,7 +173,7 @@ func (x *Executor) acquire(ctx context.Context, plan compiler.Plan) (Execution, 
 // start creates the execution that follows last, unless that one's result stands.
 func (x *Executor) start(ctx context.Context, plan compiler.Plan, last Execution) (_ Execution, lease work.Lease, err error) {
 	now := x.cfg.Clock.Now().UTC()
-	e := Execution{ID: id.New("plan", now), Key: last.Key, JobID: plan.JobID, Status: Running, Criteria: []Criterion{}, StartedAt: now}
+	e := Execution{ID: id.New("plan", now), Key: last.Key, JobID: plan.JobID, Status: Running, Criteria: []proof.Criterion{}, StartedAt: now}
 	var tip string
 	if last.Branch != "" {
 		if tip, err = x.cfg.Git.Tip(ctx, last.Branch); err != nil || tip != "" && last.Status == Completed {
@@ -177,7 +191,7 @@ func (x *Executor) start(ctx context.Context, plan compiler.Plan, last Execution
 			if r.Status.done() {
 				e.Nodes[i] = r
 			} else if len(r.Conflicts) > 0 && exists(r.Worktree) { // A person may have resolved them.
-				r.Status, r.Error, r.Commit, r.Attempts = Running, "", "", []Attempt{{}}
+				r.Status, r.Error, r.Commit, r.Attempts = Running, "", "", []proof.Attempt{{}}
 				e.Nodes[i] = r
 			}
 		}
@@ -214,13 +228,13 @@ func (x *Executor) newBranch(ctx context.Context, name string) (branch, base str
 	}
 }
 
-// Progress is the data of an execution's events, whose types start with "plan.".
-type Progress struct {
+// progress is the data of an execution's events.
+type progress struct {
 	JobID   string `json:"job_id"`
 	Node    string `json:"node,omitempty"`
 	Message string `json:"message"`
 }
 
 func (x *Executor) event(e Execution, typ, node, message string) event.Event {
-	return event.New(typ, e.ID, x.cfg.Clock.Now(), Progress{e.JobID, node, message})
+	return event.New(typ, e.ID, x.cfg.Clock.Now(), progress{e.JobID, node, message})
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/steward/steward/port/tool"
 )
 
+const shellTool = "shell"
+
 // gate says why a node may not start, or returns "".
 func (r *run) gate(ctx context.Context, n compiler.Node) (string, error) {
 	if n.Approval == nil || slices.Contains(r.approved, n.ID) {
@@ -41,11 +43,37 @@ func (r *run) ask(ctx context.Context, a permission.Approval) (permission.Answer
 	return r.cfg.Permission.Approver.Approve(ctx, a)
 }
 
+// consent approves the very lines of a node's checks in dir, for which running the plan is the
+// consent even where no grant can describe them. That leaves the host's rules, and
+// high risk without a gate, for the host's approver.
+func (r *run) consent(n compiler.Node, dir string) permission.Approver {
+	return permission.ApproverFunc(func(ctx context.Context, a permission.Approval) (permission.Answer, error) {
+		line := shellLine(a)
+		gated := n.Approval != nil && slices.Contains(n.Approval.Commands, line)
+		if slices.Contains(n.Checks, line) && a.Dir == dir && a.Decision.Rule == "" && (gated || a.Decision.Risk != tool.High) {
+			return permission.Answer{Allow: true, By: principal(n)}, nil
+		}
+		return r.ask(ctx, a)
+	})
+}
+
+// shellLine returns the line of a shell call that gives nothing else but a timeout, or "".
+func shellLine(a permission.Approval) (line string) {
+	var input map[string]json.RawMessage
+	if a.Tool != shellTool || json.Unmarshal(a.Input, &input) != nil {
+		return ""
+	}
+	if delete(input, "timeoutMs"); len(input) != 1 || json.Unmarshal(input["command"], &line) != nil {
+		return ""
+	}
+	return line
+}
+
 // workerGuard returns the guard of a node's worker, whom the host's rules can
 // restrict, but allow nothing beyond the node's own commands and files.
 func (r *run) workerGuard(n compiler.Node, dir string) (*permission.Guard, error) {
 	cfg := r.cfg.Permission
-	cfg.Policy = cfg.Policy.Restrictions()
+	cfg.Policy, cfg.Approver = cfg.Policy.Restrictions(), r.consent(n, dir)
 	cfg.Stores.Rules = editRules(cfg.Stores.Rules, func(rules []permission.SavedRule) []permission.SavedRule {
 		return slices.DeleteFunc(rules, func(s permission.SavedRule) bool { return s.Effect == permission.Allow })
 	})

@@ -84,7 +84,7 @@ func (h *harness) runIn(ctx context.Context, nodes []compiler.Node, approved ...
 	h.NoError(err)
 	x, err := execute.New(h.cfg)
 	h.NoError(err)
-	return x.Run(ctx, plan, approved...)
+	return x.Run(ctx, execute.Request{Plan: plan, Approved: approved})
 }
 
 // run runs a plan, and checks each node's status, given as "a:completed b:failed".

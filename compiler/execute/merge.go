@@ -9,6 +9,8 @@ import (
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/internal/union"
+	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/internal/worktree"
 )
 
 // merge puts a verified node's work on the branch. The merge is made and checked
@@ -24,7 +26,7 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
 		return r.complete(ctx, res, "merged")
 	}
 	dir, tip, err := r.checkout(ctx, res)
-	var snap Snapshot
+	var snap worktree.Snapshot
 	if err == nil {
 		snap, err = r.combine(ctx, n, &res, dir, tip)
 	}
@@ -51,20 +53,20 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
 }
 
 // combine merges a node's commit into dir, and adds what it finds to res.
-func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, tip string) (snap Snapshot, err error) {
+func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, tip string) (snap worktree.Snapshot, err error) {
 	conflicts, err := r.cfg.Git.Merge(ctx, dir, res.Commit, keepBoth)
 	if err != nil {
 		return snap, err
 	}
 	// Drop what an earlier merge of this attempt found, before a crash.
-	earlier := slices.DeleteFunc(slices.Clone(res.evidence()), func(e Evidence) bool { return strings.HasPrefix(e.Kind, "merge") })
+	earlier := slices.DeleteFunc(slices.Clone(res.evidence()), func(e proof.Evidence) bool { return strings.HasPrefix(e.Kind, "merge") })
 	last := len(res.Attempts) - 1
-	res.Attempts, res.Conflicts = append(res.Attempts[:last:last], Attempt{res.Attempts[last].Node, earlier}), nil
+	res.Attempts, res.Conflicts = append(res.Attempts[:last:last], proof.Attempt{Node: res.Attempts[last].Node, Evidence: earlier}), nil
 	results := r.results()
 	for _, c := range conflicts {
 		c.Ours, c.Theirs = author(results, c.Path), n.ID
-		if res.record(Evidence{Kind: "merge", Passed: c.Resolved, Summary: c.summary()}); !c.Resolved {
-			res.Conflicts = append(res.Conflicts, c)
+		if res.record(proof.Evidence{Kind: "merge", Passed: c.Resolved, Summary: summary(c)}); !c.Resolved {
+			res.Conflicts = append(res.Conflicts, c.Conflict)
 		}
 	}
 	if len(res.Conflicts) > 0 {
@@ -76,12 +78,12 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 	if snap, err = r.cfg.Git.Snapshot(ctx, dir, tip, message(n)); err != nil {
 		return snap, err
 	} else if len(snap.Marked) > 0 {
-		res.record(Evidence{Kind: "merge", Summary: "the merge leaves conflict markers in " + list(snap.Marked)})
+		res.record(proof.Evidence{Kind: "merge", Summary: "the merge leaves conflict markers in " + list(snap.Marked)})
 		return snap, nil
 	}
 	// The node may have changed what there is to install.
 	if err := r.setup(ctx, dir); err != nil {
-		res.record(Evidence{Kind: "merge", Summary: "after the merge, could not " + clip(err.Error(), maxOutputBytes)})
+		res.record(proof.Evidence{Kind: "merge", Summary: "after the merge, could not " + clip(err.Error(), maxOutputBytes)})
 		res.record(r.restore(ctx, dir)...)
 		return snap, nil
 	}
@@ -103,7 +105,7 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 	return snap, nil
 }
 
-func keepBoth(path, before string, h Hunk) (string, bool) {
+func keepBoth(path, before string, h proof.Hunk) (string, bool) {
 	return union.Merge(path, before, h.Base, h.Ours, h.Theirs)
 }
 
@@ -135,7 +137,7 @@ func author(results []Result, path string) string {
 	return "the branch"
 }
 
-func (c Conflict) summary() string {
+func summary(c worktree.Conflict) string {
 	var places []string
 	for _, h := range c.Hunks {
 		places = append(places, fmt.Sprintf("%s:%d", c.Path, h.Line))

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/proof"
 	"github.com/steward/steward/compiler/internal/glob"
+	"github.com/steward/steward/internal/worktree"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
 )
@@ -18,18 +20,18 @@ import (
 const checkTimeout = 10 * time.Minute
 
 // verify finds out whether the work in a node's worktree is done.
-func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (Snapshot, []Evidence) {
+func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (worktree.Snapshot, []proof.Evidence) {
 	snap, err := r.cfg.Git.Snapshot(ctx, res.Worktree, res.Base, message(n))
 	if err != nil {
-		return snap, []Evidence{{Kind: "scope", Summary: "its work cannot be recorded: " + err.Error()}}
+		return snap, []proof.Evidence{{Kind: "scope", Summary: "its work cannot be recorded: " + err.Error()}}
 	}
 	acting := r.acting(n, res)
-	var evidence []Evidence
+	var evidence []proof.Evidence
 	if strays := slices.DeleteFunc(slices.Clone(snap.Changed), acting.Ownership.Owns); len(strays) > 0 {
-		evidence = append(evidence, Evidence{Kind: "scope", Summary: "changed outside its scope: " + list(strays)})
+		evidence = append(evidence, proof.Evidence{Kind: "scope", Summary: "changed outside its scope: " + list(strays)})
 	}
 	if len(snap.Marked) > 0 {
-		evidence = append(evidence, Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
+		evidence = append(evidence, proof.Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
 	} else {
 		evidence = append(evidence, r.resolutions(ctx, res)...)
 	}
@@ -41,7 +43,7 @@ func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (Snapshot
 	}
 	for _, o := range outputs {
 		passed, summary := produced(o, snap, acting.Ownership, res.Report)
-		evidence = append(evidence, Evidence{Kind: string(o.Kind), Passed: passed, Summary: summary})
+		evidence = append(evidence, proof.Evidence{Kind: string(o.Kind), Passed: passed, Summary: summary})
 	}
 	// Files outside its scope could make a check run anything.
 	if failure(evidence) != "" || len(n.Checks) == 0 {
@@ -54,14 +56,14 @@ func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (Snapshot
 }
 
 // restore removes what checks left behind, which a repair would be blamed for.
-func (r *run) restore(ctx context.Context, dir string) []Evidence {
+func (r *run) restore(ctx context.Context, dir string) []proof.Evidence {
 	if err := r.cfg.Git.Restore(context.WithoutCancel(ctx), dir); err != nil {
-		return []Evidence{{Kind: "scope", Summary: "the checks damaged the worktree: " + err.Error()}}
+		return []proof.Evidence{{Kind: "scope", Summary: "the checks damaged the worktree: " + err.Error()}}
 	}
 	return nil
 }
 
-func produced(o compiler.Output, snap Snapshot, owner compiler.Ownership, report string) (bool, string) {
+func produced(o compiler.Output, snap worktree.Snapshot, owner compiler.Ownership, report string) (bool, string) {
 	if o.Kind == compiler.OutputDiff {
 		if owned := slices.DeleteFunc(slices.Clone(snap.Changed), func(path string) bool { return !owner.Owns(path) }); len(owned) > 0 {
 			return true, "changed " + list(owned)
@@ -88,7 +90,7 @@ func produced(o compiler.Output, snap Snapshot, owner compiler.Ownership, report
 }
 
 // check runs one of a node's checks in dir, through the guard.
-func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) Evidence {
+func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) proof.Evidence {
 	var out struct {
 		ExitCode       *int
 		Stdout, Stderr string
@@ -98,7 +100,7 @@ func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) Evid
 	if err == nil {
 		err = json.Unmarshal([]byte(result.Content), &out)
 	}
-	e := Evidence{Kind: "check", Output: clip(out.Stdout+out.Stderr, maxOutputBytes)}
+	e := proof.Evidence{Kind: "check", Output: clip(out.Stdout+out.Stderr, maxOutputBytes)}
 	switch {
 	case err != nil:
 		e.Summary = "did not run: " + err.Error()
@@ -116,16 +118,8 @@ func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) Evid
 }
 
 func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (tool.Result, error) {
-	// Running the plan is the consent for this very line, even where no grant
-	// can describe it. That leaves the host's rules, and high risk without a gate.
-	gated := n.Approval != nil && slices.Contains(n.Approval.Commands, line)
 	cfg := r.cfg.Permission
-	cfg.Approver = permission.ApproverFunc(func(ctx context.Context, a permission.Approval) (permission.Answer, error) {
-		if a.Decision.Rule == "" && (gated || a.Decision.Risk != tool.High) {
-			return permission.Answer{Allow: true, By: principal(n)}, nil
-		}
-		return r.ask(ctx, a)
-	})
+	cfg.Approver = r.consent(n, dir)
 	guard, err := r.guard(cfg, n, dir)
 	if err != nil {
 		return tool.Result{}, err
@@ -134,14 +128,14 @@ func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (too
 	if err != nil {
 		return tool.Result{}, err
 	}
-	grants.Tools = []string{"shell"} // No grant may name it.
+	grants.Tools = []string{shellTool} // No grant may name it.
 	session, err := guard.Open(permission.Caller{Principal: principal(n), RunID: r.lease.Unit, Unit: r.lease.Unit, Token: r.lease.Token, Grants: &grants})
 	if err != nil {
 		return tool.Result{}, err
 	}
 	defer session.Close()
 	input, _ := json.Marshal(map[string]any{"command": line, "timeoutMs": checkTimeout.Milliseconds()}) // These always encode.
-	return session.Dispatch(ctx, tool.Call{Name: "shell", Input: input})
+	return session.Dispatch(ctx, tool.Call{Name: shellTool, Input: input})
 }
 
 // message is that of a node's commit.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/proof"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
@@ -29,17 +30,17 @@ type Assignment struct {
 	Attempt int               `json:"attempt"`           // Counted from 1.
 	Reports map[string]string `json:"reports,omitempty"` // Of the analyses, designs and reviews before it, by node.
 
-	RepairOf  string     `json:"repairOf,omitempty"`  // The node that failed, if this is a repair.
-	Evidence  []Evidence `json:"evidence,omitempty"`  // Of the attempt that failed, whose work is in Dir.
-	Conflicts []Conflict `json:"conflicts,omitempty"` // Marked in their files, and to be resolved.
+	RepairOf  string           `json:"repairOf,omitempty"`  // The node that failed, if this is a repair.
+	Evidence  []proof.Evidence `json:"evidence,omitempty"`  // Of the attempt that failed, whose work is in Dir.
+	Conflicts []proof.Conflict `json:"conflicts,omitempty"` // Marked in their files, and to be resolved.
 
 	Dir    string            `json:"-"` // The worktree.
-	Guard  *permission.Guard `json:"-"` // Holds the restrictions of the host and the node.
+	Guard  *permission.Guard `json:"-"` // Holds the restrictions of the host and the node, and approves its checks.
 	Parent work.Parent       `json:"-"` // For durable work inside this attempt.
 }
 
 const instructions = `You carry out one node of a plan, given as JSON, in a git worktree of your own.
-Change only the files in filesInScope, and run only permittedCommands. Do not commit.
+Change only the files in filesInScope, and run only permittedCommands, as they are written. Do not commit.
 "reports" holds what earlier nodes found. In a repair, the failed work is still in the worktree, and "evidence" says what is wrong.
 Resolve any "conflicts" so that the intent of both sides is kept and no marker is left.
 Your work counts only if the expectedOutputs exist and the checks pass. Your final answer is the node's report.`
@@ -63,10 +64,11 @@ func TaskWorker(cfg task.Config) Worker {
 		if err != nil {
 			return "", err
 		}
-		run, err := tasks.Run(ctx, task.Request{
-			Definition: &task.Definition{Title: a.ID, System: instructions, Template: template.Escape(string(prompt)), Allow: grants.Allow},
-			Dir:        a.Dir, Principal: principal(a.Node), Parent: &a.Parent,
-		})
+		def := &task.Definition{Title: a.ID, System: instructions, Template: template.Escape(string(prompt)), Allow: grants.Allow}
+		if len(a.Checks) > 0 {
+			def.RequiredTools = []string{shellTool} // No grant may name it.
+		}
+		run, err := tasks.Run(ctx, task.Request{Definition: def, Dir: a.Dir, Principal: principal(a.Node), Parent: &a.Parent})
 		return run.Output, err
 	}}
 }

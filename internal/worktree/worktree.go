@@ -1,8 +1,14 @@
-package execute
+// Package worktree is the contract between compiler/execute and adapter/git. Nobody
+// else can implement it, so it may grow.
+package worktree
 
-import "context"
+import (
+	"context"
 
-// Git is a repository, as adapter/git implements it. It is safe for concurrent
+	"github.com/steward/steward/compiler/execute/proof"
+)
+
+// Git is a repository. It is safe for concurrent
 // use, and never changes the user's branch, index or working tree.
 type Git interface {
 	// Dir identifies the repository.
@@ -26,7 +32,7 @@ type Git interface {
 	// conflict. It first offers each hunk to resolve, with the text before it,
 	// and takes the answers for a file if there is one for every hunk. With no
 	// commit, it only returns the files that are still in conflict.
-	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h Hunk) (string, bool)) ([]Conflict, error)
+	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h proof.Hunk) (string, bool)) ([]Conflict, error)
 	// Read returns the text of one of a conflict's Blobs, perhaps less its final newline.
 	Read(ctx context.Context, blob string) (string, error)
 }
@@ -39,22 +45,8 @@ type Snapshot struct {
 	Sizes   map[string]int64 // Of every file.
 }
 
-// Conflict is a file that two nodes changed in ways that do not merge.
+// Conflict is a file that did not merge cleanly. Git knows no nodes, so Ours and Theirs are empty.
 type Conflict struct {
-	Path   string `json:"path"`
-	Ours   string `json:"ours"`   // The node whose change is on the branch.
-	Theirs string `json:"theirs"` // The node that was being merged.
-	// Hunks is empty if the file is not text, or one side removed or moved it.
-	Hunks    []Hunk `json:"hunks"`
-	Resolved bool   `json:"resolved,omitempty"` // Both sides were kept, with no worker's help.
-	// Blobs are git's ids of the whole file: base, ours and theirs. One is empty if that side has no such file.
-	Blobs [3]string `json:"blobs"`
-}
-
-// Hunk is a stretch of lines in conflict.
-type Hunk struct {
-	Line   int    `json:"line"` // Where it starts in the file as git marks it, counted from 1.
-	Base   string `json:"base"`
-	Ours   string `json:"ours"`
-	Theirs string `json:"theirs"`
+	proof.Conflict
+	Resolved bool // Every hunk got an answer.
 }
