@@ -38,10 +38,11 @@ type part struct {
 	kind kinds
 	// aside marks a part that needs no grant of its own, such as a command's
 	// file argument, though rules can restrict it.
-	aside   bool
-	risk    tool.Risk
-	danger  string // Why it is high risk.
-	unknown string // Why nothing can allow it.
+	aside     bool
+	mentioned bool // It is a word that may or may not be opened as a path.
+	risk      tool.Risk
+	danger    string // Why it is high risk.
+	unknown   string // Why nothing can allow it.
 
 	command *shell.Command
 	places  []*place // All that the command is known to touch; kept only for grants.

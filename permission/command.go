@@ -85,6 +85,12 @@ func (c *check) effects(p *part, cmd *shell.Command) {
 
 // file judges one place that a file of cmd may be, and adds it to p.
 func (c *check) file(p *part, cmd *shell.Command, f *shell.File, at *place) {
+	if f.Mentioned {
+		if at != nil {
+			c.judge(&part{tool: readTool, text: cmd.Text, kind: pathKind, path: at, aside: true, mentioned: true})
+		}
+		return
+	}
 	if c.grants != nil {
 		p.places = append(p.places, at)
 	}
@@ -95,7 +101,7 @@ func (c *check) file(p *part, cmd *shell.Command, f *shell.File, at *place) {
 	case f.Listed: // Listing what a pattern matches tells no more than listing its directory.
 		file.path = &place{written: at.written, real: at.real, folds: at.folds}
 	case at != nil:
-		file.danger = c.pathDanger(at, f.Write, f.Tree)
+		file.danger = cmp.Or(c.pathDanger(at, f.Write, f.Tree), c.sweepDanger(at, f.Sweep))
 	case f.Write:
 		file.danger = "it writes to a path that is not known"
 	}
@@ -107,6 +113,9 @@ func (c *check) file(p *part, cmd *shell.Command, f *shell.File, at *place) {
 	}
 	p.danger = cmp.Or(p.danger, file.danger)
 	c.judge(&file)
+	if at != nil && (f.Tree || f.Sweep != nil) {
+		c.judgeBeneath(file, f)
+	}
 }
 
 // filePlaces returns each place that a word may name. A nil one is not known.

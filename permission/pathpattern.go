@@ -130,6 +130,10 @@ func (p *pathPattern) meets(at, base *place) match {
 	for _, spelling := range at.spellings() {
 		for _, dir := range base.spellings() {
 			switch {
+			case at.under != nil:
+				if p.meetsBeneath(append(components(shell.EscapeGlob(spelling)), at.glob...), dir, at.under.Sweep) {
+					return mayMatch
+				}
 			case at.glob == nil:
 				if p.matches(spelling, dir, at.folds) {
 					return sureMatch

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/steward/steward/permission/internal/shell"
 )
 
 const maxPath = 4096
@@ -31,6 +33,8 @@ type place struct {
 	folds   bool
 	// glob holds the further components of a path that the shell will expand.
 	glob []string
+	// under, if set, makes the place stand for what lies beneath it, as that file of a command reaches it.
+	under *shell.File
 }
 
 // spellings returns the path as written and, if that differs, as resolved.

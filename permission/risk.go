@@ -28,6 +28,7 @@ var (
 		"**/.ssh/**", "**/.gnupg/**", "**/.aws/credentials", "**/.netrc", "**/.git-credentials", "**/.pgpass",
 		"**/.kube/config", "**/.docker/config.json", "etc/shadow", "proc/*/environ",
 	)
+	credentialFolders = globs("**/.aws", "**/.kube", "**/.docker")
 )
 
 func globs(patterns ...string) (all [][]string) {
@@ -90,6 +91,14 @@ func (c *check) pathDanger(at *place, write, tree bool) string {
 		return "it changes a file that other programs run or trust"
 	case at.among(systemFiles) && (c.dir == "/" || !at.inside(c.place(c.dir))):
 		return "it changes a system file or device"
+	}
+	return ""
+}
+
+// sweepDanger rates the reading of a folder in which credentials are kept.
+func (c *check) sweepDanger(at *place, s *shell.Sweep) string {
+	if s != nil && (at.among(credentialFolders) || !s.SkipHidden && at.glob == nil && c.place(c.home()).touches(at)) {
+		return "it reads a folder that holds credentials"
 	}
 	return ""
 }

@@ -181,7 +181,7 @@ func TestPathDeniesCoverFileArguments(t *testing.T) {
 		},
 		ask: {"cat .en?", "cat [.]env", "rg -g '**/.e*' x", "cat .*", "cat sec*/key", "cat */key", `cat "$f"`, "ls | xargs cat", "grep $x", "rm go.mod", "sed -i p go.mod", "grep .e* f"},
 		allow: {"echo .env", "grep .env .gitignore", "grep -r --exclude .env x src", "cat .env.example", "cat *.go", "cat src/*", "cat go.mod", "cat secrets-old/a",
-			"ls", "ls -d * .*", `ls "$d"`, "grep -r --include=*.go x .", "rg -g '!.env' x"},
+			"ls", "ls -d * .*", `ls "$d"`, "grep -r --include=*.go x src", "rg -g '!.env' x src"},
 	}.of(t, p, shellTool)
 }
 

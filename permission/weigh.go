@@ -70,14 +70,16 @@ func (c *check) weigh(p *part) finding {
 		}
 	}
 	switch {
+	case t.deny != nil && p.mentioned:
+		return finding{verdict: Ask, rule: t.deny, reason: "an argument may name a file that matches the deny rule " + t.deny.text}
 	case t.deny != nil:
 		return finding{verdict: Deny, rule: t.deny}
 	case p.unknown != "":
 		return finding{verdict: Ask, reason: p.unknown}
 	case t.mayDeny != nil:
-		return finding{verdict: Ask, rule: t.mayDeny, reason: "it may turn out to match the deny rule " + t.mayDeny.text}
+		return finding{verdict: Ask, rule: t.mayDeny, reason: p.doubt() + " the deny rule " + t.mayDeny.text}
 	case t.ask != nil && !t.prevails(t.allow) && t.askMatch == mayMatch:
-		return finding{verdict: Ask, rule: t.ask, reason: "it may turn out to match the ask rule " + t.ask.text}
+		return finding{verdict: Ask, rule: t.ask, reason: p.doubt() + " the ask rule " + t.ask.text}
 	case t.ask != nil && !t.prevails(t.allow):
 		return finding{verdict: Ask, rule: t.ask}
 	case p.aside:
@@ -94,6 +96,14 @@ func (c *check) weigh(p *part) finding {
 		c.unmatched(&unmatched)
 	}
 	return finding{verdict: Ask, reason: c.whyUnmatched(p)}
+}
+
+// doubt says why it is not known whether a rule matches p.
+func (p *part) doubt() string {
+	if p.path != nil && p.path.under != nil {
+		return "it reaches a whole folder, which may hold a match for"
+	}
+	return "it may turn out to match"
 }
 
 func (c *check) whyUnmatched(p *part) string {
@@ -155,7 +165,7 @@ func (c *check) candidates(dst []*rule, rules *toolRules, p *part) []*rule {
 		return rules.urls.appendCandidates(dst, c.principal, p.url.keys())
 	case p.kind != pathKind:
 		return dst
-	case p.path == nil || p.path.glob != nil:
+	case p.path == nil || p.path.glob != nil || p.path.under != nil:
 		return append(dst, rules.pathLimiters...)
 	}
 	return rules.paths.appendCandidates(dst, c.principal, pathKeys(p.path))
@@ -226,7 +236,7 @@ func (c *check) inScope(r *rule, p *part) bool {
 		return allInside(c.whereabouts(p), scope)
 	}
 	return p.kind == pathKind && p.path == nil ||
-		slices.ContainsFunc(c.whereabouts(p), func(at *place) bool { return at == nil || at.touches(scope) })
+		slices.ContainsFunc(c.whereabouts(p), func(at *place) bool { return at == nil || at.touches(scope) || at.under != nil && scope.touches(at) })
 }
 
 // whereabouts returns where a part acts. A nil place is one that is not known.

@@ -30,6 +30,7 @@ type usage struct {
 
 	valued string // Options with a value that is not a file.
 	reads  string // Options with a file that is read.
+	lists  string // Those of reads whose file names further files to read.
 	writes string // Options with a file that is written.
 	named  string // Options that write or execute, which a star does not cover.
 
@@ -67,14 +68,17 @@ func (v *invocation) read(u *usage) {
 	if u.role == ignores && u.quiet && u.named == "" && u.more == nil {
 		return
 	}
+	v.usage, v.ended = u, -1
 	v.sort(u)
 	for _, o := range v.options {
 		harmless := o.value.Literal() && isSink(o.value.Text) && abbreviates(u.writes, o.name)
 		if abbreviates(u.named, o.name) && !harmless {
 			v.mustName(o.index) // Its value may be left to the star.
 		}
-		if listed(u.reads, o.name) {
-			v.file(File{Word: o.value})
+		if abbreviates(u.reads, o.name) && !listed(u.valued, o.name) {
+			if v.file(File{Word: o.value}); abbreviates(u.lists, o.name) {
+				v.file(File{Word: Word{Unknown: true}})
+			}
 		} else if abbreviates(u.writes, o.name) {
 			v.file(File{Word: o.value, Write: true})
 		}
@@ -82,11 +86,17 @@ func (v *invocation) read(u *usage) {
 	if u.more != nil {
 		u.more(v)
 	}
-	operands := v.operands
-	if u.script != "" && len(operands) > 0 && !v.has(u.script) && !operands[0].Splits && operands[0].Glob == "" {
-		operands = operands[1:]
+	v.mentionUnknown(u)
+	v.assign(u.role, v.files())
+}
+
+// files returns the operands, less one that is a script or a pattern.
+func (v *invocation) files() []operand {
+	operands, script := v.operands, v.usage.script
+	if script != "" && len(operands) > 0 && !v.has(script) && !operands[0].Splits && operands[0].Glob == "" {
+		return operands[1:]
 	}
-	v.assign(u.role, operands)
+	return operands
 }
 
 func (v *invocation) sort(u *usage) {
@@ -99,7 +109,7 @@ func (v *invocation) sort(u *usage) {
 		}
 		switch {
 		case !ended && arg.Text == "--" && arg.Literal():
-			ended = true
+			ended, v.ended = true, i
 			surely = !u.whole && (i == 0 || !strings.HasPrefix(v.args[i-1].Text, "-") || strings.Contains(v.args[i-1].Text, "="))
 		case surely || len(arg.Text) < 2 || arg.Text[0] != '-':
 			v.operands = append(v.operands, operand{*arg, i})
@@ -203,8 +213,12 @@ func (v *invocation) transfer(r role, sources []operand) {
 		target.Text = "."
 	}
 	v.file(File{Word: target, Write: true})
+	var sweep *Sweep
+	if r == copies && v.name != "ln" && v.has("-r -R -a --recursive --archive") {
+		sweep = &Sweep{}
+	}
 	for _, s := range sources {
-		v.file(File{Word: s.Word})
+		v.file(File{Word: s.Word, Tree: r == moves, Sweep: sweep})
 		// A link is a second name, through which its target can be written.
 		if r == moves || v.name == "ln" {
 			v.file(File{Word: s.Word, Write: true, Tree: r == moves})

@@ -8,7 +8,7 @@ import (
 )
 
 func (w *walker) call(call *syntax.CallExpr, in dirs) (ok, failed dirs) {
-	c := Command{Text: w.text(call), Dirs: in, Words: make([]Word, 0, len(call.Assigns)+len(call.Args))}
+	c := Command{Text: w.text(call), Dirs: in, piped: w.piped == call, Words: make([]Word, 0, len(call.Assigns)+len(call.Args))}
 	harmless := true
 	for _, a := range call.Assigns {
 		c.Words = append(c.Words, w.assignment(a, in))

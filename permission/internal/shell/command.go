@@ -51,6 +51,8 @@ type invocation struct {
 	at   int    // Where args start in c.Words.
 	args []Word
 
+	usage    *usage
+	ended    int // Where "--" stands in args, or -1.
 	options  []option
 	operands []operand
 	unsure   bool // Some argument could be any option.
@@ -82,11 +84,14 @@ func (a *analysis) invocation(c *Command, program int) {
 			u = usages[v.name]
 		}
 	}
-	if u != nil {
+	switch {
+	case u != nil:
 		v.read(u)
 		c.Quiet = u.quiet && c.Named == 0
-	} else if v.sub != "" || v.name == "kill" || v.name == "crontab" {
+	case v.sub != "" || v.name == "kill" || v.name == "crontab":
 		v.read(&usage{})
+	default:
+		v.mentionAll()
 	}
 	if v.name == "find" {
 		v.findActions()

@@ -165,11 +165,18 @@ func tar(v *invocation) {
 		v.mustName(0)
 	}
 	extracts := strings.Contains(letters, "x") || v.has("-x --extract --get")
+	packs := strings.ContainsAny(letters, "cru") || v.has("-c -r -u --create --append --update")
+	if packs {
+		v.sweep(v.operands[min(len(letters), 1):], Sweep{})
+	}
 	for _, o := range v.options {
-		if o.name == "-f" || o.name == "--file" {
-			v.file(File{Word: o.value, Write: v.has("-c -r -u --create --append --update")})
-		} else if abbreviates("-C --directory", o.name) && extracts {
+		switch moves := abbreviates("-C --directory", o.name); {
+		case o.name == "-f" || o.name == "--file":
+			v.file(File{Word: o.value, Write: packs})
+		case moves && extracts:
 			v.file(File{Word: o.value, Write: true})
+		case moves && packs:
+			v.file(File{Word: o.value, Sweep: &Sweep{}})
 		}
 	}
 }
@@ -178,6 +185,9 @@ func curl(v *invocation) {
 	for _, o := range v.options {
 		if o.name == "--url" && o.value != (Word{}) {
 			v.c.URLs = append(v.c.URLs, o.value)
+		}
+		if o.name == "-b" || o.name == "--cookie" { // Its value is a cookie, or a file of them.
+			v.mention(o.value)
 		}
 		before, name, sends := strings.Cut(o.value.Text, "@")
 		if sends && o.name != "--data-raw" && (before == "" || strings.HasSuffix(before, "=")) {

@@ -75,3 +75,8 @@ func (w *walker) hereDocument(r *syntax.Redirect, text string, in dirs) {
 		w.opaque(text, "shells disagree on where this here-document ends")
 	}
 }
+
+func mayReplaceInput(r *syntax.Redirect) bool {
+	output := r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.DplOut
+	return !output || r.N != nil && r.N.Value != "1" && r.N.Value != "2"
+}

@@ -52,15 +52,18 @@ type Command struct {
 	Quiet  bool   // It only reads or prints.
 
 	interprets bool
+	piped      bool // Its input is a pipe.
 }
 
 // File is a path that a command is known to touch.
 type File struct {
 	Word
-	Write    bool
-	Tree     bool // All that lies beneath it is affected too.
-	Redirect bool
-	Listed   bool // Only its name and size are read.
+	Write     bool
+	Tree      bool   // If it is a folder, all that lies beneath it is affected too.
+	Sweep     *Sweep // It is searched or copied as a folder.
+	Mentioned bool   // It only looks like a path.
+	Redirect  bool
+	Listed    bool // Only its name and size are read.
 }
 
 // Line returns the commands of a line. It fails only if the line is past a limit.

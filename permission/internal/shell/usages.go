@@ -35,27 +35,35 @@ func newUsages() map[string]*usage {
 	)
 	table := map[string]*usage{
 		"echo true false : pwd sleep seq whoami id uname basename dirname which type tr expr": {quiet: true},
-		"cat tac nl wc stat readlink realpath md5sum sha1sum sha256sum sha512sum shasum cksum strings od hexdump " +
+		"cat tac nl stat readlink realpath md5sum sha1sum sha256sum sha512sum shasum cksum strings od hexdump " +
 			"cmp comm rev zcat bzcat xzcat more fold fmt expand column paste join pr": {role: reads, quiet: true},
-		"ls du":     {quiet: true, valued: "-I --ignore --exclude", more: lists},
+		"wc":        {role: reads, quiet: true, reads: "--files0-from", lists: "--files0-from"},
+		"ls du":     {quiet: true, valued: "-I --ignore --exclude", reads: "--files0-from --exclude-from", more: lists},
 		"tree":      {quiet: true, valued: "-L -I -P", writes: "-o", named: "-o -R", more: lists},
 		"head tail": {role: reads, quiet: true, valued: "-n -c --lines --bytes"},
 		"cut":       {role: reads, quiet: true, valued: "-d -f -c -b --delimiter --fields"},
-		"diff":      {role: reads, quiet: true, valued: "-U -x -I --exclude --label", reads: "-X --from-file --to-file"},
-		"file":      {role: reads, quiet: true, reads: "-f -m", named: "-C --compile"},
+		"diff":      {role: reads, quiet: true, valued: "-U -x -I --exclude --label", reads: "-X --exclude-from --from-file --to-file", more: diff},
+		"file":      {role: reads, quiet: true, reads: "-f -m --files-from --magic-file", lists: "-f --files-from", named: "-C --compile"},
 		"less":      {role: reads, quiet: true, writes: "-o -O --log-file", named: "-o -O --log-file --LOG-FILE"},
 		"base64":    {role: reads, quiet: true, valued: "-w", writes: "-o --output", named: "-o --output"},
-		"sort shuf": {role: reads, quiet: true, valued: "-k -t -S --key", reads: "--files0-from", writes: "-o --output", named: "-o --output --compress-program"},
-		"uniq":      {role: converts, quiet: true, valued: "-f -s -w"},
-		"xxd":       {role: converts, quiet: true, valued: "-c -g -l -s"},
-		"grep egrep fgrep zgrep": {
-			role: reads, quiet: true, script: "-e -f --regexp --file", reads: "-f --file --exclude-from", more: selectsFiles,
-			valued: "-e -A -B -C -m -d -D --regexp --include --exclude --exclude-dir --max-count --context",
+		"sort shuf": {
+			role: reads, quiet: true, valued: "-k -t -S --key", reads: "--files0-from --random-source", lists: "--files0-from",
+			writes: "-o --output", named: "-o --output --compress-program",
+		},
+		"uniq": {role: converts, quiet: true, valued: "-f -s -w"},
+		"xxd":  {role: converts, quiet: true, valued: "-c -g -l -s"},
+		"grep egrep fgrep rgrep zgrep": {
+			role: reads, quiet: true, script: "-e -f --regexp --file", reads: "-f --file --exclude-from", more: grep,
+			valued: "-e -A -B -C -m -d -D --regexp --include --exclude --exclude-dir --max-count --context " +
+				"--after-context --before-context --directories --devices --label --binary-files --group-separator",
 		},
 		"rg": {
-			role: reads, quiet: true, script: "-e -f --regexp --file --files", reads: "-f --file", named: "--pre --hostname-bin", more: selectsFiles,
-			valued: "-e -A -B -C -m -g -t -T -r -j -M --regexp --glob --iglob --type --type-not --replace --max-count --context",
+			role: reads, quiet: true, script: "-e -f --regexp --file --files", reads: "-f --file --ignore-file", named: "--pre --hostname-bin", more: ripgrep,
+			valued: "-e -A -B -C -m -g -t -T -r -j -M --regexp --glob --iglob --type --type-not --replace --max-count --context " +
+				"-d -E --after-context --before-context --color --colors --context-separator --encoding --engine --max-columns --max-depth --max-filesize " +
+				"--path-separator --pre-glob --sort --sortr --threads --type-add --type-clear --field-context-separator --field-match-separator",
 		},
+		"ag ack":    {role: reads, quiet: true, script: "--match", valued: "-A -B -C -m -G --match --ignore --ignore-dir --depth", named: "--pager", more: silverSearcher},
 		"fd fdfind": {role: reads, quiet: true, script: "--list-details", valued: "-e -t -d -E", named: "-x -X --exec --exec-batch"},
 		"jq":        {role: reads, quiet: true, script: "-f --from-file", valued: "--arg --argjson --indent", reads: "-f --from-file"},
 		"yq":        {role: reads, quiet: true, valued: "-o -p", named: "-i --inplace -s --split-exp", more: editsWith("-i --inplace")},
@@ -68,7 +76,7 @@ func newUsages() map[string]*usage {
 			named: "-f -e -E -i -l -o -p -d -W --file --source --exec --include --load --profile --pretty-print --dump-variables", more: awk,
 		},
 		"find": {
-			quiet: true, whole: true, writes: "-fprint -fprint0 -fprintf -fls", more: find,
+			quiet: true, whole: true, reads: "-files0-from", writes: "-fprint -fprint0 -fprintf -fls", more: find,
 			valued: "-name -iname -path -ipath -regex -iregex -type -maxdepth -mindepth -mtime -mmin -size -newer -perm -user -printf",
 			named:  "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls",
 		},
@@ -86,15 +94,18 @@ func newUsages() map[string]*usage {
 		"chmod chown chgrp": {role: removes, script: "--reference", more: modeAsOption},
 		"cp ln install":     {role: copies, valued: "-t --target-directory -S -m -o -g"},
 		"mv":                {role: moves, valued: "-t --target-directory -S"},
-		"rsync":             {role: copies, valued: "-e --rsh --exclude --include", named: "-e --rsh --rsync-path"},
-		"scp":               {role: copies, valued: "-P -i -o -S -F", named: "-o -S -F"},
-		"dd":                {more: dd},
-		"zip unzip":         {role: reads, writes: "-d", named: "-T --unzip-command"},
+		"rsync": {
+			role: copies, valued: "-e --rsh --exclude --include", named: "-e --rsh --rsync-path",
+			reads: "--files-from --exclude-from --include-from --password-file", lists: "--files-from",
+		},
+		"scp":       {role: copies, valued: "-P -i -o -S -F", named: "-o -S -F"},
+		"dd":        {more: dd},
+		"zip unzip": {role: reads, writes: "-d", named: "-T --unzip-command", more: zip},
 		"tar": {
-			role: reads, valued: "-f -C --file --directory --exclude", reads: "-T --files-from", more: tar,
+			role: reads, valued: "-f -C --file --directory --exclude", reads: "-T -X --files-from --exclude-from", lists: "-T --files-from", more: tar,
 			named: "-I -F --use-compress-program --to-command --checkpoint-action --info-script --new-volume-script --rsh-command --rmt-command",
 		},
-		"make": {valued: "-C -j -f", named: "-E --eval"},
+		"make": {valued: "-C -j", reads: "-f --file --makefile", named: "-E --eval"},
 		"curl": {
 			role: fetches, reads: "-T --upload-file -K --config --cacert --cert --key", more: curl,
 			writes: "-o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --output-dir",
@@ -115,13 +126,13 @@ func newUsages() map[string]*usage {
 		"git":              {},
 		"git status":       {quiet: true},
 		"git rebase":       {named: "-x --exec"},
-		"git archive":      {writes: "-o --output", named: "-o --output --exec"},
-		"git add":          {role: reads},
+		"git archive":      {writes: "-o --output", named: "-o --output --exec", more: gitSweep},
+		"git add":          {role: reads, reads: "--pathspec-from-file"},
 		"git rm":           {role: removes},
 		"git mv":           {role: moves},
 		"git commit":       {valued: "-m --message", reads: "-F --file"},
 		"git clone":        {valued: "-b --branch --depth", named: "-u -c --config --template " + gitRemote, more: gitRemotes},
-		"git grep":         {role: reads, quiet: true, script: "-e -f", valued: "-e -A -B -C -m", reads: "-f", named: "-O --open-files-in-pager", more: gitPaths},
+		"git grep":         {role: reads, quiet: true, script: "-e -f", valued: "-e -A -B -C -m", reads: "-f", named: "-O --open-files-in-pager", more: gitSweep},
 		"git difftool":     {named: "-x --extcmd"},
 		"git format-patch": {writes: "-o --output-directory --output"},
 	}
@@ -138,7 +149,7 @@ func newUsages() map[string]*usage {
 	for sub := range strings.FieldsSeq("diff log show blame shortlog whatchanged reflog stash rev-list cat-file diff-tree diff-index diff-files range-diff") {
 		byName["git "+sub] = &usage{
 			role: reads, quiet: sub != "stash" && sub != "reflog", writes: "--output", reads: "--contents", named: "--output --ext-diff",
-			valued: "-n -S -G -L --grep --author --committer --since --until --after --before --max-count --skip --date", more: gitPaths,
+			valued: "-n -S -G -L --grep --author --committer --since --until --after --before --max-count --skip --date", more: gitDiff,
 		}
 	}
 	for sub := range strings.FieldsSeq("fetch pull push ls-remote") {

@@ -58,6 +58,7 @@ type walker struct {
 	src string
 	out []Command
 
+	piped     syntax.Command  // The last stage met whose input is a pipe.
 	moves     bool            // Some command changes the directory.
 	functions map[string]bool // By name.
 	bodies    [][2]int        // The functions' ranges of out.
@@ -168,6 +169,9 @@ func (w *walker) binary(c *syntax.BinaryCmd, in dirs) (ok, failed dirs) {
 		return union(ok, late), failed
 	}
 	start, fetched := len(w.out), w.downloads > downloads
+	if !slices.ContainsFunc(c.Y.Redirs, mayReplaceInput) {
+		w.piped = c.Y.Cmd
+	}
 	after := union(in, union(w.stmt(c.Y, in))) // Some shells run the last stage themselves.
 	if fetched {
 		w.feedsInterpreters(start)

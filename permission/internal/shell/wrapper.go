@@ -106,6 +106,7 @@ func (v *invocation) runs() bool {
 		}
 	case listed(interpreters, strings.TrimRight(v.name, "0123456789.")):
 		c.interprets = true
+		v.mentionAll()
 	default:
 		return false
 	}
@@ -130,6 +131,10 @@ func (v *invocation) wrapped(w *wrapper) {
 			return
 		case v.name == "env" && strings.HasPrefix(text, "-C"), v.name == "sudo" && strings.HasPrefix(text, "-D"), strings.HasPrefix(text, "--ch"):
 			in = nil
+		case v.name == "xargs" && (text == "-a" || text == "--arg-file") && i+1 < len(own):
+			v.file(File{Word: own[i+1]})
+		case v.name == "xargs" && (strings.HasPrefix(text, "-a") || strings.HasPrefix(text, "--arg-file=")):
+			v.file(File{Word: Word{Text: strings.TrimPrefix(text[2:], "arg-file="), Unknown: !own[i].Literal()}})
 		case v.name == "xargs" && text == "-I" && i+1 < len(own):
 			hole = own[i+1].Text
 		case v.name == "xargs" && (strings.HasPrefix(text, "-I") || strings.HasPrefix(text, "-i")):
