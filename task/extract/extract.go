@@ -55,10 +55,12 @@ const (
 )
 
 // From makes a draft of a conversation, such as [llm.ParseMessages] reads. It
-// returns an [invalid.Error] if no user's message has any text.
+// returns an [invalid.Error] if the user has said nothing but small talk.
 func From(messages []llm.Message, opts Options) (Draft, error) {
-	request := firstRequest(messages)
+	request, greeted := firstRequest(messages)
 	switch {
+	case request == "" && greeted:
+		return Draft{}, invalid.Field("messages", "hold only small talk from the user, so there is no request to make a task of")
 	case request == "":
 		return Draft{}, invalid.Field("messages", "hold no text from the user, so there is no request to make a task of")
 	case len(request) > maxRequestBytes:
@@ -76,8 +78,9 @@ func From(messages []llm.Message, opts Options) (Draft, error) {
 	return d, nil
 }
 
-// firstRequest returns the user's first text, less the memory that was put before it.
-func firstRequest(messages []llm.Message) string {
+// firstRequest returns the user's first text that is not small talk, less the
+// memory that was put before it, and whether it passed over any.
+func firstRequest(messages []llm.Message) (request string, greeted bool) {
 	for _, m := range messages {
 		if m.Role != llm.RoleUser {
 			continue
@@ -88,11 +91,12 @@ func firstRequest(messages []llm.Message) string {
 				texts = append(texts, text)
 			}
 		}
-		if texts != nil {
-			return strings.Join(texts, "\n")
+		if request = strings.Join(texts, "\n"); !isSmallTalk(request) {
+			return request, greeted
 		}
+		greeted = greeted || texts != nil
 	}
-	return ""
+	return "", greeted
 }
 
 // title returns the first line, cut between characters as a reader sees them.

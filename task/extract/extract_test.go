@@ -100,6 +100,39 @@ func TestInjectedMemoryIsNotPartOfTheRequest(t *testing.T) {
 	}
 }
 
+func TestProseIsNoPath(t *testing.T) {
+	for word := range strings.SplitSeq(`and/or|and/or.Then|and/ or|a /or/ b|/and/or|either/or/|yes/no/|yes/ no|read/write/|a.m./p.m.|U.S./U.K.|i.e./e.g.|Ph.D/M.Sc|km/h.It|`+
+		`public/private|internal/external|src/dst|bin/hex|docs/tests|test/dev/prod|build/test/deploy|ASP.NET/VB.NET|Angular/Backbone.js|$USD/EUR`, "|") {
+		request := "Use " + word + " now"
+		assert.Equal(t, request, draft(t, request).Template)
+	}
+	for word := range strings.SplitSeq(`public/img|internal/auth|src/lib|docs/|out/|input/output.txt|./and/or|a/b.R|photos/IMG_1.HEIC|ui/Main.Designer|$HOME/notes|$ROOT/BUILD/a|../../a.odd`, "|") {
+		assert.Equal(t, "Use {{file_path}} now", draft(t, "Use "+word+" now").Template, word)
+	}
+}
+
+func TestSmallTalkIsNoRequest(t *testing.T) {
+	from := func(said ...string) (extract.Draft, error) {
+		var messages []llm.Message
+		for _, text := range said {
+			messages = append(messages, llm.User(text), llm.Assistant("Yes?"))
+		}
+		return extract.From(messages, extract.Options{})
+	}
+	for _, talk := range []string{"hi", "Hello there!", "hey 👋", "👋", "Good morning, how are you?", "Hi! Can you help me with something?", "I’ve got a quick question", "ok, thanks", "Hola", "你好！"} {
+		d, err := from(talk, "are you there?", "Lint a.go", "Now b.go")
+		require.NoError(t, err)
+		assert.Equal(t, "Lint a.go", d.Title, talk)
+		_, err = from(talk)
+		assert.ErrorContains(t, err, "only small talk", talk)
+	}
+	for _, request := range []string{"Hi, deploy", "Help me write a poem", "history", "Hello world", "test", "2+2"} {
+		d, err := from(request, "Lint a.go")
+		require.NoError(t, err)
+		assert.Equal(t, request, d.Template)
+	}
+}
+
 func TestExamplesGiveTheRequestBack(t *testing.T) {
 	pieces := strings.Split(`{|}|{{|}}|{{url}}|{{"{{"}}|"|'|“|”|`+"`|\n|\r\n| | |\x00|"+`.|/|\|~/|C:\|https://|a.b|x|main.go|src/|(|)|配|é|🙂|www.|:|<|%|*|_|[x]|{a}|...|=|,`, "|")
 	rng := rand.New(rand.NewPCG(7, 8))

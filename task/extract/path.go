@@ -2,6 +2,7 @@ package extract
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -92,10 +93,26 @@ var (
 	// Without a separator, only a well-known ending tells a file from a host or an abbreviation.
 	fileName = regexp.MustCompile(`^(?:[\pL\pN_.*-]+(?:\(\d+\))?\.(?i:md|mdx|rst|txt|log|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|env|xml|html?|s?css|sql|pdf|docx?|xlsx?|pptx?|` +
 		`parquet|mp[34]|wav|webp|png|jpe?g|gif|svg|zip|gz|tar|go|mod|sum|py|ipynb|rb|rs|[cm]?[jt]sx?|vue|java|kt|swift|cs|cpp|hpp|c|h|php|sh|ps1|tf|proto|lock)|\.env|\.gitignore|Makefile|Dockerfile)$`)
-	product = regexp.MustCompile(`^(?i:node|next|nuxt|vue|react|express|three|d3|chart|nest|ember|alpine)\.js$`)
+	product = regexp.MustCompile(`^(?i:node|next|nuxt|vue|react|express|three|d3|chart|nest|ember|alpine|angular|backbone|svelte|solid)\.js$`)
 	folder  = regexp.MustCompile(`^(?:\.[a-z]\w*|src|lib|pkg|cmd|internal|docs?|tests|apps?|packages|bin|scripts|config|dist|vendor|examples|assets|public|node_modules|(?:test|build)[\\/][\w.-]+)[\\/]`)
 	system  = regexp.MustCompile(`^/(?:tmp|etc|var|usr|opt|home|srv|mnt|data|app)$`)
+
+	// Words that prose sets against each other with a slash, some of which also name folders.
+	choice = regexp.MustCompile(`^(?i:and|or|nor|either|neither|both|yes|no|on|off|true|false|if|when|he|she|they|his|her|with|without|read|write)$`)
+	pair   = regexp.MustCompile(`^(?:public/private|internal/external|src/(?:dst|dest)|bin/(?:hex|oct|dec)|docs?/(?:tests|examples|comments)|tests/docs|` +
+		`(?:(?:build|test|dev|deploy|release|run|lint|staging|prod)(?:/|$)){2,}|\$[A-Z]{3}/[A-Z]{3})$`)
+	// Abbreviations, as in a.m./p.m. and Ph.D/M.Sc, and the platforms of .NET.
+	abbreviations = regexp.MustCompile(`^(?:(?:(?:\pL{1,2}\.){1,3}\pL{1,2}\.?|[A-Za-z]*\.NET)(?:/|$)){2,}$`)
+	// A sentence that follows with no space, as in "and/or.Then".
+	runOn = regexp.MustCompile(`^[a-z]+(?:/[a-z]+)+\.[A-Z][a-z]+$`)
 )
+
+// isProse reports whether the slashes of a word stand for "or".
+func isProse(word string) bool {
+	names := strings.FieldsFunc(word, func(r rune) bool { return r == '/' })
+	return !slices.ContainsFunc(names, func(name string) bool { return !choice.MatchString(name) }) ||
+		pair.MatchString(word) || abbreviations.MatchString(word) || runOn.MatchString(word)
+}
 
 // isPath reports whether a word names a file. Dates, fractions, "and/or" and
 // slash commands do not.
@@ -108,6 +125,8 @@ func isPath(word string) bool {
 		return rooted.MatchString(word) && strings.ContainsRune("~.", rune(word[0])) && strings.ContainsFunc(word, unicode.IsDigit)
 	case separators == 0:
 		return fileName.MatchString(word) && !product.MatchString(word)
+	case isProse(word):
+		return false
 	case word[0] == '/':
 		return separators > 1 || extension.MatchString(word) || system.MatchString(word)
 	case word[0] == '\\':
