@@ -132,12 +132,16 @@ func (s *Service) List(ctx context.Context, q Query) (store.Page[Task], error) {
 }
 
 // Delete removes tasks with their runs: all of them or, if an id is unknown,
-// none. Runs under way stop. What others keep about the tasks is removed next;
-// if that fails, the tasks stay deleted and a [Worker] tries again.
+// none. Unfinished runs are cancelled first, each with its event. What others
+// keep about the tasks is removed last; if that fails, the tasks stay deleted
+// and a [Worker] tries again.
 func (s *Service) Delete(ctx context.Context, ids ...string) error {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	if len(ids) == 0 {
 		return nil
+	}
+	if err := s.endRuns(ctx, ids); err != nil {
+		return err
 	}
 	events := make([]event.Event, len(ids))
 	for i, id := range ids {
@@ -151,6 +155,29 @@ func (s *Service) Delete(ctx context.Context, ids ...string) error {
 	s.interrupt(ctx, func(r *Session) bool { return slices.Contains(ids, r.task.ID) })
 	return s.settle(ctx, ids...)
 }
+
+// endRuns cancels the unfinished runs of tasks that are about to be deleted,
+// unless one of the tasks is unknown.
+func (s *Service) endRuns(ctx context.Context, taskIDs []string) error {
+	for _, id := range taskIDs {
+		if _, err := s.Get(ctx, id); err != nil {
+			return err
+		}
+	}
+	for _, id := range taskIDs {
+		for run, err := range s.unfinished(ctx, id) {
+			if err == nil {
+				_, err = s.stop(ctx, run.ID, Cancelled, taskDeleted)
+			}
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+const taskDeleted = "its task was deleted"
 
 // settle does the follow-ups of deleted tasks: of the given ones, or else of all.
 func (s *Service) settle(ctx context.Context, only ...string) error {

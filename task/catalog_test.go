@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/store"
@@ -111,4 +113,55 @@ func TestDeleteStopsRuns(t *testing.T) {
 			assert.Empty(t, h.runs())
 		})
 	}
+}
+
+func TestArchivingCancelsQueuedRuns(t *testing.T) {
+	h := newHost(t, porttest.Say("ok")).define(task.Definition{})
+	var queued [2]task.Run
+	for i := range queued {
+		var err error
+		queued[i], err = h.Start(t.Context(), task.Request{TaskID: "t"})
+		require.NoError(t, err)
+	}
+	h.define(task.Definition{Status: task.Archived})
+	_, err := h.Resume(t.Context(), queued[0].ID)
+	require.ErrorIs(t, err, task.ErrCancelled)
+	require.NoError(t, h.Worker().Tick(t.Context()))
+
+	assert.Empty(t, h.model.Requests())
+	for _, run := range queued {
+		types, last := h.logged(run.ID)
+		assert.Equal(t, []string{task.EventRunQueued, task.EventRunCompleted}, types)
+		assert.Equal(t, task.Cancelled, last.RunStatus)
+		assert.Equal(t, "its task was archived", h.stored(run.ID).Error)
+	}
+}
+
+func TestDeleteEndsEachRunOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t, porttest.Say("ok"), porttest.CallTool("send", `{}`), porttest.Hang())
+		h.define(task.Definition{RequiredTools: []string{"send"}, Unattended: permission.UnattendedWait})
+		_, _ = h.run() // One that has completed,
+		_, _ = h.run() // and one that waits.
+		done := h.background(t.Context())
+		synctest.Wait()
+		_, err := h.Start(t.Context(), task.Request{TaskID: "t"})
+		require.NoError(t, err)
+		runs := h.runs()
+
+		require.ErrorIs(t, h.Delete(t.Context(), "t", "unknown"), store.ErrNotFound)
+		require.Equal(t, runs, h.runs())
+		require.NoError(t, h.Delete(t.Context(), "t"))
+		assert.ErrorIs(t, (<-done).err, task.ErrCancelled)
+
+		require.Len(t, runs, 4)
+		assert.Len(t, h.sink.Events(task.EventRunCompleted), 4)
+		for _, run := range runs {
+			types, last := h.logged(run.ID)
+			assert.Equal(t, len(types)-1, slices.Index(types, task.EventRunCompleted), run.Status)
+			if !run.Status.Ended() {
+				assert.Equal(t, "error: its task was deleted", last.Status+": "+last.Error, run.Status)
+			}
+		}
+	})
 }

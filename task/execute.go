@@ -213,7 +213,7 @@ func (s *Session) reload(ctx context.Context, cause error) (Run, error) {
 	run, err := s.svc.GetRun(context.WithoutCancel(ctx), s.id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return s.Run().End(Cancelled, "its task was deleted", s.svc.now()), ErrCancelled
+		return s.Run().End(Cancelled, taskDeleted, s.svc.now()), ErrCancelled
 	case err != nil:
 		return Run{ID: s.id, TaskID: s.task.ID, Status: Running}, cause
 	case run.Status.Ended():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -24,6 +25,21 @@ func (s *Service) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], er
 		return s.cfg.Stores.Runs.List(ctx, q)
 	}
 	return store.Page[Run]{}, invalid.Field("status", "is %q: use pending, running, waiting, completed, failed or cancelled", q.Status)
+}
+
+// unfinished yields the runs of a task, or of all if taskID is empty, that have not ended.
+func (s *Service) unfinished(ctx context.Context, taskID string) iter.Seq2[Run, error] {
+	return func(yield func(Run, error) bool) {
+		for _, status := range []RunStatus{Pending, Waiting, Running} {
+			for run, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[Run], error) {
+				return s.ListRuns(ctx, RunQuery{TaskID: taskID, Status: status, Paging: p})
+			}) {
+				if !yield(run, err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Transcript returns the messages of a run so far, oldest first.

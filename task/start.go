@@ -130,6 +130,16 @@ func (s *Service) resume(ctx context.Context, runID string, lease work.Lease) (R
 	if run.Checkpoint.Unit != lease.Unit {
 		return Run{}, fmt.Errorf("key %q belongs to run %s, outside %s: %w", run.Key, run.ID, lease.Unit, store.ErrConflict)
 	}
+	if run.StartedAt.IsZero() && run.TaskID != "" {
+		if latest, err := s.Get(ctx, run.TaskID); err != nil {
+			return run, err
+		} else if latest.Status == Archived {
+			if run, err = s.stop(ctx, runID, Cancelled, "its task was archived"); err != nil {
+				return run, err
+			}
+			return run, run.err()
+		}
+	}
 	t, err := s.taskOf(ctx, run)
 	if err != nil {
 		return run, err

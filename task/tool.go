@@ -6,7 +6,6 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
 )
 
@@ -50,16 +49,12 @@ func (s *Service) Tool() tool.Tool {
 
 // ActiveIn counts the runs that have not ended and work in dir or beneath it.
 func (s *Service) ActiveIn(ctx context.Context, dir string) (n int, _ error) {
-	for _, status := range []RunStatus{Pending, Waiting, Running} {
-		for run, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[Run], error) {
-			return s.ListRuns(ctx, RunQuery{Status: status, Paging: p})
-		}) {
-			if err != nil {
-				return 0, err
-			}
-			if rel, err := filepath.Rel(dir, run.Dir); err == nil && filepath.IsLocal(rel) {
-				n++
-			}
+	for run, err := range s.unfinished(ctx, "") {
+		if err != nil {
+			return 0, err
+		}
+		if rel, err := filepath.Rel(dir, run.Dir); err == nil && filepath.IsLocal(rel) {
+			n++
 		}
 	}
 	return n, nil
