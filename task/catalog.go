@@ -167,7 +167,7 @@ func (s *Service) endRuns(ctx context.Context, taskIDs []string) error {
 	for _, id := range taskIDs {
 		for run, err := range s.unfinished(ctx, id) {
 			if err == nil {
-				_, err = s.stop(ctx, run.ID, Cancelled, taskDeleted)
+				_, err = s.stop(ctx, run.ID, taskDeleted)
 			}
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
 				return err

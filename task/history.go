@@ -60,22 +60,22 @@ func (s *Service) Prune(ctx context.Context, before time.Time) (int, error) {
 func (s *Service) Cancel(ctx context.Context, runID string) (Run, error) {
 	// A run that executes here stores its own end, with what it has in hand.
 	s.interrupt(ctx, func(r *Session) bool { return r.id == runID })
-	run, err := s.stop(ctx, runID, Cancelled, "cancelled")
+	run, err := s.stop(ctx, runID, "cancelled")
 	if err == nil && run.Status != Cancelled {
 		err = fmt.Errorf("run %s has %s already: %w", runID, run.Status, store.ErrConflict)
 	}
 	return run, err
 }
 
-// stop ends a run from outside, unless it has ended, and returns it as it then stands.
-func (s *Service) stop(ctx context.Context, runID string, status RunStatus, reason string) (Run, error) {
+// stop cancels a run from outside, unless it has ended, and returns it as it then stands.
+func (s *Service) stop(ctx context.Context, runID, reason string) (Run, error) {
 	run, err := s.GetRun(ctx, runID)
 	if err != nil || run.Status.Ended() {
 		return run, err
 	}
 	now := s.now()
-	e := runEvent(EventRunCompleted, run.End(status, reason, now), now)
-	run, err = s.cfg.Stores.Runs.Stop(ctx, Stop{RunID: runID, Status: status, Reason: reason, At: now, Event: e})
+	e := runEvent(EventRunCompleted, run.End(Cancelled, reason, now), now)
+	run, err = s.cfg.Stores.Runs.Stop(ctx, Stop{RunID: runID, Status: Cancelled, Reason: reason, At: now, Event: e})
 	if errors.Is(err, store.ErrConflict) {
 		return s.GetRun(ctx, runID)
 	} else if err != nil {

@@ -134,7 +134,7 @@ func (s *Service) resume(ctx context.Context, runID string, lease work.Lease) (R
 		if latest, err := s.Get(ctx, run.TaskID); err != nil {
 			return run, err
 		} else if latest.Status == Archived {
-			if run, err = s.stop(ctx, runID, Cancelled, "its task was archived"); err != nil {
+			if run, err = s.stop(ctx, runID, "its task was archived"); err != nil {
 				return run, err
 			}
 			return run, run.err()

@@ -63,7 +63,7 @@ func (w *Worker) sweep(ctx context.Context) error {
 	orphans, err := w.svc.cfg.Stores.Cleanup.Orphans(ctx)
 	errs := []error{err, w.svc.settle(ctx)}
 	for _, id := range orphans {
-		_, err := w.svc.stop(ctx, id, Cancelled, "the work that started it has ended")
+		_, err := w.svc.stop(ctx, id, "the work that started it has ended")
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
