@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -64,7 +66,9 @@ type Approval struct {
 	Decision  Decision        `json:"why"`
 	// Always holds the narrow rules that would allow the call from now on. It is
 	// empty if there are none, and for a task's call.
-	Always    []Rule    `json:"always,omitempty"`
+	Always []Rule `json:"always,omitempty"`
+	// Approvers names those of whom any one may answer. Empty means anybody.
+	Approvers []string  `json:"approvers,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Answer    *Answered `json:"answer,omitempty"`
@@ -72,6 +76,11 @@ type Approval struct {
 	Key   string     `json:"key,omitempty"`  // The same for each approval of the same call.
 	Unit  string     `json:"unit,omitempty"` // The unit of work that an answer wakes.
 	Lease work.Lease `json:"-"`              // Under which it is written; it is not stored.
+}
+
+// Admits reports whether somebody may answer a. A name may have "user:" before it.
+func (a Approval) Admits(name string) bool {
+	return len(a.Approvers) == 0 || name != "" && (slices.Contains(a.Approvers, name) || slices.Contains(a.Approvers, strings.TrimPrefix(name, "user:")))
 }
 
 // Answer is what a person says to an approval.
@@ -169,7 +178,8 @@ func (g *Guard) Approvals(ctx context.Context, q ApprovalQuery) (store.Page[Appr
 
 // Answer settles a pending approval and wakes the work that waits for it. It
 // returns [ErrApprovalExpired] after the deadline, and [store.ErrConflict] if
-// the approval has been settled already. No guarded tool call can answer.
+// the approval has been settled already. It returns a [*DeniedError] to a guarded
+// tool call, and to anybody whom the approval does not admit.
 func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval, error) {
 	if ctx.Value(permitKey{}) != nil {
 		return Approval{}, &DeniedError{Decision{Verdict: Deny, Reason: "a tool call cannot answer an approval"}}
@@ -182,6 +192,9 @@ func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval,
 		return Approval{}, a.expired()
 	case a.Status != ApprovalPending:
 		return Approval{}, fmt.Errorf("approval %s is %s already: %w", id, a.Status, store.ErrConflict)
+	case !a.Admits(answer.By):
+		reason := fmt.Sprintf("only %s may answer approval %s, and not %q", strings.Join(a.Approvers, " or "), id, clip(answer.By, maxShown))
+		return Approval{}, &DeniedError{Decision{Verdict: Deny, Reason: reason}}
 	case len(answer.Note) > maxNote || len(answer.By) > maxNote:
 		return Approval{}, invalid.Field("note", "the note or the name is longer than the limit of %d bytes", maxNote)
 	case answer.Always && (!answer.Allow || len(a.Always) == 0):

@@ -20,6 +20,8 @@ type Question struct {
 	Input   json.RawMessage // What there is to see.
 	Reason  string
 	TTL     time.Duration // How long it waits; zero means the guard's ApprovalTTL.
+	// Approvers become those of the [Approval]. If somebody else is there, the question is stored.
+	Approvers []string
 }
 
 // Confirm puts a question to the [Approver] or, if nobody is there, stores it
@@ -37,15 +39,15 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 	}
 	a := Approval{
 		Status: ApprovalPending, RunID: s.caller.RunID, CallID: q.ID, Principal: s.caller.Principal, Scope: s.caller.Scope,
-		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Unit,
+		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Unit, Approvers: q.Approvers,
 		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote)},
 	}
 	if g.approver != nil {
 		asking, stop := clock.WithTimeout(ctx, g.clock, cmp.Or(q.TTL, g.ttl), ErrApprovalExpired)
 		defer stop()
-		if answer, err := g.approver.Approve(asking, a); err == nil {
+		if answer, err := g.approver.Approve(asking, a); err == nil && a.Admits(answer.By) {
 			return answer, nil
-		} else if !errors.Is(err, ErrUnattended) {
+		} else if err != nil && !errors.Is(err, ErrUnattended) {
 			return Answer{}, cmp.Or(context.Cause(asking), err)
 		}
 	}

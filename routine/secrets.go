@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/routine/internal/secret"
 	"github.com/steward/steward/task"
 )
 
@@ -34,7 +35,7 @@ type secrets struct {
 	names     []string
 }
 
-type secretsKey struct{}
+type secretsKey = secret.Key
 
 func secretNames(inputs json.RawMessage) (names []string) {
 	mapStrings(inputs, func(s string) json.RawMessage {
@@ -53,14 +54,15 @@ func (t secretTools) Dispatch(ctx context.Context, call tool.Call) (tool.Result,
 	if len(s.names) == 0 {
 		return t.Dispatcher.Dispatch(ctx, call)
 	}
-	result, err := t.fill(ctx, s, call)
-	result.Content = s.defuse(result.Content)
+	// What the tool calls in turn, such as a task's model, is not the routine's author.
+	result, err := t.fill(secret.Withhold(ctx), s, call)
+	result.Content = s.Defuse(result.Content)
 	return result, err
 }
 
-// defuse breaks the references to a fire's secrets in a tool's result, or a page
+// Defuse breaks the references to a fire's secrets in a tool's result, or a page
 // or file that one step reads could have the next step send a secret out.
-func (s secrets) defuse(content string) string {
+func (s secrets) Defuse(content string) string {
 	plain := func(text string) string {
 		return reference.ReplaceAllStringFunc(text, func(written string) string {
 			if slices.Contains(s.names, secretName(reference.FindStringSubmatch(written)[1])) {

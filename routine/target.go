@@ -18,6 +18,7 @@ import (
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/class"
+	"github.com/steward/steward/routine/internal/secret"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -157,7 +158,7 @@ func (f firing) runTask(ctx context.Context, req task.Request) (json.RawMessage,
 		return nil, scheduler.Permanent(errNoTasks)
 	}
 	req.Principal, req.Parent = f.Routine.Principal(), &f.Parent
-	run, err := f.cfg.Tasks.Run(ctx, req)
+	run, err := f.cfg.Tasks.Run(secret.Withhold(ctx), req)
 	switch {
 	case run.ID == "":
 		return nil, err

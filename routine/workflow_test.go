@@ -23,7 +23,7 @@ func inline(steps, inputs string) string {
 
 func (s *site) withWorkflows() *site {
 	var err error
-	s.cfg.Workflows, err = workflow.New(workflow.Config{Stores: s.stores.Workflow, Guard: s.cfg.Guard, Clock: s.clock})
+	s.cfg.Workflows, err = workflow.New(workflow.Config{Stores: s.stores.Workflow, Guard: s.cfg.Guard, Tasks: s.cfg.Tasks, Clock: s.clock})
 	require.NoError(s.t, err)
 	return s.restart()
 }

@@ -65,6 +65,14 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 			return cfg, err
 		}
 	}
+	cfg.Workflow.Roles = map[string][]string{}
+	for _, pair := range a.Role {
+		role, name, _ := strings.Cut(pair, "=")
+		if role == "" || name == "" {
+			return cfg, fmt.Errorf("--role is %q: write ROLE=NAME", pair)
+		}
+		cfg.Workflow.Roles[role] = append(cfg.Workflow.Roles[role], name)
+	}
 	if a.AllowEntry {
 		cfg.Workflow.Entries = js.Loader{}
 	}

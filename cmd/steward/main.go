@@ -22,6 +22,7 @@ type globals struct {
 	LedgerDir  string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
 	MCPConfig  string   `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
 	AllowEntry bool     `help:"Trust workflows' JavaScript entry modules."`
+	Role       []string `env:"STEWARD_ROLE" placeholder:"ROLE=NAME" help:"Give somebody a role that workflows' approvers name; repeatable."`
 	JSON       bool     `help:"Print one JSON value on standard output."`
 }
 

@@ -37,6 +37,9 @@ func newPrompt(in io.Reader, out io.Writer) *prompt {
 }
 
 func (p *prompt) Approve(ctx context.Context, a permission.Approval) (permission.Answer, error) {
+	if !a.Admits(whoAmI()) {
+		return permission.Answer{}, permission.ErrUnattended
+	}
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
@@ -113,6 +116,9 @@ func showCall(w io.Writer, a permission.Approval) {
 		}
 	}
 	line("Risk: %s. Why: %s", a.Decision.Risk, strings.TrimPrefix(a.Decision.String(), "ask: "))
+	if len(a.Approvers) > 0 {
+		line("Only %s may answer.", strings.Join(a.Approvers, " or "))
+	}
 }
 
 func showValue(n *jsontree.Node) string {

@@ -122,7 +122,9 @@ func (e *Engine) lacking(b *bundle) (lacks []invalid.Problem) {
 	for _, p := range b.Parts {
 		outline := p.workflow.Entry != "" && p.workflow.module == nil
 		for _, s := range p.workflow.all {
-			switch {
+			switch _, vacant := e.whoMayAnswer(s); {
+			case vacant != "":
+				lacks = append(lacks, s.problem("has the role %q among its approvers, and this host gives it to nobody (--role %[1]s=NAME)", vacant))
 			case s.unsupported != "":
 				lacks = append(lacks, s.problem("has %s, which cannot be run: name a tool of the host's", s.unsupported))
 			case s.kind == "transform" && s.function == "" && !outline && e.cfg.Transforms[s.uses] == nil:

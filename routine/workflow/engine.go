@@ -36,6 +36,9 @@ type Config struct {
 	// Policy says whether a step under the level "policy:<ref>" must be asked
 	// about. Call.Tool is empty if it calls none. Nil means that it must.
 	Policy func(ctx context.Context, ref string, c Call) (ask bool, err error)
+	// Roles lists, for each role that approvers may name, who has it, as in
+	// [permission.Answer.By]. No workflow that names another role can run.
+	Roles map[string][]string
 
 	Lease       time.Duration // How soon a dead process's runs are taken over; zero means 30 s.
 	Concurrency int           // Runs that the worker executes at once; zero means 4.
@@ -71,6 +74,7 @@ func New(cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	cfg.Clock, cfg.Logger, cfg.Transforms = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger), maps.Clone(cfg.Transforms)
+	cfg.Roles = maps.Clone(cfg.Roles)
 	e := &Engine{cfg: cfg, keeper: &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}}
 	e.worker = newWorker(e)
 	return e, nil
@@ -104,7 +108,7 @@ type Request struct {
 //   - a [*work.Wait], when the run waits.
 //
 // A bad definition or inputs give an [*invalid.Error], as does one whose entry,
-// transform or subworkflow this host lacks, and no run is made. See [IsPermanent].
+// transform, role or subworkflow this host lacks, and no run is made. See [IsPermanent].
 // The values of ctx reach every tool.
 func (e *Engine) Run(ctx context.Context, req Request) (Run, error) {
 	var parent work.Parent

@@ -102,5 +102,5 @@ func reconcile(manifest, entry *Workflow) error {
 			return manifest.entryProblem("step %d is %s in the entry, and %s in the manifest", i+1, a, b)
 		}
 	}
-	return nil
+	return checkApprovers(manifest, entry)
 }

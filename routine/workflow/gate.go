@@ -42,7 +42,7 @@ func (x *execution) judge(ctx context.Context, a *attempt, result *jsontree.Node
 		said = strings.ToValidUTF8(said[max(0, len(said)-maxMessageBytes/2):], "")
 		return nil, class.Mark(class.Exit, fmt.Errorf("%s exited with code %s%s", a.step.uses, cmp.Or(code, "unknown"), strings.TrimSuffix(": "+said, ": ")))
 	}
-	report, err := jsontree.Parse([]byte(field("stdout")))
+	report, err := parseDefused(ctx, []byte(field("stdout")))
 	if file := a.step.report; err != nil && file != "" {
 		if cwd := a.step.cwd.Eval(a.scope); cwd != nil && !path.IsAbs(file) {
 			file = path.Join(expr.Text(cwd), file)

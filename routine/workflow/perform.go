@@ -16,6 +16,7 @@ import (
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/class"
+	"github.com/steward/steward/routine/internal/secret"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 	"github.com/steward/steward/task"
 )
@@ -149,6 +150,11 @@ func decodeResult(text string) (*jsontree.Node, error) {
 	return expr.String(strings.ToValidUTF8(text, "\uFFFD")), nil
 }
 
+// parseDefused reads JSON that comes from outside the workflow, and so must not name its routine's secrets.
+func parseDefused(ctx context.Context, data []byte) (*jsontree.Node, error) {
+	return jsontree.Parse([]byte(secret.Defuse(ctx, string(data))))
+}
+
 func (x *execution) transform(ctx context.Context, a *attempt) (*jsontree.Node, error) {
 	s, in := a.step, Scope{values: a.scope.snapshot()}
 	if inputs := s.inputs.Eval(a.scope); inputs != nil {
@@ -185,7 +191,7 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 		}
 		dir = filepath.Join(cmp.Or(dir, x.cfg.Guard.Dir()), expr.Text(cwd))
 	}
-	run, err := x.cfg.Tasks.Run(ctx, task.Request{
+	run, err := x.cfg.Tasks.Run(secret.Withhold(ctx), task.Request{
 		Definition: &task.Definition{
 			Title: a.w.ID + " " + s.id, Template: "{{prompt}}", Output: s.answer,
 			Inputs:        json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string"}}}`),
@@ -199,9 +205,9 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 	} else if err != nil {
 		return nil, err
 	}
-	answer := expr.Member("text", expr.String(run.Output))
+	answer := expr.Member("text", expr.String(secret.Defuse(ctx, run.Output)))
 	if s.answer != nil {
-		if answer, err = jsontree.Parse(run.Data); err != nil {
+		if answer, err = parseDefused(ctx, run.Data); err != nil {
 			return nil, err
 		}
 		answer = expr.Member("output", answer)

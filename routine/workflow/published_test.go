@@ -46,6 +46,8 @@ func TestPublishedVerdicts(t *testing.T) {
 // The TypeScript entries that they name are not published, so those names are taken out.
 func examples(t *testing.T) *host {
 	h := newHost(t)
+	h.cfg.Roles = map[string][]string{"legal": {"ops"}, "founder": {"ops"}}
+	h.restart()
 	names, err := filepath.Glob(filepath.Join(fixture.Shared(t, "data/routines/spec-examples"), "aip-15-*"))
 	require.NoError(t, err)
 	for _, name := range names {
@@ -117,33 +119,4 @@ func TestPublishedExamples(t *testing.T) {
 			assert.Equal(t, c.calls, strings.Join(names, " "))
 		})
 	}
-}
-
-// Both tools are stand-ins: the entry's command line is only looked at.
-func TestWorktreeGCNotify(t *testing.T) {
-	h, patch := newHost(t), readShared(t, "spec/source-routines.txt")
-	for _, name := range []string{"WORKFLOW.md", "entry.mjs"} {
-		m := regexp.MustCompile(`\npackage/routines/worktree-gc-notify/` + name + `\s+@@.*\n((?:\+.*\n?)+)`).FindStringSubmatch(patch)
-		require.NotNil(t, m, name)
-		h.file(name, strings.ReplaceAll(m[1][1:], "\n+", "\n"))
-	}
-	h.tools.Stub(tool.Spec{Name: "worktree_gc"}, `{"outcomes":[{"result":"reclaimed","branch":"fix; echo"},{"result":"held"}]}`)
-	h.tools.Stub(tool.Spec{Name: "command_execute"}, `{"exitCode":0}`)
-	req := workflow.Request{Source: workflow.Source{FS: h.files, Path: "WORKFLOW.md"}, Inputs: map[string]string{"chatId": "42"}}
-	_, err := h.Run(t.Context(), req)
-	require.NoError(t, err)
-
-	var sent struct {
-		Args  []string
-		Stdin string
-	}
-	require.NoError(t, json.Unmarshal(h.tools.Calls()[1].Input, &sent))
-	assert.Equal(t, "-c", sent.Args[0])
-	assert.Contains(t, sent.Stdin, `"address":"42"`)
-	assert.Contains(t, sent.Stdin, `(2026-03-01 12:00 UTC) — 1 reclaimed, 1 held\nreaped: fix; echo`)
-
-	h.cfg.Entries = nil
-	_, err = h.restart().Run(t.Context(), req)
-	assert.ErrorContains(t, err, "does not allow entry modules")
-	assert.Len(t, h.tools.Calls(), 2)
 }

@@ -45,7 +45,7 @@ type step struct {
 	passes      int
 
 	prompt    *expr.Prompt
-	approvers json.RawMessage
+	approvers []approver
 	events    []string
 	cwd       *expr.Value
 	answer    json.RawMessage // An agent's output schema.
@@ -98,6 +98,7 @@ func (p *parser) step(v yamldoc.Value) *step {
 	}
 	p.ids, p.w.all = append(p.ids, s.id), append(p.w.all, s)
 	between(v.Get("risk_level"), 0, 3)
+	refuseStrayApprovers(v, s.kind)
 	keys := kindKeys[s.kind]
 	p.keys(v, strings.Fields("id kind name description outputs next approval timeout_ms retry compensation "+keys.own), strings.Fields("risk_level "+keys.idle))
 
@@ -131,10 +132,7 @@ func (p *parser) step(v yamldoc.Value) *step {
 		s.while, s.passes = p.condition(p.need(v, "while")), between(p.need(v, "max_iterations"), 1, 1000)
 		s.body = p.list(p.need(v, "steps"))
 	case "approval":
-		s.prompt, s.inputs, s.approvers = p.prompt(p.need(v, "prompt")), p.value(v.Get("artifacts"), false), v.Get("approvers").JSON()
-		if approvers := v.Get("approvers"); len(approvers.List()) > 0 {
-			p.warn(approvers, "is shown with the question, but does not limit who may answer")
-		}
+		s.prompt, s.inputs, s.approvers = p.prompt(p.need(v, "prompt")), p.value(v.Get("artifacts"), false), readApprovers(v.Get("approvers"))
 	case "suspend":
 		p.suspend(p.need(v, "resume"), s)
 	case "subworkflow":

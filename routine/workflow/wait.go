@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/internal/secret"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
 
@@ -83,8 +84,7 @@ func (x *execution) approve(ctx context.Context, a *attempt) (*jsontree.Node, er
 	shown := struct {
 		Prompt    string          `json:"prompt"`
 		Artifacts json.RawMessage `json:"artifacts,omitempty"`
-		Approvers json.RawMessage `json:"approvers,omitempty"`
-	}{Prompt: prompt, Approvers: s.approvers}
+	}{Prompt: prompt}
 	if artifacts := s.inputs.Eval(a.scope); artifacts != nil {
 		var failure *Failure
 		if shown.Artifacts, failure = encode("artifacts", artifacts, nil); failure != nil {
@@ -95,9 +95,12 @@ func (x *execution) approve(ctx context.Context, a *attempt) (*jsontree.Node, er
 	if err != nil {
 		return nil, err
 	}
+	approvers, _ := x.whoMayAnswer(s) // A run with a vacant role is neither started nor resumed.
 	answer, err := x.session.Confirm(ctx, permission.Question{
-		ID: a.base, Subject: "approval", Input: input, TTL: s.timeout, Reason: fmt.Sprintf("step %q of %s asks for it", a.base, a.w.ID),
+		ID: a.base, Subject: "approval", Input: input, TTL: s.timeout, Approvers: approvers,
+		Reason: fmt.Sprintf("step %q of %s asks for it", a.base, a.w.ID),
 	})
+	answer.By, answer.Note = secret.Defuse(ctx, answer.By), secret.Defuse(ctx, answer.Note)
 	expired := errors.Is(err, permission.ErrApprovalExpired)
 	if err != nil && !expired {
 		return nil, err
@@ -130,7 +133,7 @@ func (x *execution) suspend(ctx context.Context, a *attempt) (*jsontree.Node, er
 			continue
 		}
 		a.Signal = i + 1
-		payload, err := jsontree.Parse(signal.Payload)
+		payload, err := parseDefused(ctx, signal.Payload)
 		if err != nil {
 			return nil, err
 		}
