@@ -31,8 +31,8 @@ type ServerConfig struct {
 
 // Server offers a Steward to an MCP host. Callers may read tasks, analyze, compile
 // plans, and use the ledger and memory of one scope, unless a rule forbids it.
-// Running a task needs an allow rule. No tool answers an approval, changes a task
-// or a rule, or takes a scope.
+// Running a task, or reading its answers, needs an allow rule. No tool answers an
+// approval, changes a task or a rule, or takes a scope.
 type Server struct {
 	cfg     ServerConfig
 	host    *steward.Steward
@@ -55,10 +55,14 @@ func NewServer(cfg ServerConfig) (*Server, error) {
 	return s, nil
 }
 
+func (s *Server) caller() permission.Caller {
+	return permission.Caller{Principal: Principal, Scope: s.cfg.Scope}
+}
+
 // Serve speaks MCP until ctx ends, or the client has closed its side and had its
 // answers, and then closes in and out. A bad line gets an error, and serving goes on.
 func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
-	caller := permission.Caller{Principal: Principal, Scope: s.cfg.Scope}
+	caller := s.caller()
 	// A task must not be started under these grants, which would cap its own.
 	running, err := s.host.Guard.Open(caller)
 	if err != nil {

@@ -1,8 +1,11 @@
 package mcp_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -48,12 +51,7 @@ func TestServer(t *testing.T) {
 		"app/go.mod": {Data: []byte("module example.test/app\n")}, "app/main.go": {Data: []byte("package main\n")},
 	}})
 	require.NoError(t, err)
-	requests, toServer := io.Pipe()
-	replies, toClient := io.Pipe()
-	served := make(chan error)
-	go func() { served <- server.Serve(ctx, requests, toClient) }()
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(ctx, &sdk.IOTransport{Reader: replies, Writer: toServer}, nil)
-	require.NoError(t, err)
+	session := visit(t, server)
 
 	var names []string
 	for listed, err := range session.Tools(ctx, nil) {
@@ -90,7 +88,45 @@ func TestServer(t *testing.T) {
 	assert.NotContains(t, use("analyze", `{"dir":"closed"}`, false)+use("analyze", `{}`, false), "covert")
 	use("analyze", `{"dir":"../etc"}`, true)
 	assert.Contains(t, use("plan_compile", `{"dir":"app","requirement":"# Greet\n\nPrint a greeting.\n\n## Acceptance criteria\n- It prints hello."}`, false), "It prints hello.")
+}
 
-	require.NoError(t, session.Close())
-	require.NoError(t, <-served)
+func TestAnswersAreForThoseWhoMayRunTheTask(t *testing.T) {
+	ctx := t.Context()
+	policy, err := permission.NewPolicy(permission.Rule{Effect: permission.Allow, Tool: "run_task", Pattern: "open", Principal: mcp.Principal})
+	require.NoError(t, err)
+	cfg := steward.Config{Stores: inmem.New(), Policy: policy, Model: porttest.NewModel(porttest.Say("overt"), porttest.Say("covert"), porttest.Say("covert"), porttest.Fail(errors.New("covert")))}
+	host, err := steward.New(cfg)
+	require.NoError(t, err)
+	for _, id := range []string{"open", "closed"} {
+		_, err = host.Tasks.Put(ctx, task.Definition{ID: id, Template: "Go."})
+		require.NoError(t, err)
+	}
+	for _, req := range []task.Request{{TaskID: "open"}, {TaskID: "closed"}, {Definition: &task.Definition{Template: "Go."}}, {TaskID: "closed"}} {
+		run, _ := host.Tasks.Run(ctx, req)
+		require.Contains(t, run.Output+run.Error, "overt")
+	}
+	server, err := mcp.NewServer(mcp.ServerConfig{Host: cfg})
+	require.NoError(t, err)
+	result, err := visit(t, server).CallTool(ctx, &sdk.CallToolParams{Name: "run_list"})
+	require.NoError(t, err)
+	text := result.Content[0].(*sdk.TextContent).Text
+	assert.Contains(t, text, `"output":"overt"`)
+	assert.NotContains(t, text, "covert")
+	assert.Equal(t, 3, strings.Count(text, `"withheld":true`))
+}
+
+// visit connects a client to server for the rest of the test.
+func visit(t *testing.T, server *mcp.Server) *sdk.ClientSession {
+	ctx := context.WithoutCancel(t.Context()) // Serving must end because the client has closed.
+	requests, toServer := io.Pipe()
+	replies, toClient := io.Pipe()
+	served := make(chan error)
+	go func() { served <- server.Serve(ctx, requests, toClient) }()
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(ctx, &sdk.IOTransport{Reader: replies, Writer: toServer}, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		require.NoError(t, session.Close())
+		require.NoError(t, <-served)
+	})
+	return session
 }

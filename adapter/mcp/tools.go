@@ -12,6 +12,8 @@ import (
 	"github.com/steward/steward/analyzer/graph"
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/requirement"
+	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
@@ -30,7 +32,7 @@ func writing(name, description string) tool.Spec {
 func (s *Server) tools() []tool.Tool {
 	tools := []tool.Tool{
 		tool.Func(reading("task_list", "List the stored tasks, with the schemas of their inputs."), s.listTasks),
-		tool.Func(reading("run_list", "List runs of tasks, newest first, with how each ended."), s.listRuns),
+		tool.Func(reading("run_list", "List runs of tasks, newest first, with how each ended. Answers and errors are withheld for a task that you may not run."), s.listRuns),
 		tool.Func(reading("ledger_list", "List the newest 100 requests and work items, or search them."), s.listEntries),
 		tool.Func(writing("ledger_open", "Record a request that should outlive this conversation."), s.openEntry),
 		tool.Func(writing("ledger_update", "Add a note or a commit to an entry, or set its status."), s.updateEntry),
@@ -60,18 +62,38 @@ type runsInput struct {
 // runOutcome leaves out the transcript and what was recalled, which belong to the task's scope.
 type runOutcome struct {
 	task.Summary
-	TaskID string         `json:"task_id"`
-	Status task.RunStatus `json:"status"`
-	Error  string         `json:"error,omitempty"`
+	TaskID   string         `json:"task_id"`
+	Status   task.RunStatus `json:"status"`
+	Error    string         `json:"error,omitempty"`
+	Withheld bool           `json:"withheld,omitempty"` // The caller may not run the task, and so gets no output or error.
 }
 
-func (s *Server) listRuns(ctx context.Context, in runsInput) (store.Page[runOutcome], error) {
+func (s *Server) listRuns(ctx context.Context, in runsInput) (page store.Page[runOutcome], _ error) {
 	runs, err := s.host.Tasks.ListRuns(ctx, task.RunQuery{TaskID: in.Task, Paging: store.Paging{Limit: 20, Cursor: in.Cursor}})
-	page := store.Page[runOutcome]{Items: []runOutcome{}, Next: runs.Next}
-	for _, r := range runs.Items {
-		page.Items = append(page.Items, runOutcome{r.Summary(), r.TaskID, r.Status, r.Error})
+	if err != nil {
+		return page, err
 	}
-	return page, err
+	session, err := s.host.Guard.Open(s.caller())
+	if err != nil {
+		return page, err
+	}
+	defer session.Close()
+	page = store.Page[runOutcome]{Items: []runOutcome{}, Next: runs.Next}
+	for _, r := range runs.Items {
+		outcome := runOutcome{Summary: task.Summary{RunID: r.ID}, TaskID: r.TaskID, Status: r.Status, Withheld: !mayRun(ctx, session, r.TaskID)}
+		if !outcome.Withheld {
+			outcome.Summary, outcome.Error = r.Summary(), r.Error
+		}
+		page.Items = append(page.Items, outcome)
+	}
+	return page, nil
+}
+
+// mayRun is false for a one-off run, which has no task that a rule could name.
+func mayRun(ctx context.Context, session *permission.Session, taskID string) bool {
+	input, _ := jsonx.Marshal(task.ToolInput{Task: taskID}) // It is only text.
+	decision, err := session.Check(ctx, tool.Call{Name: task.ToolName, Input: input})
+	return taskID != "" && err == nil && decision.Verdict == permission.Allow
 }
 
 // scope returns the caller's. The guard sets it, and a model cannot.
