@@ -1,6 +1,9 @@
 package web
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -62,7 +65,8 @@ type entryRequest struct {
 func (h *Handler) openEntry(r *http.Request, in entryRequest) (ledger.Entry, error) {
 	req := ledger.Request{Intent: in.Intent, SessionID: in.SessionID, Scope: in.Scope, Tags: in.Tags, Note: in.Note}
 	if key := r.Header.Get(keyHeader); key != "" {
-		req.Key, req.Cause = "http:"+key, key
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", in.Intent, in.SessionID, in.Tags, in.Note))
+		req.Key, req.Cause, req.Once = "http:"+key, hex.EncodeToString(sum[:16]), true
 	}
 	return h.s.Ledger.Open(r.Context(), req)
 }

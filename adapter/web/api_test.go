@@ -51,6 +51,7 @@ func TestEveryOperation(t *testing.T) {
 	assert.Equal(t, task.Completed, as[task.Run](t, s.do(200, "GET /api/runs/"+run.ID, "")).Status)
 	assert.Contains(t, s.do(200, "GET /api/runs/"+run.ID+"/transcript", "").body, "Mail 5 headlines on Go.")
 	assert.Contains(t, s.do(200, "GET /api/decisions?run_id="+run.ID, "").body, `"answered_by":"token"`)
+	assert.Equal(t, 1, strings.Count(s.do(200, "GET /"+runLink(run.ID), "").body, "by token"))
 	second := as[task.Run](t, s.do(202, "POST /api/runs", startMail))
 	assert.Equal(t, task.Cancelled, as[task.Run](t, s.do(200, "POST /api/runs/"+second.ID+"/cancel", "")).Status)
 	page := as[store.Page[task.Run]](t, s.do(200, "GET /api/runs?limit=1", ""))
@@ -76,6 +77,9 @@ func TestEveryOperation(t *testing.T) {
 	s.do(200, "POST /api/ledger/"+entry.ID+"/notes", `{"note": "Paid."}`)
 	s.do(200, "POST /api/ledger/"+entry.ID+"/status", `{"status": "shipped"}`)
 	s.do(201, "POST /api/ledger", `{"intent": "Renew the domain"}`, keyHeader, "k")
+	for _, other := range []string{`"Renew the lease"`, `"Renew the domain", "note": "Soon."`, `"Renew the domain", "tags": ["ops"]`} {
+		s.do(409, "POST /api/ledger", `{"intent": `+other+`}`, keyHeader, "k")
+	}
 	assert.Equal(t, ledger.Shipped, as[ledger.Entry](t, s.do(200, "GET /api/ledger/"+entry.ID, "")).Status)
 	s.do(201, "POST /api/ledger", `{"intent": "Renew the lease"}`)
 	one := as[ledgerPage](t, s.do(200, "GET /api/ledger?q=renew&limit=1", ""))
@@ -91,6 +95,7 @@ func TestEveryOperation(t *testing.T) {
 	assert.JSONEq(t, `{"items": []}`, s.do(200, "GET /api/memory/default?q=staging", "").body)
 	s.do(204, "DELETE /api/tasks/digest", "")
 	s.do(404, "GET /api/runs/"+run.ID, "")
+	s.useWorkflowOperations()
 
 	for _, o := range s.handler.operations() {
 		assert.True(t, s.served[o.pattern], "%s is not tested", o.pattern)

@@ -38,6 +38,8 @@ func classify(err error) (int, failure) {
 		return http.StatusRequestEntityTooLarge, failure{Error: p.String(), Problems: []invalid.Problem{p}}
 	}
 	switch {
+	case errors.As(err, new(*permission.DeniedError)):
+		return http.StatusForbidden, failure{Error: err.Error()}
 	case errors.Is(err, store.ErrNotFound):
 		return http.StatusNotFound, failure{Error: err.Error()}
 	case errors.Is(err, store.ErrConflict), errors.Is(err, permission.ErrApprovalExpired), errors.Is(err, memory.ErrOff):

@@ -27,7 +27,8 @@ const (
 // queues up for a slow one and no writer ever waits for it.
 func (h *Handler) events(w http.ResponseWriter, r *http.Request) (any, error) {
 	after, err := h.cursor(r)
-	if err != nil {
+	types, foreign, typesErr := eventTypes(r.URL.Query().Get("types"))
+	if err = cmp.Or(err, typesErr); err != nil {
 		return nil, err
 	}
 	select {
@@ -46,9 +47,8 @@ func (h *Handler) events(w http.ResponseWriter, r *http.Request) (any, error) {
 	defer cancel()
 	defer context.AfterFunc(h.closing, cancel)()
 
-	types := map[string]bool{}
-	for t := range strings.FieldsFuncSeq(r.URL.Query().Get("types"), func(r rune) bool { return r == ',' || r == ' ' }) {
-		types[t] = true
+	if len(foreign) > 0 {
+		fmt.Fprintf(w, ": these types are not checked, and match only as spelt: %q\n", foreign)
 	}
 	if err := h.stream(ctx, w, after, types); err != nil && ctx.Err() == nil {
 		h.log.ErrorContext(ctx, "event stream failed", "error", err)

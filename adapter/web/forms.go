@@ -22,7 +22,7 @@ type action func(w http.ResponseWriter, r *http.Request) (next string, err error
 func (h *Handler) mountForms() {
 	for name, act := range map[string]action{
 		"sign-in": h.signIn, "sign-out": h.signOut, "task": h.submitRun, "answer": h.submitAnswer, "cancel": h.submitCancel,
-		"schedules": h.submitSchedule, "memory": h.submitForget, "ledger": h.submitStatus,
+		"schedules": h.submitSchedule, "memory": h.submitForget, "ledger": h.submitStatus, "workflow": h.submitWorkflow,
 	} {
 		h.mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
 			if err := r.ParseForm(); err != nil {
@@ -49,8 +49,12 @@ func (h *Handler) submitAnswer(_ http.ResponseWriter, r *http.Request) (string, 
 	}
 	answer := permission.Answer{Allow: choice != "deny", Always: choice == "always", By: caller(r), Note: r.PostForm.Get("note")}
 	a, err := h.s.Guard.Answer(r.Context(), r.PostForm.Get("id"), answer)
-	if from, parseErr := url.Parse(r.Referer()); parseErr == nil && strings.HasSuffix(from.Path, "/run") {
+	switch from, parseErr := url.Parse(r.Referer()); {
+	case parseErr != nil:
+	case strings.HasSuffix(from.Path, "/run"):
 		return runLink(a.RunID), err
+	case strings.HasSuffix(from.Path, "/workflow"):
+		return workflowLink(from.Query().Get("id")), err
 	}
 	return "./", err
 }

@@ -86,7 +86,10 @@ func TestInBrowser(t *testing.T) {
 	b.awaitText("team@example.com") // With no reload.
 
 	s.clock.Advance(12 * time.Minute)
-	for _, page := range []string{"", "runs", "run" + runPage, "tasks", "task?id=digest", "schedules", "memory", "ledger"} {
+	release := s.startRelease("token")
+	s.do(200, "POST /api/approvals/"+s.workflowApproval(release)+"/answer", `{"allow": true}`)
+	s.tick()
+	for _, page := range []string{"", "runs", "run" + runPage, "workflows", workflowLink(release), "tasks", "task?id=digest", "schedules", "memory", "ledger"} {
 		b.open(s.url + "/" + page)
 		name, _, _ := strings.Cut(page, "?")
 		b.look(name+"-light", 1040, "light")
@@ -103,7 +106,7 @@ func TestInBrowser(t *testing.T) {
 	b.awaitText("The digest is dealt with.")
 	b.awaitText(markup)
 	assert.Equal(t, true, b.eval("document.querySelector('main img') === null"), "a tool's result is text")
-	approvals, err := s.Guard.Approvals(t.Context(), permission.ApprovalQuery{})
+	approvals, err := s.Guard.Approvals(t.Context(), permission.ApprovalQuery{RunID: strings.TrimPrefix(runPage, "?id=")})
 	require.NoError(t, err)
 	assert.Equal(t, "Ada (token)", approvals.Items[0].Answer.By)
 

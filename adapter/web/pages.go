@@ -13,6 +13,7 @@ import (
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/routine"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/ledger"
@@ -26,7 +27,7 @@ const (
 func (h *Handler) mountPages() error {
 	for view, load := range map[string]func(*http.Request) (any, error){
 		"now": h.nowPage, "runs": h.runsPage, "run": h.runPage, "tasks": h.tasksPage, "task": h.taskPage,
-		"schedules": h.schedulesPage, "memory": h.memoryPage, "ledger": h.ledgerPage,
+		"schedules": h.schedulesPage, "memory": h.memoryPage, "ledger": h.ledgerPage, "workflows": h.workflowsPage, "workflow": h.workflowPage,
 	} {
 		pattern := "GET /" + view
 		if view == "now" {
@@ -61,13 +62,16 @@ func (h *Handler) nowPage(r *http.Request) (any, error) {
 	recent, err3 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Paging: few})
 	schedules, err4 := h.s.Scheduler.List(ctx, scheduler.Query{Paging: store.Paging{Limit: maxLimit}})
 	failing, err5 := h.scheduleRows(r, slices.DeleteFunc(schedules.Items, func(sc scheduler.Schedule) bool { return sc.Failures == 0 && sc.Error == "" }))
+	workflows, err6 := h.s.Workflows.List(ctx, workflow.RunQuery{Status: workflow.Failed, Paging: few})
 	weekAgo := h.clock.Now().Add(-7 * 24 * time.Hour)
 	failed.Items = slices.DeleteFunc(failed.Items, func(run task.Run) bool { return run.FinishedAt.Before(weekAgo) })
+	workflows.Items = slices.DeleteFunc(workflows.Items, func(run workflow.Run) bool { return run.FinishedAt.Before(weekAgo) })
 	return struct {
 		Approvals      store.Page[permission.Approval]
 		Failed, Recent []task.Run
 		Failing        []scheduleRow
-	}{approvals, failed.Items, recent.Items, failing}, errors.Join(err1, err2, err3, err4, err5)
+		Workflows      []workflow.Run // Those that failed.
+	}{approvals, failed.Items, recent.Items, failing, workflows.Items}, errors.Join(err1, err2, err3, err4, err5, err6)
 }
 
 func (h *Handler) runsPage(r *http.Request) (any, error) {

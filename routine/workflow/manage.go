@@ -66,6 +66,22 @@ func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.R
 // returns has then not ended yet. A repeat does nothing. It returns
 // [store.ErrConflict] if the run has completed or failed.
 func (e *Engine) Cancel(ctx context.Context, runID string) (Run, error) {
+	run, err := e.RequestCancel(ctx, runID)
+	if err != nil {
+		return run, err
+	}
+	switch run, _, err = e.take(ctx, run); {
+	case run.Status == Completed || run.Status == Failed:
+		return run, run.tooLate()
+	case run.Status == Cancelled || run.Status == Waiting && !errors.As(err, new(unfit)):
+		return run, nil
+	}
+	return run, err
+}
+
+// RequestCancel is like [Engine.Cancel], but leaves all the work to whoever
+// executes the run, or to a [Worker].
+func (e *Engine) RequestCancel(ctx context.Context, runID string) (Run, error) {
 	err := e.cfg.Stores.Journal.Signal(ctx, runID, Signal{Cancel: true, At: e.now()})
 	if err != nil && !errors.Is(err, store.ErrConflict) {
 		return Run{}, err
@@ -74,14 +90,12 @@ func (e *Engine) Cancel(ctx context.Context, runID string) (Run, error) {
 		x.(*execution).cancel(ErrCancelled)
 	}
 	run, err := e.Get(ctx, runID)
-	if err == nil {
-		run, _, err = e.take(ctx, run)
-	}
-	switch {
-	case run.Status == Completed || run.Status == Failed:
-		return run, fmt.Errorf("run %s has %s already: %w", runID, run.Status, store.ErrConflict)
-	case run.Status == Cancelled || run.Status == Waiting && !errors.As(err, new(unfit)):
-		return run, nil
+	if run.Status == Completed || run.Status == Failed {
+		err = run.tooLate()
 	}
 	return run, err
+}
+
+func (r Run) tooLate() error {
+	return fmt.Errorf("run %s has %s already: %w", r.ID, r.Status, store.ErrConflict)
 }

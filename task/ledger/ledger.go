@@ -53,6 +53,9 @@ type Request struct {
 	// Cause names the occurrence, such as a fire's id, that a keyed request
 	// reports. A request whose cause is among the entry's last 100 does nothing.
 	Cause string
+	// Once makes the key stand for one cause: a request with another gets
+	// [store.ErrConflict], and adds nothing. It needs both Key and Cause.
+	Once bool
 }
 
 const (
@@ -67,6 +70,9 @@ func (l *Ledger) Open(ctx context.Context, r Request) (Entry, error) {
 	bad.Merge("intent", checkText(r.Intent, maxIntentBytes))
 	bad.Merge("tags", checkTags(r.Tags))
 	bad.Merge("cause", checkName(r.Cause))
+	if r.Once && (r.Key == "" || r.Cause == "") {
+		bad.Add("once", "needs a key and a cause")
+	}
 	if r.Note != "" {
 		bad.Merge("note", checkText(r.Note, maxIntentBytes))
 	}
@@ -79,10 +85,13 @@ func (l *Ledger) Open(ctx context.Context, r Request) (Entry, error) {
 		entryID = "entry_" + hex.EncodeToString(sum[:12])
 	}
 	return l.change(ctx, entryID, func(e *Entry, now time.Time) error {
-		if e.ID == "" {
+		switch {
+		case e.ID == "":
 			*e = Entry{ID: entryID, SessionID: r.SessionID, Intent: r.Intent, Status: Open, Scope: r.Scope, Key: r.Key, CreatedAt: now}
-		} else if slices.Contains(e.Causes, r.Cause) {
+		case slices.Contains(e.Causes, r.Cause):
 			return nil
+		case r.Once:
+			return fmt.Errorf("the key was used for entry %s, with another request: %w", e.ID, store.ErrConflict)
 		}
 		if e.Status.Ended() {
 			e.setStatus(Open, now)
