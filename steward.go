@@ -20,6 +20,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
@@ -44,6 +45,7 @@ type Config struct {
 	Workspace Workspace          // Nil means no file tools, and that the guard is blind to links.
 	Tools     []tool.Tool        // Further tools.
 	Policy    *permission.Policy // The host's trusted rules; nil means none.
+	Courier   work.Courier       // Delivers the fires of schedules and routines; nil means that they are taken from Stores.
 
 	// The finer settings of each package. New fills in the stores, and whatever
 	// else of the fields of this struct they leave empty. Permission.Tools is a

@@ -67,6 +67,7 @@ func (s *Steward) newScheduler(cfg Config) (*scheduler.Scheduler, error) {
 		c.Handlers[task.JobKind] = s.Tasks.Handler()
 	}
 	maps.Copy(c.Handlers, cfg.Scheduler.Handlers)
+	c.Courier = or(c.Courier, cfg.Courier)
 	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
 	return scheduler.New(c)
 }
@@ -89,7 +90,7 @@ func (s *Steward) newWorkflows(cfg Config) (*workflow.Engine, error) {
 func (s *Steward) newRoutines(cfg Config) (*routine.Service, error) {
 	c := cfg.Routine
 	c.Stores, c.Guard, c.Tasks, c.Ledger = cfg.Stores.Routine, cmp.Or(c.Guard, s.Guard), cmp.Or(c.Tasks, s.runner(cfg)), cmp.Or(c.Ledger, s.Ledger)
-	c.Workflows = cmp.Or(c.Workflows, s.Workflows)
+	c.Workflows, c.Scheduler.Courier = cmp.Or(c.Workflows, s.Workflows), or(c.Scheduler.Courier, cfg.Courier)
 	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
 	return routine.New(c)
 }

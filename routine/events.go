@@ -117,7 +117,7 @@ func causeOf(f scheduler.Fire) (c cause) {
 }
 
 // listen makes a fire for each stored event that a routine wants, and reports
-// whether it made any. Fires are keyed by their event, so a crash or a second
+// whether it made any. Each carries its event's number, so a crash or a second
 // process doubles none.
 func (s *Service) listen(ctx context.Context) (fired bool, _ error) {
 	for _, w := range s.workspaces {
@@ -212,7 +212,10 @@ func (s *Service) fire(ctx context.Context, w *workspace, r Routine, e event.Eve
 	}
 	data, err := jsonx.Marshal(cause{e.Data, chain})
 	if err == nil {
-		_, err = s.scheduler.Trigger(ctx, scheduler.Trigger{ScheduleID: w.scheduleID(r.ID), Key: fmt.Sprint("event:", e.Seq), Data: data, Automatic: true})
+		_, err = s.scheduler.Trigger(ctx, scheduler.Trigger{ScheduleID: w.scheduleID(r.ID), Key: fmt.Sprint("event:", e.Seq), Sequence: e.Seq, Data: data, Automatic: true})
+	}
+	if errors.Is(err, store.ErrConflict) { // It has had this event already.
+		return nil
 	}
 	if _, bad := errors.AsType[*invalid.Error](err); bad || errors.Is(err, store.ErrNotFound) { // Neither will pass, and must not hold up later events.
 		s.cfg.Logger.ErrorContext(ctx, "event did not fire a routine", "routine", r.ID, "event", e.Type, "error", err)

@@ -18,6 +18,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -26,8 +27,11 @@ import (
 
 // Workspace is a directory whose .routines folder holds routines.
 type Workspace struct {
-	Dir string // Absolute. It identifies the workspace, and its routines work there.
+	Dir string // Absolute. Its routines work there.
 	FS  fs.FS  // Its files. One from an [os.Root] refuses the links that leave it.
+	// Name identifies it among those that share a database; empty means Dir.
+	// Processes that give one name must hold the same routines, and fire each once between them.
+	Name string
 }
 
 // Config configures a [Service]. A routine that needs what is left out fails
@@ -71,7 +75,7 @@ type Service struct {
 
 type workspace struct {
 	Workspace
-	key       string // Short, and unique to Dir.
+	key       string // Short, and unique to Name.
 	files     string // The fingerprint of the files at the last reload.
 	listeners []registration
 }
@@ -100,10 +104,10 @@ func New(cfg Config) (*Service, error) {
 	c.Stores, c.Handlers, c.Sink, c.Clock, c.Logger = cfg.Stores.Scheduler, map[string]scheduler.Handler{}, cfg.Sink, cfg.Clock, cfg.Logger
 	for i, given := range cfg.Workspaces {
 		given.Dir = filepath.Clean(given.Dir)
-		sum := sha256.Sum256([]byte(given.Dir))
+		sum := sha256.Sum256([]byte(cmp.Or(given.Name, given.Dir)))
 		w := &workspace{Workspace: given, key: fmt.Sprintf("%x", sum[:5])}
 		if _, twice := c.Handlers[w.kind()]; twice || w.FS == nil || !filepath.IsAbs(w.Dir) {
-			bad.Add(fmt.Sprintf("Workspaces[%d]", i), "needs an FS, and an absolute Dir of its own")
+			bad.Add(fmt.Sprintf("Workspaces[%d]", i), "needs an FS, an absolute Dir, and a Name or Dir of its own")
 		}
 		s.workspaces = append(s.workspaces, w)
 		c.Handlers[w.kind()] = scheduler.Handler{Resumes: true, Settle: s.settle, Run: func(ctx context.Context, a scheduler.Attempt) (json.RawMessage, error) {
@@ -140,6 +144,7 @@ func (s *Service) Run(ctx context.Context) error {
 			bell.Loop(ctx, s.cfg.Clock, s.cfg.Logger, poll, func(ctx context.Context) (time.Time, error) { return time.Time{}, pass(ctx) })
 		})
 	}
+	defer store.Watch(ctx, s.cfg.Stores.Events, s.published.Ring)()
 	defer loop(new(durable.Bell), s.cfg.Watch, s.reloadChanged)()
 	defer loop(&s.published, cmp.Or(s.cfg.Scheduler.Poll, 250*time.Millisecond), func(ctx context.Context) error {
 		_, err := s.listen(ctx)

@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
@@ -63,6 +64,9 @@ type Config struct {
 	// Handlers maps job kinds to their handlers. A scheduler advances and works
 	// only these kinds, and can manage schedules of any.
 	Handlers map[string]Handler
+	// Courier delivers fires to the schedulers that Run, in place of their taking
+	// them from the store. Nil means none. Schedulers with and without one may mix.
+	Courier work.Courier
 
 	Concurrency int           // Fires at work at once; zero means 10.
 	Lease       time.Duration // How soon a dead process's fires are taken over; zero means 30 s.
@@ -113,7 +117,7 @@ func New(cfg Config) (*Scheduler, error) {
 	s := &Scheduler{cfg: cfg, kinds: kinds}
 	s.keeper = &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}
 	s.worker = &durable.Worker{
-		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare,
+		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare, Courier: cfg.Courier,
 		Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cmp.Or(cfg.Drain, 10*time.Second),
 	}
 	s.saver = &saver{fires: cfg.Stores.Fires, worker: s.worker}
@@ -123,6 +127,7 @@ func New(cfg Config) (*Scheduler, error) {
 // Run advances schedules and works fires until ctx ends, drains, and returns
 // nil. Store errors are logged and tried again.
 func (s *Scheduler) Run(ctx context.Context) error {
+	defer store.Watch(ctx, s.cfg.Stores.Schedules, s.changed.Ring)()
 	defer durable.Background(ctx, func(ctx context.Context) {
 		s.changed.Loop(ctx, s.cfg.Clock, s.cfg.Logger, s.cfg.Poll, s.advance)
 	})()

@@ -26,7 +26,8 @@ type Stores struct {
 func WorkKind(jobKind string) string { return "fire:" + jobKind }
 
 // Store keeps schedules. One that cannot be decoded is returned with only its
-// ID, Version and Error set, so that it hides no other.
+// ID, Version and Error set, so that it hides no other. It may also be a
+// [store.Watcher], which tells when a schedule has been saved.
 type Store interface {
 	// Put stores each update whose schedule's Version is one more than the
 	// stored one, or 1 for a new id. It returns the ids of the others, of which
@@ -81,7 +82,8 @@ type FireStore interface {
 	// Add stores new fires, and returns them in order. For one whose schedule
 	// has a fire with the same non-empty Key, it returns that fire, and drops the
 	// events about the new one. It returns [store.ErrNotFound], and stores
-	// nothing, if a schedule is gone.
+	// nothing, if a schedule is gone, and [store.ErrConflict] if it has had a
+	// sequence number as high as the one in Sequences.
 	Add(ctx context.Context, b Batch) ([]Fire, error)
 
 	// Save stores each change whose lease is held, and returns the ids of the
@@ -100,9 +102,10 @@ type FireStore interface {
 
 // Batch is new fires, with the events about them.
 type Batch struct {
-	Fires  []Fire
-	Events []event.Event
-	Keep   map[string]Keep // By schedule, for those that get a fire which has ended already; as in a [Change].
+	Fires     []Fire
+	Events    []event.Event
+	Keep      map[string]Keep  // By schedule, for those that get a fire which has ended already; as in a [Change].
+	Sequences map[string]int64 // By schedule; see [Trigger.Sequence].
 }
 
 // Change is one step of a fire, made under its lease. It leaves the fields

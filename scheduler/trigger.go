@@ -22,6 +22,11 @@ type Trigger struct {
 	// Key makes the request idempotent, for as long as the schedule keeps the
 	// fire. It may not start with "@".
 	Key string
+	// Sequence, if not zero, must be above that of every earlier trigger of the
+	// schedule, or the request fails with [store.ErrConflict]. Processes that read
+	// one ordered source, such as the event log, then fire once between them,
+	// however soon the fire is forgotten. A batch may have one for each schedule.
+	Sequence int64
 	// Automatic treats the fire as one that fell due: it is skipped if the
 	// schedule is paused or its Overlap says so. Any other trigger runs, though
 	// after the fires before it unless they may overlap.
@@ -42,7 +47,13 @@ func (s *Scheduler) Trigger(ctx context.Context, t Trigger) (Fire, error) {
 func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire, error) {
 	var bad invalid.Error
 	var ids, automatic []string
+	sequences := map[string]int64{}
 	for _, t := range triggers {
+		if t.Sequence < 0 || t.Sequence > 0 && sequences[t.ScheduleID] > 0 {
+			bad.Add("sequence", "is negative, or the second for its schedule in this batch")
+		} else if t.Sequence > 0 {
+			sequences[t.ScheduleID] = t.Sequence
+		}
 		bad.Merge("data", checkPayload(t.Data))
 		bad.Merge("key", checkName(t.Key, false))
 		if strings.HasPrefix(t.Key, timedKeyPrefix) {
@@ -84,7 +95,7 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 		f.Triggered, f.Key, f.Data = true, t.Key, t.Data
 		fires[i] = f
 	}
-	if fires, err = s.cfg.Stores.Fires.Add(ctx, Batch{fires, events, keep}); err != nil {
+	if fires, err = s.cfg.Stores.Fires.Add(ctx, Batch{fires, events, keep, sequences}); err != nil {
 		return nil, err
 	}
 	s.worker.Bell.Ring()

@@ -11,9 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
 )
 
 const (
@@ -79,6 +80,8 @@ func (h *Handler) cursor(r *http.Request) (int64, error) {
 func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64, types map[string]bool) error {
 	var buf bytes.Buffer
 	fmt.Fprintf(&buf, "retry: 1000\nid: %d\n\n", after) // Even a client that sees no event has a cursor to come back with.
+	var grown durable.Bell
+	defer store.Watch(ctx, h.s.Events, grown.Ring)()
 	start := h.clock.Now()
 	for sent, caughtUp := start, false; h.clock.Now().Sub(start) < streamTerm; {
 		if buf.Len() == 0 && h.clock.Now().Sub(sent) >= streamHeartbeat {
@@ -91,7 +94,7 @@ func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64
 			sent = h.clock.Now()
 		}
 		if caughtUp {
-			_ = clock.Sleep(ctx, h.clock, streamPoll) // It fails only when ctx ends.
+			_ = grown.Wait(ctx, h.clock, streamPoll) // It fails only when ctx ends.
 		}
 		if err := ctx.Err(); err != nil {
 			return err

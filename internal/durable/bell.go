@@ -32,6 +32,17 @@ func (b *Bell) Ring() {
 	}
 }
 
+// Wait returns when the bell rings, after d, or with the cause when ctx ends.
+func (b *Bell) Wait(ctx context.Context, c clock.Clock, d time.Duration) error {
+	defer c.AfterFunc(d, b.Ring)()
+	select {
+	case <-b.C():
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 // Gather returns count once it has stopped growing while other goroutines ran.
 // Work ends in bursts, and a write that waits out the burst serves all of it,
 // with no timer to delay a lone item.
@@ -48,7 +59,7 @@ func Gather(count func() int) int {
 
 // Loop calls pass until ctx ends. In between it sleeps until the time that pass
 // returned, if any, or until the bell rings, but never longer than poll: timers
-// stand still while a machine sleeps, and other processes ring no bell. Errors
+// stand still while a machine sleeps, and other processes may ring no bell. Errors
 // are logged, and the pauses after them grow.
 func (b *Bell) Loop(ctx context.Context, c clock.Clock, log *slog.Logger, poll time.Duration, pass func(context.Context) (time.Time, error)) {
 	const maxPause = 10 * time.Second
@@ -70,11 +81,6 @@ func (b *Bell) Loop(ctx context.Context, c clock.Clock, log *slog.Logger, poll t
 			// Stores count in milliseconds, and may use a clock that lags ours.
 			sleep = min(poll, max(next.Sub(c.Now()), time.Millisecond))
 		}
-		stop := c.AfterFunc(sleep, b.Ring)
-		select {
-		case <-b.C():
-		case <-ctx.Done():
-		}
-		stop()
+		_ = b.Wait(ctx, c, sleep) // As above.
 	}
 }

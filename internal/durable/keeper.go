@@ -123,10 +123,13 @@ func (k *Keeper) renew(ctx context.Context, age time.Duration) error {
 		return nil
 	}
 
-	lost, err := k.Queue.Renew(ctx, leases, term)
+	// A server that has fallen silent must not keep us from noticing that the leases are over.
+	limited, cancel := context.WithTimeout(ctx, max(k.TTL, DefaultLease))
+	defer cancel()
+	lost, err := k.Queue.Renew(limited, leases, term)
 	if err != nil {
 		err = fmt.Errorf("renew leases: %w", err)
-		if ctx.Err() == nil && since >= k.TTL {
+		if ctx.Err() == nil && since+k.Clock.Now().Sub(term.Now) >= k.TTL {
 			lost = leases // Another process may have them by now.
 		}
 	}

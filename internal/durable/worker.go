@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
@@ -25,7 +26,8 @@ type Worker struct {
 	Concurrency int
 	Poll        time.Duration // The longest sleep, which bounds how late other processes' writes are seen.
 	Drain       time.Duration // How long jobs may go on once the worker is told to stop.
-	Bell        Bell          // Rung when a unit has become ready or a slot free.
+	Bell        Bell          // Rung when a unit has become ready.
+	Courier     work.Courier  // If set, Run claims only the units that it delivers.
 	// Prepare returns a job for each claim, in order. It takes them together
 	// so that their records can be read at once.
 	Prepare func(ctx context.Context, claims []work.Claim) ([]Job, error)
@@ -34,6 +36,7 @@ type Worker struct {
 	Sweep func(ctx context.Context) error
 
 	claiming sync.RWMutex
+	inbox    inbox
 
 	mu    sync.Mutex
 	slots map[work.Lease]bool // The jobs that count against Concurrency.
@@ -45,8 +48,13 @@ func (w *Worker) Run(ctx context.Context) {
 	if w.Sweep != nil {
 		defer Background(ctx, w.keepSweeping)()
 	}
+	defer store.Watch(ctx, w.Keeper.Queue, w.Bell.Ring)()
 	jobs := w.newGroup(ctx, func(err error) { w.Keeper.Logger.ErrorContext(ctx, "work failed", "error", err) })
 	defer jobs.wait()
+	if w.Courier != nil && len(w.Kinds) > 0 {
+		w.runDelivered(ctx, jobs)
+		return
+	}
 	w.Bell.Loop(ctx, w.Keeper.Clock, w.Keeper.Logger, w.Poll, func(ctx context.Context) (time.Time, error) {
 		// With no slot free, or the bell rung already, the next time is of no use.
 		if _, err := w.fill(ctx, jobs); err != nil || w.free() == 0 || len(w.Bell.C()) > 0 {
@@ -117,17 +125,23 @@ func (w *Worker) Vacate(lease work.Lease) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.slots, lease)
-	w.Bell.Ring()
+	if w.Courier != nil {
+		w.inbox.bell.Ring()
+	} else {
+		w.Bell.Ring()
+	}
 }
 
-func (w *Worker) claim(ctx context.Context) ([]work.Claim, error) {
+func (w *Worker) claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, error) {
 	w.claiming.RLock()
 	defer w.claiming.RUnlock()
-	free := Gather(w.free)
-	if free == 0 || len(w.Kinds) == 0 {
+	if req.Limit == 0 {
+		req.Limit = Gather(w.free)
+	}
+	if req.Limit == 0 || len(w.Kinds) == 0 {
 		return nil, nil
 	}
-	return w.Keeper.Claim(ctx, work.ClaimRequest{Kinds: w.Kinds, Limit: free})
+	return w.Keeper.Claim(ctx, req)
 }
 
 // AfterClaim waits for a claim that is under way. On a store with one writer,
@@ -139,10 +153,18 @@ func (w *Worker) AfterClaim() {
 
 // fill claims a unit for each free slot, and starts them.
 func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
-	claims, err := w.claim(ctx)
+	claims, err := w.claim(ctx, work.ClaimRequest{Kinds: w.Kinds})
 	if err != nil || len(claims) == 0 {
 		return 0, err
 	}
+	if err := w.start(g, claims, func(work.Claim) {}); err != nil {
+		return 0, err
+	}
+	return len(claims), nil
+}
+
+// start starts the jobs of claimed units, and has each call ended once it has let go of its unit.
+func (w *Worker) start(g *group, claims []work.Claim, ended func(work.Claim)) error {
 	// Prepare may wait for the store too, so the heartbeats start before it.
 	held, drops := make([]context.Context, len(claims)), make([]func(), len(claims))
 	for i, c := range claims {
@@ -160,7 +182,7 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 				break
 			}
 		}
-		return 0, fmt.Errorf("read claimed work: %w", err)
+		return fmt.Errorf("read claimed work: %w", err)
 	}
 	w.occupy(claims)
 	g.running.Add(int64(len(jobs)))
@@ -172,11 +194,12 @@ func (w *Worker) fill(ctx context.Context, g *group) (started int, err error) {
 			}
 			drops[i]()
 			w.Vacate(claims[i].Lease)
+			ended(claims[i])
 			g.running.Add(-1)
 			g.ended.Ring()
 		})
 	}
-	return len(jobs), nil
+	return nil
 }
 
 // group is the jobs that one Run or Tick has started.

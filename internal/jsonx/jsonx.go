@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"time"
+	"unicode/utf8"
 )
 
 // Marshal is [json.Marshal] without the escaping of <, > and &, so that raw
-// JSON inside v, such as a tool's input, comes back as it went in.
+// JSON inside v, such as a tool's input, comes back as it went in. Invalid
+// UTF-8 becomes U+FFFD there too, as it does in strings.
 func Marshal[T any](v T) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
@@ -16,7 +18,11 @@ func Marshal[T any](v T) ([]byte, error) {
 	if err := enc.Encode(v); err != nil {
 		return nil, err
 	}
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
+	text := bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
+	if !utf8.Valid(text) {
+		text = []byte(string(bytes.Runes(text)))
+	}
+	return text, nil
 }
 
 // Equal reports whether a and b would be stored alike.

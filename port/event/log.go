@@ -5,11 +5,14 @@ import (
 	"iter"
 	"time"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/store"
 )
 
 // Log is the stored sequence of events. Sequence numbers rise, are never used
 // again, and may have gaps. Once an event can be read, so can all before it.
+// A log may also be a [store.Watcher], which tells when it has grown.
 type Log interface {
 	// Append stores all of the events, in order, or none. Their Seq is ignored.
 	Append(ctx context.Context, events ...Event) error
@@ -35,7 +38,7 @@ type Query struct {
 type Follower struct {
 	Log   Log           // Required.
 	Clock clock.Clock   // Nil means the wall clock.
-	Poll  time.Duration // The pause after catching up; zero means 250 ms.
+	Poll  time.Duration // The longest pause after catching up; zero means 250 ms.
 }
 
 // Follow yields the events that q selects, stored by any process, until ctx
@@ -46,6 +49,8 @@ func (f Follower) Follow(ctx context.Context, q Query) iter.Seq2[Event, error] {
 		f.Poll = 250 * time.Millisecond
 	}
 	return func(yield func(Event, error) bool) {
+		var bell durable.Bell
+		defer store.Watch(ctx, f.Log, bell.Ring)()
 		for q := q; ; {
 			events, err := f.read(ctx, &q)
 			if ctx.Err() != nil || err != nil && !yield(Event{}, err) {
@@ -57,7 +62,7 @@ func (f Follower) Follow(ctx context.Context, q Query) iter.Seq2[Event, error] {
 				}
 				q.After = e.Seq
 			}
-			if len(events) == 0 && clock.Sleep(ctx, clock.OrSystem(f.Clock), f.Poll) != nil {
+			if len(events) == 0 && bell.Wait(ctx, clock.OrSystem(f.Clock), f.Poll) != nil {
 				return
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 )
 
 // Errors that stores return, wrapped with what they are about.
@@ -19,6 +20,29 @@ var (
 	// requires. Nothing was changed.
 	ErrConflict = errors.New("conflict")
 )
+
+// Watcher is a store that can tell of other processes' writes, so that they are
+// seen before the next poll. Each port says what counts as a change.
+type Watcher interface {
+	// Watch calls changed after each change, and whenever it may have missed
+	// one, until ctx ends. It returns at once if it cannot tell. changed must not block.
+	Watch(ctx context.Context, changed func())
+}
+
+// Watch has port call changed, if it is a [Watcher], until stop is called.
+func Watch[Port any](ctx context.Context, port Port, changed func()) (stop func()) {
+	w, ok := any(port).(Watcher)
+	if !ok {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	wg.Go(func() { w.Watch(ctx, changed) })
+	return func() {
+		cancel()
+		wg.Wait()
+	}
+}
 
 const (
 	defaultLimit = 50

@@ -55,7 +55,8 @@ type Wait struct {
 
 func (w *Wait) Error() string { return "waiting until " + w.Until.Format(time.RFC3339) }
 
-// Queue hands unfinished units to workers.
+// Queue hands unfinished units to workers. It may also be a store.Watcher, which
+// tells when a unit has become ready.
 type Queue interface {
 	// Claim leases ready units, those that have been ready longest first.
 	Claim(ctx context.Context, req ClaimRequest) ([]Claim, error)
@@ -73,16 +74,25 @@ type Queue interface {
 	Wake(ctx context.Context, unit string) error
 
 	// Next returns when the first unit of the given kinds is or will be ready,
-	// and false if there is none.
+	// and false if there is none. A store with a clock of its own leaves out
+	// those that are leased.
 	Next(ctx context.Context, kinds []string) (time.Time, bool, error)
+
+	// Offer returns ready units for a [Courier], those that have been ready
+	// longest first. It gives none of them again until it has been claimed or
+	// released, or the term is over. An offer keeps nobody from claiming.
+	Offer(ctx context.Context, req OfferRequest) ([]Offer, error)
 }
 
 // ClaimRequest says which units a worker wants.
 type ClaimRequest struct {
 	Kinds []string // The kinds that the worker handles.
 	Unit  string   // If set, only this unit, whatever its kind.
-	Limit int      // The most units to claim; zero means one.
-	Term  Term
+	// Offered, if set, means only these units. One that is parked and was offered
+	// counts as ready, since the clock of whoever offered it may be ahead.
+	Offered []string
+	Limit   int // The most units to claim; zero means one.
+	Term    Term
 }
 
 // Claim is a unit that a worker has just leased.

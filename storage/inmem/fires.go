@@ -20,7 +20,12 @@ func (s fires) Add(ctx context.Context, b scheduler.Batch) ([]scheduler.Fire, er
 		for _, f := range made {
 			if s.schedules.find(f.ScheduleID) == nil {
 				return nil, notFound("schedule", f.ScheduleID)
+			} else if n := b.Sequences[f.ScheduleID]; n != 0 && n <= s.sequences[f.ScheduleID] {
+				return nil, conflict("schedule", f.ScheduleID)
 			}
+		}
+		for _, f := range made {
+			s.sequences[f.ScheduleID] = max(s.sequences[f.ScheduleID], b.Sequences[f.ScheduleID])
 		}
 		for i, id := range s.addFires(made, b.Events) {
 			made[i] = s.shown(*s.fires.find(id))

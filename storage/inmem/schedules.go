@@ -2,6 +2,7 @@ package inmem
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,11 +15,12 @@ type schedulerState struct {
 	*db
 	schedules table[scheduler.Schedule]
 	postponed map[string]time.Time
+	sequences map[string]int64 // The highest that each schedule has had.
 	fires     table[scheduler.Fire]
 }
 
 func (d *db) schedulerStores() scheduler.Stores {
-	s := &schedulerState{db: d, postponed: map[string]time.Time{}}
+	s := &schedulerState{db: d, postponed: map[string]time.Time{}, sequences: map[string]int64{}}
 	return scheduler.Stores{Schedules: schedules{s}, Fires: fires{s}, Work: queue{d}}
 }
 
@@ -68,6 +70,7 @@ func (s schedules) Remove(ctx context.Context, ids []string, events []event.Even
 		if err != nil {
 			return err
 		}
+		maps.DeleteFunc(s.sequences, func(id string, _ int64) bool { return gone[id] })
 		s.schedules.remove(func(sc *scheduler.Schedule) bool { return gone[sc.ID] })
 		s.fires.remove(func(f *scheduler.Fire) bool {
 			if gone[f.ScheduleID] {

@@ -15,6 +15,7 @@ type unit struct {
 	readyAt       time.Time // The end of its lease if it is leased, and of its wait if it is parked.
 	token         int64
 	leased, woken bool
+	offeredUntil  time.Time
 }
 
 // longAgo is when a woken unit has been ready since.
@@ -22,7 +23,7 @@ var longAgo = time.UnixMilli(0).UTC()
 
 func (u *unit) lease(term work.Term) work.Lease {
 	u.token++
-	u.leased, u.woken, u.readyAt = true, false, term.Now.Add(term.TTL)
+	u.leased, u.woken, u.readyAt, u.offeredUntil = true, false, term.Now.Add(term.TTL), time.Time{}
 	return work.Lease{Unit: u.id, Token: u.token}
 }
 
@@ -57,7 +58,7 @@ func (d *db) release(id string, until time.Time) {
 	if u.woken || until.IsZero() {
 		until = longAgo
 	}
-	u.leased, u.woken, u.readyAt = false, false, until
+	u.leased, u.woken, u.readyAt, u.offeredUntil = false, false, until, time.Time{}
 }
 
 // wake makes a parked unit ready, and marks a leased one so that it does not park.
@@ -73,19 +74,46 @@ type queue struct{ *db }
 
 func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, error) {
 	return get(ctx, q.db, func() ([]work.Claim, error) {
-		var ready []*unit
-		for _, u := range q.work {
-			if (u.id == req.Unit || req.Unit == "" && slices.Contains(req.Kinds, u.kind)) && !u.readyAt.After(req.Term.Now) {
-				ready = append(ready, u)
-			}
-		}
-		slices.SortFunc(ready, func(a, b *unit) int { return cmp.Or(a.readyAt.Compare(b.readyAt), cmp.Compare(a.id, b.id)) })
 		var claims []work.Claim
-		for _, u := range ready[:min(len(ready), max(1, req.Limit))] {
+		for _, u := range q.first(max(1, req.Limit), func(u *unit) bool {
+			switch ready := !u.readyAt.After(req.Term.Now); {
+			case len(req.Offered) > 0:
+				return slices.Contains(req.Offered, u.id) && (ready || !u.leased && !u.offeredUntil.IsZero())
+			case req.Unit != "":
+				return ready && u.id == req.Unit
+			default:
+				return ready && slices.Contains(req.Kinds, u.kind)
+			}
+		}) {
 			lapsed := u.leased
 			claims = append(claims, work.Claim{Lease: u.lease(req.Term), Kind: u.kind, Lapsed: lapsed})
 		}
 		return claims, nil
+	})
+}
+
+// first returns up to n of the units that match, those that are ready soonest first.
+func (q queue) first(n int, match func(*unit) bool) []*unit {
+	var found []*unit
+	for _, u := range q.work {
+		if match(u) {
+			found = append(found, u)
+		}
+	}
+	slices.SortFunc(found, func(a, b *unit) int { return cmp.Or(a.readyAt.Compare(b.readyAt), cmp.Compare(a.id, b.id)) })
+	return found[:min(len(found), n)]
+}
+
+func (q queue) Offer(ctx context.Context, req work.OfferRequest) ([]work.Offer, error) {
+	return get(ctx, q.db, func() (offers []work.Offer, _ error) {
+		now := req.Term.Now
+		for _, u := range q.first(req.Window, func(u *unit) bool { return u.kind == req.Kind && !u.readyAt.After(now) }) {
+			if !u.offeredUntil.After(now) {
+				u.offeredUntil = now.Add(req.Term.TTL)
+				offers = append(offers, work.Offer{Unit: u.id, Kind: u.kind, Claims: u.token})
+			}
+		}
+		return offers, nil
 	})
 }
 

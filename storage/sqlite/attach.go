@@ -16,7 +16,7 @@ import (
 //	file:app.db?_journal_mode=WAL&_synchronous=FULL&_stmt_cache_size=128
 func Attach(ctx context.Context, host *sql.DB) (*DB, error) {
 	var file string
-	err := sqlstore.Retry(ctx, dialect, func() (err error) {
+	err := sqlstore.Retry(ctx, &dialect, func() (err error) {
 		file, err = checkSettings(ctx, host)
 		return err
 	})

@@ -27,18 +27,23 @@ var dialect = sqlstore.Dialect{
 	Bind:       sqlx.QUESTION,
 	BeginWrite: "BEGIN IMMEDIATE", // A deferred one fails, without waiting, when it must upgrade its lock.
 	BeginRead:  "BEGIN",
-	OneWriter:  true,
-	Local:      true,
 	// The text is matched because the driver has no error type without cgo, and a host may bring another driver.
 	Transient: func(err error) bool { return strings.Contains(err.Error(), "database is locked") },
 	Strings:   "SELECT value FROM json_each(?)",
-	Types: map[string]string{
-		"serial":     "INTEGER PRIMARY KEY",
-		"log_serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
-		"blob":       "BLOB",
-		"clustered":  "WITHOUT ROWID",
+	In:        "IN (SELECT value FROM json_each(?))",
+	Types: []string{
+		"{{serial}}", "INTEGER PRIMARY KEY",
+		"{{log_serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT",
+		"{{blob}}", "BLOB",
+		"{{clustered}}", "WITHOUT ROWID",
+		"{{server_tables}}", "",
 	},
+	Tables:  `SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'steward_*' ORDER BY name`,
+	LastSeq: "SELECT COALESCE(MAX(seq), 0) FROM sqlite_sequence WHERE name = 'steward_events'",
 }
+
+var errNoCgo = errors.New("SQLite needs cgo, and this program was built without it: " +
+	"install a C compiler and build with CGO_ENABLED=1, or use PostgreSQL (storage/postgres) or storage/inmem")
 
 // DB is a SQLite database with Steward's tables.
 type DB struct {
@@ -60,7 +65,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 func open(ctx context.Context, path string) (_ *DB, err error) {
 	switch {
 	case !haveCgo:
-		return nil, errors.New("SQLite needs cgo, and this program was built without it: install a C compiler and build with CGO_ENABLED=1, or use storage/inmem")
+		return nil, errNoCgo
 	case path == "" || path == ":memory:":
 		return nil, errors.New("a file is needed: for a store that keeps nothing, use storage/inmem")
 	}
@@ -92,7 +97,7 @@ func open(ctx context.Context, path string) (_ *DB, err error) {
 		handle.SetMaxOpenConns(pool.size)
 		handle.SetMaxIdleConns(pool.size)
 		// Turning WAL on fails at once, whatever the timeout, while another process does the same.
-		if err := sqlstore.Retry(ctx, dialect, func() error { return handle.PingContext(ctx) }); err != nil {
+		if err := sqlstore.Retry(ctx, &dialect, func() error { return handle.PingContext(ctx) }); err != nil {
 			return nil, err
 		}
 	}

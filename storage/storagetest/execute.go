@@ -44,6 +44,7 @@ func Execute(t *testing.T, open Open) {
 			s := e.Execute.Executions
 			old, err := s.Create(e.ctx, running("plan_1"), term(0))
 			e.NoError(err)
+			e.lapse(old)
 			claims, err := e.Execute.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{execute.WorkKind}, Term: term(time.Hour)})
 			e.NoError(err)
 			e.Len(claims, 1)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/scheduler"
 )
@@ -44,6 +45,25 @@ func fireCases() map[string]func(env) {
 			e.Empty(e.claimFires(24 * time.Hour))
 			e.Equal([]string{"f"}, e.fireIDs(scheduler.FireQuery{ScheduleID: "a", Statuses: []scheduler.Status{scheduler.Completed}}))
 			e.Equal([]string{"running"}, e.logged())
+		},
+		"a sequence number is taken once, though its fire is gone": func(e env) {
+			e.putSchedule("a", "job", 0)
+			add := func(id string, sequence int64) error {
+				_, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{
+					Fires: []scheduler.Fire{newFire("a", id, scheduler.Skipped)}, Events: []event.Event{note(id)},
+					Keep: map[string]scheduler.Keep{"a": {Failed: 1, Others: 1}}, Sequences: map[string]int64{"a": sequence},
+				})
+				return err
+			}
+			e.NoError(add("five", 5))
+			e.NoError(add("none", 0))
+			e.ErrorIs(add("again", 5), store.ErrConflict)
+			e.ErrorIs(add("four", 4), store.ErrConflict)
+			e.NoError(add("six", 6))
+			e.NoError(e.Scheduler.Schedules.Remove(e.ctx, []string{"a"}, nil))
+			e.putSchedule("a", "job", 0)
+			e.NoError(add("anew", 1))
+			e.Equal([]string{"five", "none", "six", "anew"}, e.logged())
 		},
 		"a key has one fire for each schedule": func(e env) {
 			e.putSchedule("a", "job", 0)
@@ -127,6 +147,7 @@ func fireCases() map[string]func(env) {
 			}
 			e.Equal([]string{"f5", "f4", "f2", "f0"}, e.fireIDs(scheduler.FireQuery{ScheduleID: "a"}))
 
+			e.lapse(claims[0].Lease)
 			unsettled := e.claimFires(time.Hour)
 			e.Len(unsettled, 1)
 			unsettled[0].Keep = scheduler.Keep{Failed: 1, Others: -1}

@@ -55,7 +55,7 @@ func memoryQueue(e env) {
 	e.memoryLease(chat.Unit(), 0)
 	e.say("3", time.Second)
 	e.NoError(e.Memory.Reductions.Queue(e.ctx, chat, epoch))
-	e.Equal(time.Minute, e.memoryDue(), "a lease is left alone")
+	e.Empty(e.claim(work.ClaimRequest{Unit: chat.Unit(), Term: term(59 * time.Second)}), "a lease is left alone")
 }
 
 func memoryReduction(e env) {
@@ -64,7 +64,8 @@ func memoryReduction(e env) {
 	e.ErrorIs(err, store.ErrNotFound)
 	episode := turn("s", "c", "e", "summary")
 	episode.Kind = memory.Episode
-	stale, lease := e.memoryLease(chat.Unit(), 0), e.memoryLease(chat.Unit(), time.Hour)
+	stale := e.lapse(e.memoryLease(chat.Unit(), 0))
+	lease := e.memoryLease(chat.Unit(), time.Hour)
 	apply := func(l work.Lease, turns ...memory.Item) error {
 		return e.Memory.Reductions.Apply(e.ctx, memory.Reduction{
 			Lease: l, Conversation: chat, Turns: turns, Batch: memory.Batch{Items: []memory.Item{episode}}, Next: epoch.Add(2 * time.Hour),

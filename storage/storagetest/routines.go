@@ -16,7 +16,9 @@ func Routines(t *testing.T, open Open) {
 		"a step is marked once, and only while its fire is queued": func(e env) {
 			e.putSchedule("a", "job", 0)
 			e.addFires(newFire("a", "f", scheduler.Pending))
-			stale, held := e.claimFires(0)[0], e.claimFires(time.Hour)[0]
+			stale := e.claimFires(0)[0]
+			e.lapse(stale.Lease)
+			held := e.claimFires(time.Hour)[0]
 			mark := func(step string, lease *work.Lease, want bool, wantErr error) {
 				first, err := e.Routine.Progress.Mark(e.ctx, routine.Mark{FireID: "f", Step: step, Lease: lease, Events: []event.Event{note(step)}})
 				e.ErrorIs(err, wantErr)

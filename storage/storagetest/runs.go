@@ -83,6 +83,7 @@ func runCases() map[string]func(env) {
 			e.NoError(e.Task.Runs.Save(e.ctx, inner))
 			e.NoError(e.Task.Runs.Save(e.ctx, outer), "the outer lease is still held")
 
+			e.lapse(outer.Lease)
 			claims := e.claimRuns(time.Hour)
 			e.Len(claims, 1)
 			inner.Messages, inner.Events = []llm.Message{llm.Assistant("late")}, []event.Event{note("late")}

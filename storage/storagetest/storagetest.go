@@ -21,7 +21,7 @@ import (
 // Open returns empty stores that last until the test ends.
 type Open func(t *testing.T) storage.Stores
 
-// All runs every suite.
+// All runs every suite, and cases that span them: odd text, and writers that race.
 func All(t *testing.T, open Open) {
 	t.Run("Events", func(t *testing.T) { Events(t, open) })
 	t.Run("Work", func(t *testing.T) { Work(t, open) })
@@ -34,6 +34,8 @@ func All(t *testing.T, open Open) {
 	t.Run("Execute", func(t *testing.T) { Execute(t, open) })
 	t.Run("Routines", func(t *testing.T) { Routines(t, open) })
 	t.Run("Workflow", func(t *testing.T) { Workflow(t, open) })
+	t.Run("Text", func(t *testing.T) { cases(t, open, textCases()) })
+	t.Run("Races", func(t *testing.T) { cases(t, open, raceCases()) })
 }
 
 // epoch is the time at which the suites' stories begin.

@@ -35,6 +35,7 @@ func Work(t *testing.T, open Open) {
 		"a lapsed lease passes on, and fences its holder off": func(e env) {
 			old := e.startRun("t", "r")
 			e.Empty(e.claimRuns(59 * time.Second))
+			e.lapse(old.Lease)
 			got := e.claimRuns(time.Minute)
 			e.Len(got, 1)
 			e.True(got[0].Lapsed)
@@ -58,10 +59,52 @@ func Work(t *testing.T, open Open) {
 		},
 		"renewing keeps a lease, even a lapsed one that nobody claimed": func(e env) {
 			c := e.startRun("t", "r")
-			lost, err := e.Work.Renew(e.ctx, []work.Lease{c.Lease}, term(time.Hour))
+			lost, err := e.Work.Renew(e.ctx, []work.Lease{e.lapse(c.Lease)}, term(time.Hour))
 			e.NoError(err)
 			e.Empty(lost)
 			e.Empty(e.claimRuns(time.Hour + 59*time.Second))
+		},
+		"a lease lasts its term, by whichever clock the store goes": func(e env) {
+			const ttl = 50 * time.Millisecond
+			c, start := e.startRun("t", "r"), time.Now()
+			_, err := e.Work.Renew(e.ctx, []work.Lease{c.Lease}, work.Term{Now: start, TTL: ttl})
+			e.NoError(err)
+			for len(e.claim(work.ClaimRequest{Unit: "r", Term: work.Term{Now: time.Now(), TTL: ttl}})) == 0 {
+				e.Less(time.Since(start), time.Minute, "it never lapsed")
+				time.Sleep(ttl / 10)
+			}
+			e.Greater(time.Since(start), ttl-2*time.Millisecond)
+		},
+		"a ready unit is offered once, until it is ready anew or the offer runs out": func(e env) {
+			e.putTask("t")
+			for i, id := range []string{"c", "a", "b"} {
+				_, _, err := e.Task.Runs.Create(e.ctx, newRun("t", id, task.Pending), term(time.Duration(i)*time.Second))
+				e.NoError(err)
+			}
+			offer := func(window int, at work.Term) (units []string) {
+				offers, err := e.Work.Offer(e.ctx, work.OfferRequest{Kind: task.WorkKind, Window: window, Term: at})
+				e.NoError(err)
+				for _, o := range offers {
+					e.Equal(task.WorkKind, o.Kind)
+					units = append(units, fmt.Sprint(o.Unit, o.Claims))
+				}
+				return units
+			}
+			now := term(5 * time.Second)
+			e.Empty(offer(9, term(-time.Second)))
+			e.Equal([]string{"c0"}, offer(1, work.Term{Now: now.Now, TTL: -time.Second}))
+			e.Equal([]string{"c0", "a0"}, offer(2, now))
+			e.Empty(offer(2, now), "the window is full")
+
+			got := e.claim(work.ClaimRequest{Offered: []string{"a", "b", "gone"}, Limit: 9, Term: term(0)})
+			e.Len(got, 1, "only what was offered is ready before its time")
+			e.Empty(e.claim(work.ClaimRequest{Offered: []string{"a"}, Term: now}))
+			e.Equal([]string{"b0"}, offer(2, now))
+			e.lapse(got[0].Lease)
+			e.Equal([]string{"a1"}, offer(9, now))
+			e.NoError(e.Work.Release(e.ctx, got[0].Lease, epoch))
+			e.Equal([]string{"a1"}, offer(9, now))
+			e.Len(e.claimRuns(5*time.Second), 3, "an offer is no lease")
 		},
 		"a parked unit is ready at its time": func(e env) {
 			c := e.startRun("t", "r")
@@ -122,6 +165,14 @@ func Work(t *testing.T, open Open) {
 			}
 		},
 	})
+}
+
+// lapse ends a lease's term. Letting time pass would not, in a store with a clock of its own.
+func (e env) lapse(l work.Lease) work.Lease {
+	lost, err := e.Work.Renew(e.ctx, []work.Lease{l}, work.Term{Now: epoch, TTL: -time.Second})
+	e.NoError(err)
+	e.Empty(lost)
+	return l
 }
 
 func (e env) claim(req work.ClaimRequest) []work.Claim {

@@ -70,6 +70,7 @@ func Workflow(t *testing.T, open Open) {
 		},
 		"a lost lease writes nothing": func(e env) {
 			c := e.startWorkflow("r", work.Lease{})
+			e.lapse(c.Lease)
 			e.Len(e.claimWorkflows(time.Hour), 1)
 			e.ErrorIs(e.Workflow.Journal.Record(e.ctx, c.Lease, "r", workflow.Step{Key: "a"}), work.ErrLeaseLost)
 			e.ErrorIs(e.Workflow.Runs.Save(e.ctx, failedWorkflow(c)), work.ErrLeaseLost)

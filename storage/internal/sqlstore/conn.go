@@ -24,18 +24,28 @@ type runner interface {
 // conn runs the statements of one store method.
 type conn struct {
 	*Dialect
-	ctx    context.Context
-	runner runner
+	ctx     context.Context
+	runner  runner
+	retries bool // Whether it is in no transaction, and tries a query again that lost its connection.
+}
+
+// query calls run with a statement and its arguments as the driver takes them.
+func (c conn) query(query string, args []any, run func(query string, args []any) error) error {
+	query, args = sqlx.Rebind(c.Bind, query), c.bind(args)
+	if c.retries {
+		return Retry(c.ctx, c.Dialect, func() error { return run(query, args) })
+	}
+	return run(query, args)
 }
 
 func (c conn) exec(query string, args ...any) error {
-	_, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), args...)
+	_, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), c.bind(args)...)
 	return err
 }
 
 // count is exec that returns how many rows it affected.
 func (c conn) count(query string, args ...any) (int, error) {
-	res, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), args...)
+	res, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), c.bind(args)...)
 	if err != nil {
 		return 0, err
 	}
@@ -45,8 +55,8 @@ func (c conn) count(query string, args ...any) (int, error) {
 
 // get scans one row into a value or a struct with db tags, or returns [store.ErrNotFound].
 func (c conn) get(dest any, query string, args ...any) error {
-	err := sqlx.GetContext(c.ctx, c.runner, dest, sqlx.Rebind(c.Bind, query), args...)
-	if errors.Is(err, sql.ErrNoRows) {
+	err := c.query(query, args, func(query string, args []any) error { return sqlx.GetContext(c.ctx, c.runner, dest, query, args...) })
+	if restore(dest); errors.Is(err, sql.ErrNoRows) {
 		return store.ErrNotFound
 	}
 	return err
@@ -54,18 +64,23 @@ func (c conn) get(dest any, query string, args ...any) error {
 
 // list scans every row into a slice.
 func (c conn) list(dest any, query string, args ...any) error {
-	return sqlx.SelectContext(c.ctx, c.runner, dest, sqlx.Rebind(c.Bind, query), args...)
+	defer restore(dest)
+	return c.query(query, args, func(query string, args []any) error { return sqlx.SelectContext(c.ctx, c.runner, dest, query, args...) })
 }
 
 // each calls scan for every row, for paths where reflection costs too much.
-func (c conn) each(scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := c.runner.QueryContext(c.ctx, sqlx.Rebind(c.Bind, query), args...)
+func (c conn) each(scan func(row) error, query string, args ...any) error {
+	var rows *sql.Rows
+	err := c.query(query, args, func(query string, args []any) (err error) {
+		rows, err = c.runner.QueryContext(c.ctx, query, args...) //nolint:rowserrcheck,sqlclosecheck // Both are done below.
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := scan(rows); err != nil {
+		if err := scan(row{rows}); err != nil {
 			return err
 		}
 	}
@@ -76,13 +91,13 @@ func (c conn) each(scan func(*sql.Rows) error, query string, args ...any) error 
 // statement up to VALUES, and tail what follows the rows. Batches come in
 // powers of two, so that the statements stay few enough to be cached.
 func (c conn) insert(into string, columns int, values []any, tail string) error {
-	row := "(" + strings.Repeat(",?", columns)[1:] + ")"
+	tuple := "(" + strings.Repeat(",?", columns)[1:] + ")"
 	for n := 64; len(values) > 0; {
 		if n*columns > len(values) {
 			n /= 2
 			continue
 		}
-		if err := c.exec(into+" VALUES "+strings.Repeat(","+row, n)[1:]+" "+tail, values[:n*columns]...); err != nil {
+		if err := c.exec(into+" VALUES "+strings.Repeat(","+tuple, n)[1:]+" "+tail, values[:n*columns]...); err != nil {
 			return err
 		}
 		values = values[n*columns:]
@@ -117,16 +132,8 @@ func insertRuns[T any](c conn, table string, items []T, name func(T) string, ali
 	return nil
 }
 
-// in returns a condition that column is among the strings bound with [stringList].
-func (c conn) in(column string) string { return column + " IN (" + c.Strings + ")" }
-
-func stringList[S ~string](values []S) string {
-	if len(values) == 0 {
-		return "[]"
-	}
-	list, _ := json.Marshal(values) // Strings always encode.
-	return string(list)
-}
+// in returns a condition that column is among a list: [numbers], or what [stringList] gives.
+func (c conn) in(column string) string { return column + " " + c.In }
 
 // where collects the conditions of a query.
 type where struct {
@@ -178,7 +185,7 @@ func one[T any](c conn, query string, args ...any) (T, error) {
 // many decodes every body that a query selects.
 func many[T any](c conn, query string, args ...any) ([]T, error) {
 	items := []T{}
-	err := c.each(func(rows *sql.Rows) error {
+	err := c.each(func(rows row) error {
 		var body sql.RawBytes
 		if err := rows.Scan(&body); err != nil {
 			return err
@@ -192,7 +199,7 @@ func many[T any](c conn, query string, args ...any) ([]T, error) {
 
 // page lists the bodies of a table that has the columns seq and body, newest first.
 func page[T any](c conn, table string, w where, p store.Paging) (store.Page[T], error) {
-	return pageOf(c, "SELECT seq, body FROM "+table, w, p, func(rows *sql.Rows) (item T, seq int64, err error) {
+	return pageOf(c, "SELECT seq, body FROM "+table, w, p, func(rows row) (item T, seq int64, err error) {
 		var body sql.RawBytes
 		if err = rows.Scan(&seq, &body); err == nil {
 			item, err = decode[T](body)
@@ -202,7 +209,7 @@ func page[T any](c conn, table string, w where, p store.Paging) (store.Page[T], 
 }
 
 // scanner reads a record from a row, with its seq.
-type scanner[T any] func(*sql.Rows) (item T, seq int64, err error)
+type scanner[T any] func(row) (item T, seq int64, err error)
 
 // pageOf is page for records that need more columns. query has no WHERE.
 func pageOf[T any](c conn, query string, w where, p store.Paging, scan scanner[T]) (store.Page[T], error) {
@@ -213,7 +220,7 @@ func pageOf[T any](c conn, query string, w where, p store.Paging, scan scanner[T
 	w.add("seq < ?", before)
 	out := store.Page[T]{Items: []T{}}
 	var seq int64
-	err = c.each(func(rows *sql.Rows) error {
+	err = c.each(func(rows row) error {
 		if len(out.Items) == p.Size() {
 			out.Next = cursor.After(seq)
 			return nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/steward/steward/internal/backoff"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/scheduler"
@@ -23,52 +24,27 @@ import (
 	"github.com/steward/steward/task"
 )
 
-// Dialect is how one database differs from the others.
-type Dialect struct {
-	Bind int // The sqlx style of placeholders; statements are written with "?".
-
-	BeginWrite string // Starts a transaction that will write.
-	BeginRead  string // Starts one that reads a single snapshot.
-	// OneWriter says that the database admits one writer at a time, so that a
-	// process does better to queue its own than to let them poll for the lock.
-	OneWriter bool
-	// Local says that statements wait for no network and are quick. They then
-	// run without the caller's context, whose watching costs a goroutine a row.
-	Local bool
-	// Transient reports whether a transaction that failed with err was rolled
-	// back for want of a lock, and so can be tried again.
-	Transient func(err error) bool
-
-	// Strings is a subquery that yields, in order and in a column named value,
-	// the strings of the JSON list bound to its one "?".
-	Strings string
-	// ForUpdate ends a SELECT whose rows must stay as they are until the
-	// commit, and SkipLocked one that passes over rows held so by others.
-	ForUpdate, SkipLocked string
-
-	// Types replaces the {{names}} in migrations: serial (a rising primary
-	// key), log_serial (one that is never used again), blob, and clustered (the
-	// suffix of a table of small rows that is kept in the order of its key).
-	Types map[string]string
-}
-
-// lockTimeout is how long a write waits for other processes to let go.
-const lockTimeout = 30 * time.Second
+// patience is how long a call waits for other processes to let go, or for a server to come back.
+const patience = 30 * time.Second
 
 // DB is a database in which the stores keep their tables.
 type DB struct {
 	writers, readers *sqlx.DB
 	dialect          Dialect
-	turn             chan struct{} // Held by this process's writer, if there can be only one.
+	// turn is held by this process's writer where there can be only one: it does
+	// better to queue its own than to let them poll for the lock.
+	turn     chan struct{}
+	receipts receipts
 }
 
 // Open brings the tables up to date. The two pools may be the same, and stay the caller's to close.
 func Open(ctx context.Context, writers, readers *sql.DB, d Dialect) (*DB, error) {
-	db := &DB{writers: sqlx.NewDb(writers, ""), readers: sqlx.NewDb(readers, ""), dialect: d}
-	if d.OneWriter {
-		db.turn = make(chan struct{}, 1)
+	db := &DB{writers: sqlx.NewDb(writers, ""), readers: sqlx.NewDb(readers, ""), dialect: d, turn: make(chan struct{}, 1)}
+	err := db.migrate(ctx, migrationFiles)
+	if err == nil && d.remote() {
+		err = db.dropOldReceipts(ctx)
 	}
-	return db, db.migrate(ctx, migrationFiles)
+	return db, err
 }
 
 // Stores returns every port.
@@ -90,29 +66,41 @@ func (db *DB) Stores() storage.Stores {
 }
 
 // update runs f in a writing transaction, and commits if it returns nil. After
-// a clash over locks f runs again, so it must set its results afresh.
+// a clash over locks or a lost connection f runs again, so it must set its
+// results afresh. It takes effect once.
 func (db *DB) update(ctx context.Context, f func(conn) error) error {
-	if db.turn != nil {
-		select {
-		case db.turn <- struct{}{}:
-			defer func() { <-db.turn }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if db.dialect.remote() {
+		return db.updateOnce(ctx, f)
 	}
-	return Retry(ctx, db.dialect, func() error { return db.transact(ctx, db.writers, db.dialect.BeginWrite, f) })
+	select {
+	case db.turn <- struct{}{}:
+		defer func() { <-db.turn }()
+		return db.write(ctx, f)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// write is update for an f that may take effect twice.
+func (db *DB) write(ctx context.Context, f func(conn) error) error {
+	return Retry(ctx, &db.dialect, func() error { return db.transact(ctx, db.writers, db.dialect.BeginWrite, f) })
 }
 
 // view runs f on one snapshot. A single statement needs only [DB.reader].
 func (db *DB) view(ctx context.Context, f func(conn) error) error {
-	return Retry(ctx, db.dialect, func() error { return db.transact(ctx, db.readers, db.dialect.BeginRead, f) })
+	return Retry(ctx, &db.dialect, func() error { return db.transact(ctx, db.readers, db.dialect.BeginRead, f) })
 }
 
 // reader runs single statements that read.
-func (db *DB) reader(ctx context.Context) conn { return db.conn(ctx, db.readers) }
+func (db *DB) reader(ctx context.Context) conn {
+	c := db.conn(ctx, db.readers)
+	c.retries = db.dialect.remote()
+	return c
+}
 
 func (db *DB) conn(ctx context.Context, r runner) conn {
-	if db.dialect.Local && ctx.Err() == nil {
+	// Local statements are quick, and watching a context costs a goroutine a row.
+	if !db.dialect.remote() && ctx.Err() == nil {
 		ctx = context.WithoutCancel(ctx)
 	}
 	return conn{ctx: ctx, runner: r, Dialect: &db.dialect}
@@ -128,6 +116,9 @@ func (db *DB) transact(ctx context.Context, pool *sqlx.DB, begin string, f func(
 	defer held.Close()
 	c := db.conn(ctx, held)
 	if err := c.exec(begin); err != nil {
+		if db.dialect.remote() { // The server may have begun all the same.
+			discard(held)
+		}
 		return err
 	}
 	committed := false
@@ -135,31 +126,55 @@ func (db *DB) transact(ctx context.Context, pool *sqlx.DB, begin string, f func(
 		if committed {
 			return
 		}
-		if _, err := held.ExecContext(context.WithoutCancel(ctx), "ROLLBACK"); err != nil {
-			// The transaction may still be open, so the connection must not be used again.
-			_ = held.Raw(func(any) error { return driver.ErrBadConn })
+		if db.end(ctx, held, "ROLLBACK") != nil {
+			discard(held)
 		}
 	}()
 	if err := f(c); err != nil {
 		return err
 	}
-	_, err = held.ExecContext(context.WithoutCancel(ctx), "COMMIT")
+	err = db.end(ctx, held, "COMMIT")
 	committed = err == nil
 	return err
 }
 
-// Retry calls f until it returns something other than a transient error, or
-// the lock timeout has passed.
-func Retry(ctx context.Context, d Dialect, f func() error) error {
-	for start := time.Now(); ; {
+// end ends a transaction even if ctx has ended, but does not wait for ever on a silent server.
+func (db *DB) end(ctx context.Context, held *sqlx.Conn, how string) error {
+	ctx = context.WithoutCancel(ctx)
+	if db.dialect.remote() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience/2)
+		defer cancel()
+	}
+	_, err := held.ExecContext(ctx, how)
+	return err
+}
+
+// discard keeps a connection whose transaction may still be open from being used again.
+func discard(held *sqlx.Conn) {
+	_ = held.Raw(func(any) error { return driver.ErrBadConn }) // That error is the request.
+}
+
+// Retry calls f until it returns something other than a transient error or a
+// lost connection, or until patience has run out.
+func Retry(ctx context.Context, d *Dialect, f func() error) error {
+	reconnect := backoff.Policy{Kind: backoff.Exponential, Initial: 5 * time.Millisecond, Max: 500 * time.Millisecond}
+	for start, losses := time.Now(), 0; ; {
 		err := f()
-		if err == nil || !d.Transient(err) {
+		lost := err != nil && d.remote() && d.Lost(err)
+		if err == nil || !lost && !d.Transient(err) {
 			return err
 		}
-		if time.Since(start) > lockTimeout {
-			return fmt.Errorf("another process has held the database for over %v: %w", lockTimeout, err)
-		}
 		pause := time.Millisecond + rand.N(4*time.Millisecond) //nolint:gosec // Jitter needs no secrecy.
+		switch late := time.Since(start) > patience; {
+		case late && lost:
+			return fmt.Errorf("the database has been out of reach for over %v: %w", patience, err)
+		case late:
+			return fmt.Errorf("another process has held the database for over %v: %w", patience, err)
+		case lost:
+			losses++
+			pause += reconnect.Delay(losses)
+		}
 		if cause := clock.Sleep(ctx, clock.System{}, pause); cause != nil {
 			return fmt.Errorf("%w: %w", err, cause)
 		}

@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -13,7 +12,20 @@ import (
 type eventLog struct{ db *DB }
 
 // appendEvents stores events in the transaction of the change that they tell of.
+//
+// It is the last that a transaction does. Its lock is held from the numbering to
+// the commit, so events become visible in the order of their numbers, and a
+// reader's cursor never passes one that has yet to commit.
 func (c conn) appendEvents(events ...event.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	if err := c.notify(topicEvents); err != nil {
+		return err
+	}
+	if err := c.lock(topicEvents); err != nil {
+		return err
+	}
 	return insertRuns(c, "steward_events (subject, type, at_ns, data)", events,
 		func(e event.Event) string { return e.Subject },
 		func(a, b event.Event) bool {
@@ -34,15 +46,15 @@ func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error
 		w.add(c.in("type"), stringList(q.Types))
 	}
 	events := []event.Event{}
-	err := c.each(func(rows *sql.Rows) error {
+	err := c.each(func(rows row) error {
 		var e event.Event
 		var at int64
-		var data []byte
+		var data string
 		if err := rows.Scan(&e.Seq, &e.Type, &e.Subject, &at, &data); err != nil {
 			return err
 		}
 		if e.Time = time.Unix(0, at).UTC(); len(data) > 0 {
-			e.Data = data
+			e.Data = []byte(data)
 		}
 		events = append(events, e)
 		return nil
@@ -63,3 +75,5 @@ func (l eventLog) Prune(ctx context.Context, before time.Time) (n int, err error
 	})
 	return n, err
 }
+
+func (l eventLog) Watch(ctx context.Context, changed func()) { l.db.watch(ctx, topicEvents, changed) }

@@ -16,7 +16,7 @@ func (db *DB) executeStores() execute.Stores {
 type executions struct{ db *DB }
 
 func (s executions) Latest(ctx context.Context, key string) (execute.Execution, error) {
-	e, err := one[execute.Execution](s.db.reader(ctx), "SELECT body FROM steward_executions WHERE plan_key = ?", key)
+	e, err := one[execute.Execution](s.db.reader(ctx), "SELECT body FROM steward_executions WHERE plan_key = ?", indexKey(key))
 	return e, about(err, "execution", key)
 }
 
@@ -28,7 +28,7 @@ func (s executions) Create(ctx context.Context, e execute.Execution, term work.T
 	err = s.db.update(ctx, func(c conn) error {
 		n, err := c.count(`INSERT INTO steward_executions (plan_key, id, status, body) VALUES (?, ?, ?, ?)
 			ON CONFLICT (plan_key) DO UPDATE SET id = excluded.id, status = excluded.status, body = excluded.body
-			WHERE steward_executions.status <> ?`, e.Key, e.ID, e.Status, body, execute.Running)
+			WHERE steward_executions.status <> ?`, indexKey(e.Key), e.ID, e.Status, body, execute.Running)
 		if err != nil {
 			return err
 		} else if n == 0 {
@@ -55,7 +55,7 @@ func (s executions) Save(ctx context.Context, lease work.Lease, e execute.Execut
 		if err := hold(lease); err != nil {
 			return err
 		}
-		if err := orLost(c.count("UPDATE steward_executions SET status = ?, body = ? WHERE plan_key = ? AND id = ?", e.Status, body, e.Key, lease.Unit)); err != nil {
+		if err := orLost(c.count("UPDATE steward_executions SET status = ?, body = ? WHERE plan_key = ? AND id = ?", e.Status, body, indexKey(e.Key), lease.Unit)); err != nil {
 			return err
 		}
 		return c.appendEvents(events...)

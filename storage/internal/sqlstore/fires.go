@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"maps"
 	"slices"
@@ -16,7 +15,7 @@ type fires struct{ db *DB }
 
 // firstFire returns the first fire that a condition selects, or [store.ErrNotFound].
 func (c conn) firstFire(condition string, args ...any) (f scheduler.Fire, err error) {
-	err = c.each(func(rows *sql.Rows) error {
+	err = c.each(func(rows row) error {
 		f, _, err = fireScanner()(rows)
 		return err
 	}, selectFires+" WHERE "+condition+" LIMIT 1", args...)
@@ -33,19 +32,30 @@ func (s fires) Add(ctx context.Context, b scheduler.Batch) (stored []scheduler.F
 	}
 	err = s.db.update(ctx, func(c conn) error {
 		for _, id := range slices.Sorted(maps.Keys(scheduleIDs)) {
-			if err := c.get(new(int), "SELECT 1 FROM steward_schedules WHERE id = ? "+c.ForUpdate, id); err != nil {
+			if err := c.admitSequence(id, b.Sequences[id]); err != nil {
 				return about(err, "schedule", id)
 			}
 		}
-		if stored, err = c.addFires(b.Fires, b.Events); err != nil {
-			return err
-		}
-		return c.pruneFires(b.Keep)
+		stored, err = c.addFires(b)
+		return err
 	})
 	return stored, err
 }
 
-func (c conn) addFires(made []scheduler.Fire, events []event.Event) ([]scheduler.Fire, error) {
+// admitSequence locks a schedule, and records the sequence number of its new fires if they have one.
+func (c conn) admitSequence(scheduleID string, sequence int64) error {
+	var last int64
+	if err := c.get(&last, "SELECT last_sequence FROM steward_schedules WHERE id = ? "+c.ForUpdate, scheduleID); err != nil || sequence == 0 {
+		return err
+	} else if sequence <= last {
+		return store.ErrConflict
+	}
+	return c.exec("UPDATE steward_schedules SET last_sequence = ? WHERE id = ?", sequence, scheduleID)
+}
+
+// addFires stores fires whose schedules are locked.
+func (c conn) addFires(b scheduler.Batch) ([]scheduler.Fire, error) {
+	made := b.Fires
 	type key struct{ schedule, key string }
 	stored, byKey := slices.Clone(made), map[key]scheduler.Fire{}
 	dropped, queued := map[string]bool{}, map[string]bool{}
@@ -90,12 +100,21 @@ func (c conn) addFires(made []scheduler.Fire, events []event.Event) ([]scheduler
 			stored[i].Status = scheduler.Pending
 		}
 	}
-	return stored, c.appendEvents(slices.DeleteFunc(slices.Clone(events), func(e event.Event) bool { return dropped[e.Subject] })...)
+	if err := c.pruneFires(b.Keep); err != nil {
+		return nil, err
+	}
+	return stored, c.appendEvents(slices.DeleteFunc(slices.Clone(b.Events), func(e event.Event) bool { return dropped[e.Subject] })...)
 }
 
 func fireID(f *scheduler.Fire) string { return f.ID }
 
 func (c conn) enqueueFires(fires ...*scheduler.Fire) error {
+	if len(fires) == 0 {
+		return nil
+	}
+	if err := c.notify(topicWork); err != nil {
+		return err
+	}
 	return insertRuns(c, "steward_work (unit, kind, ready_at)", fires, fireID,
 		func(a, b *scheduler.Fire) bool { return a.Job.Kind == b.Job.Kind && a.ReadyAt.Equal(b.ReadyAt) },
 		func(f *scheduler.Fire) ([]any, error) {
@@ -103,7 +122,7 @@ func (c conn) enqueueFires(fires ...*scheduler.Fire) error {
 		})
 }
 
-// admit makes the oldest queued fire of each schedule pending, if none is open,
+// admit makes the oldest queued fire of each locked schedule pending, if none is open,
 // and returns the ids of those fires.
 func (c conn) admit(scheduleIDs []string) (map[string]bool, error) {
 	admitted := map[string]bool{}
@@ -134,7 +153,7 @@ func (c conn) admit(scheduleIDs []string) (map[string]bool, error) {
 func (s fires) Get(ctx context.Context, ids []string) (map[string]scheduler.Fire, error) {
 	c, found := s.db.reader(ctx), make(map[string]scheduler.Fire, len(ids))
 	scan := fireScanner()
-	return found, c.each(func(rows *sql.Rows) error {
+	return found, c.each(func(rows row) error {
 		f, _, err := scan(rows)
 		found[f.ID] = f
 		return err
@@ -155,7 +174,7 @@ func (s fires) List(ctx context.Context, q scheduler.FireQuery) (store.Page[sche
 
 func (s fires) Unfinished(ctx context.Context, scheduleIDs []string) (map[string]int, error) {
 	c, counts := s.db.reader(ctx), map[string]int{}
-	return counts, c.each(func(rows *sql.Rows) error {
+	return counts, c.each(func(rows row) error {
 		var id string
 		var n int
 		err := rows.Scan(&id, &n)

@@ -102,7 +102,7 @@ func fireScanner() scanner[scheduler.Fire] {
 		states            lastDecoded[fireState]
 	)
 	dest := []any{&seq, &id, &scheduleID, &key, &status, &claimed, &rawBody, &rawState}
-	return func(rows *sql.Rows) (scheduler.Fire, int64, error) {
+	return func(rows row) (scheduler.Fire, int64, error) {
 		if err := rows.Scan(dest...); err != nil {
 			return scheduler.Fire{}, 0, err
 		}

@@ -14,10 +14,17 @@ import (
 // batch as it can in one statement.
 func (s fires) Save(ctx context.Context, changes []scheduler.Change) (lost []string, err error) {
 	leases := make([]work.Lease, len(changes))
+	ending := map[string]bool{}
 	for i := range changes {
-		leases[i] = changes[i].Lease
+		if leases[i] = changes[i].Lease; changes[i].Fire.Status.Ended() {
+			ending[changes[i].Fire.ScheduleID] = true
+		}
 	}
 	err = s.db.update(ctx, func(c conn) error {
+		// Otherwise a fire that is queued just as the one ahead of it ends would never be admitted.
+		if err := c.lockSchedules(slices.Collect(maps.Keys(ending))); err != nil {
+			return err
+		}
 		lostLeases, err := c.lostAmong(leases)
 		if err != nil {
 			return err

@@ -16,6 +16,9 @@ type ledgerEntries struct{ db *DB }
 // rewrite reads the record with an id, or takes a zero one, and has edit change
 // it. If edit returns events, put stores the record's new body beside them.
 func rewrite[T any](c conn, table, id string, edit func(*T) ([]event.Event, error), put func(v T, body string) error) (T, error) {
+	if err := c.lock(table + "/" + id); err != nil { // There may be no row to lock yet.
+		return *new(T), err
+	}
 	v, err := one[T](c, "SELECT body FROM "+table+" WHERE id = ? "+c.ForUpdate, id)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return v, err
@@ -57,7 +60,7 @@ func (s ledgerEntries) List(ctx context.Context, f ledger.Filter) (found ledger.
 	if len(f.Statuses) > 0 {
 		w.add(c.in("status"), stringList(f.Statuses))
 	}
-	err = c.each(func(rows *sql.Rows) error {
+	err = c.each(func(rows row) error {
 		var id string
 		var body sql.RawBytes
 		if err := rows.Scan(&id, &body); err != nil {

@@ -38,7 +38,7 @@ func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 		w.add("seq > ?", after)
 	}
 	var seq int64
-	err := s.db.reader(ctx).each(func(rows *sql.Rows) error {
+	err := s.db.reader(ctx).each(func(rows row) error {
 		if len(out.Items) == p.Size() {
 			out.Next = cursor.After(seq)
 			return nil
@@ -60,7 +60,7 @@ func (s archive) LastEpisode(ctx context.Context, scope string) (memory.Item, er
 
 func (s archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]memory.Place, error) {
 	c, places := s.db.reader(ctx), make(map[uint32]memory.Place, len(seqs))
-	err := c.each(func(rows *sql.Rows) (err error) {
+	err := c.each(func(rows row) (err error) {
 		var seq uint32
 		var p memory.Place
 		var body sql.RawBytes
@@ -71,7 +71,7 @@ func (s archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[u
 		places[seq] = p
 		return err
 	}, `SELECT c.seq, c.part, i.body FROM steward_memory_chunks c JOIN steward_memory_items i ON i.seq = c.item
-		WHERE c.scope = ? AND `+c.among("c.seq"), scope, numberList(seqs))
+		WHERE c.scope = ? AND `+c.in("c.seq"), scope, numbers(seqs))
 	return places, err
 }
 

@@ -35,25 +35,12 @@ func parseKey(text []byte) (uint32, error) {
 	return uint32(n), err
 }
 
-// among returns a condition that column is among the numbers bound with [numberList].
-func (c conn) among(column string) string {
-	return column + " IN (WITH numbers (n) AS (" + c.Strings + ") SELECT CAST(n AS BIGINT) FROM numbers)"
-}
-
-func numberList(numbers []uint32) string {
-	texts := make([]string, len(numbers))
-	for i, n := range numbers {
-		texts[i] = strconv.FormatUint(uint64(n), 10)
-	}
-	return stringList(texts)
-}
-
-func keyList(numbers []uint32) string {
-	keys := make([]string, len(numbers))
-	for i, n := range numbers {
+func keyList(ns []uint32) texts {
+	keys := make(texts, len(ns))
+	for i, n := range ns {
 		keys[i] = key(n)
 	}
-	return stringList(keys)
+	return keys
 }
 
 func encodeBlock(block []byte, postings []index.Posting) []byte {

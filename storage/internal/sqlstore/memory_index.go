@@ -81,7 +81,7 @@ func (x *indexWriter) pack(segment uint32, seqs []uint32) error {
 		}
 	}
 	terms, blocks := slices.Sorted(maps.Keys(lists)), make(map[string][]byte, len(lists))
-	err := x.each(func(rows *sql.Rows) error {
+	err := x.each(func(rows row) error {
 		var term string
 		var data []byte
 		err := rows.Scan(&term, &data)
@@ -165,7 +165,7 @@ func (x *indexWriter) remove(seqs []uint32) error {
 	if err != nil {
 		return err
 	}
-	if err := x.exec("DELETE FROM steward_memory_tail WHERE scope = ? AND "+x.among("seq"), x.scope, numberList(unpacked)); err != nil {
+	if err := x.exec("DELETE FROM steward_memory_tail WHERE scope = ? AND "+x.in("seq"), x.scope, numbers(unpacked)); err != nil {
 		return err
 	}
 	for rest := packed; len(rest) > 0; {
@@ -185,7 +185,7 @@ func (x *indexWriter) filter(segment uint32, gone *[segmentSize]bool) error {
 	changed := map[string][]byte{}
 	var postings []index.Posting
 	var term, data sql.RawBytes
-	err := x.each(func(rows *sql.Rows) error {
+	err := x.each(func(rows row) error {
 		if err := rows.Scan(&term, &data); err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ type scopeIndex struct {
 
 func (c conn) openIndex(scope, lock string) (scopeIndex, error) {
 	x := scopeIndex{conn: c, scope: scope}
-	err := c.each(func(rows *sql.Rows) error {
+	err := c.each(func(rows row) error {
 		x.found = true
 		return rows.Scan(&x.next, &x.packed, &x.chunks, &x.postings)
 	}, "SELECT next_seq, packed, chunks, postings FROM steward_memory_scopes WHERE scope = ? "+lock, scope)
@@ -28,7 +28,7 @@ func (c conn) openIndex(scope, lock string) (scopeIndex, error) {
 
 // tail calls f for each entry that is not yet packed, in order.
 func (x scopeIndex) tail(f func(seq uint32, e tailEntry)) error {
-	return x.each(func(rows *sql.Rows) error {
+	return x.each(func(rows row) error {
 		var seq int64
 		var entry sql.RawBytes
 		if err := rows.Scan(&seq, &entry); err != nil {
@@ -55,7 +55,7 @@ func (x scopeIndex) blocks(terms []string) (string, []any) {
 func (x scopeIndex) pages(numbers []uint32) (map[uint32]*index.Page, error) {
 	pages := make(map[uint32]*index.Page, len(numbers))
 	var name, data sql.RawBytes
-	return pages, x.each(func(rows *sql.Rows) error {
+	return pages, x.each(func(rows row) error {
 		if err := rows.Scan(&name, &data); err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func (r indexReader) Find(ctx context.Context, scope string, l index.Lookup) (fo
 		from, args := x.blocks(l.Count)
 		var term sql.RawBytes
 		var size int
-		err = x.each(func(rows *sql.Rows) error {
+		err = x.each(func(rows row) error {
 			if err := rows.Scan(&term, &size); err != nil {
 				return err
 			}
@@ -128,7 +128,7 @@ func (x scopeIndex) lists(terms []string, positions map[string]int) ([][]index.P
 	var name, term, data sql.RawBytes
 	sizes := make([]int, len(terms))
 	from, args := x.blocks(terms)
-	err := x.each(func(rows *sql.Rows) error {
+	err := x.each(func(rows row) error {
 		if err := rows.Scan(&name, &term, &data); err != nil {
 			return err
 		}

@@ -94,9 +94,13 @@ func (s backfills) Checkpoint(ctx context.Context, unit string) (memory.Checkpoi
 
 func (s backfills) Start(ctx context.Context, unit string, force bool, now time.Time) error {
 	return s.db.update(ctx, func(c conn) error {
+		if err := c.lockUnits([]string{unit}); err != nil {
+			return err
+		}
 		if force {
 			var holders []int
-			if err := c.list(&holders, "SELECT 1 FROM steward_work WHERE unit = ? AND leased = 1 AND ready_at > ? "+c.ForUpdate, unit, now.UnixMilli()); err != nil {
+			clock, at := c.now(now)
+			if err := c.list(&holders, "SELECT 1 FROM steward_work WHERE unit = ? AND leased = 1 AND ready_at > "+clock, unit, at); err != nil {
 				return err
 			} else if len(holders) > 0 {
 				return fmt.Errorf("the backfill is running: %w", store.ErrConflict)

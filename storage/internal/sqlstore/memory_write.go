@@ -100,7 +100,7 @@ func (c conn) insertItem(item *analyzed) (memory.Outcome, error) {
 		unreduced = 1
 	}
 	item.row = 0
-	err := c.each(func(rows *sql.Rows) error { return rows.Scan(&item.row) },
+	err := c.each(func(rows row) error { return rows.Scan(&item.row) },
 		`INSERT INTO steward_memory_items (scope, id, conversation, kind, unreduced, body) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO NOTHING RETURNING seq`, item.Scope, item.ID, item.ConversationID, string(item.Kind), unreduced, item.body)
 	if err != nil || item.row != 0 {
@@ -183,7 +183,7 @@ func (s archive) Replace(ctx context.Context, item memory.Item) error {
 func (x *indexWriter) dropChunks(items where) (seqs []uint32, err error) {
 	var live []uint32
 	var hashes []string
-	err = x.each(func(rows *sql.Rows) error {
+	err = x.each(func(rows row) error {
 		var seq uint32
 		var hash string
 		var isLive int
@@ -201,7 +201,7 @@ func (x *indexWriter) dropChunks(items where) (seqs []uint32, err error) {
 	}
 
 	var heirs []uint32
-	err = x.each(func(rows *sql.Rows) error {
+	err = x.each(func(rows row) error {
 		var seq uint32
 		var part int
 		var body sql.RawBytes
@@ -219,7 +219,7 @@ func (x *indexWriter) dropChunks(items where) (seqs []uint32, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return seqs, x.exec("UPDATE steward_memory_chunks SET live = 1 WHERE scope = ? AND "+x.among("seq"), x.scope, numberList(heirs))
+	return seqs, x.exec("UPDATE steward_memory_chunks SET live = 1 WHERE scope = ? AND "+x.in("seq"), x.scope, numbers(heirs))
 }
 
 func (s archive) Forget(ctx context.Context, sel memory.Selection) (n int, err error) {

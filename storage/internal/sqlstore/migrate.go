@@ -16,7 +16,7 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// migrate applies the missing migrations in one transaction. Its write lock
+// migrate applies the missing migrations in one transaction. Its lock
 // makes a second process wait, and then find nothing to do.
 func (db *DB) migrate(ctx context.Context, files fs.FS) error {
 	names, err := fs.Glob(files, "migrations/*.sql")
@@ -37,8 +37,11 @@ func (db *DB) migrate(ctx context.Context, files fs.FS) error {
 	if db.reader(ctx).list(&have, applied) == nil && slices.Equal(have, versions) {
 		return nil
 	}
-	return db.update(ctx, func(c conn) error {
+	return db.write(ctx, func(c conn) error {
 		have = nil
+		if err := c.lock("migrations"); err != nil {
+			return err
+		}
 		if err := c.exec("CREATE TABLE IF NOT EXISTS steward_migrations (version INTEGER PRIMARY KEY)"); err != nil {
 			return err
 		}
@@ -65,11 +68,7 @@ func (c conn) apply(files fs.FS, name string, version int) error {
 	if err != nil {
 		return err
 	}
-	script := string(raw)
-	for placeholder, sql := range c.Types {
-		script = strings.ReplaceAll(script, "{{"+placeholder+"}}", sql)
-	}
-	if err := c.exec(script); err != nil {
+	if err := c.exec(strings.NewReplacer(c.Types...).Replace(string(raw))); err != nil {
 		return err
 	}
 	return c.exec("INSERT INTO steward_migrations (version) VALUES (?)", version)

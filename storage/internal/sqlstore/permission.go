@@ -23,7 +23,7 @@ func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Ev
 			return err
 		}
 		n, err := c.count(`INSERT INTO steward_approvals (id, call_key, run_id, scope, status, expires_at, body)
-			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, a.ID, a.Key, a.RunID, a.Scope, a.Status, a.ExpiresAt.UnixMilli(), body)
+			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, a.ID, indexKey(a.Key), a.RunID, a.Scope, a.Status, a.ExpiresAt.UnixMilli(), body)
 		if err != nil {
 			return err
 		} else if n == 0 {
@@ -41,7 +41,7 @@ func (s approvals) Get(ctx context.Context, id string) (permission.Approval, err
 func (s approvals) List(ctx context.Context, q permission.ApprovalQuery) (store.Page[permission.Approval], error) {
 	var w where
 	w.equal("run_id", q.RunID)
-	w.equal("call_key", q.Key)
+	w.equal("call_key", indexKey(q.Key))
 	w.equal("status", string(q.Status))
 	if !q.ExpiresAfter.IsZero() {
 		w.add("expires_at > ?", q.ExpiresAfter.UnixMilli())

@@ -17,7 +17,7 @@ func (s routineProgress) Mark(ctx context.Context, m routine.Mark) (bool, error)
 			}
 		}
 		// A worker that lost its lease may come here after the fire has been settled and its marks dropped.
-		n, err = c.count("INSERT INTO steward_routine_marks (fire_id, step) SELECT unit, ? FROM steward_work WHERE unit = ? ON CONFLICT DO NOTHING", m.Step, m.FireID)
+		n, err = c.count("INSERT INTO steward_routine_marks (fire_id, step) SELECT unit, ? FROM steward_work WHERE unit = ? ON CONFLICT DO NOTHING", indexKey(m.Step), m.FireID)
 		if err != nil || n == 0 {
 			return err
 		}
@@ -31,7 +31,7 @@ func (s routineProgress) Mark(ctx context.Context, m routine.Mark) (bool, error)
 
 func (s routineProgress) Marked(ctx context.Context, fireID, step string) (bool, error) {
 	var n int
-	err := s.db.reader(ctx).get(&n, "SELECT count(*) FROM steward_routine_marks WHERE fire_id = ? AND step = ?", fireID, step)
+	err := s.db.reader(ctx).get(&n, "SELECT count(*) FROM steward_routine_marks WHERE fire_id = ? AND step = ?", fireID, indexKey(step))
 	return n > 0, err
 }
 

@@ -28,16 +28,16 @@ func (s runs) Create(ctx context.Context, ch task.Change, term work.Term) (run t
 			}
 		}
 		if r.TaskID != "" {
-			if err := c.get(new(int), "SELECT 1 FROM steward_tasks WHERE id = ? "+c.ForUpdate, r.TaskID); err != nil {
+			if err := c.get(new(int), "SELECT 1 FROM steward_tasks WHERE id = ? "+c.ForShare, r.TaskID); err != nil {
 				return about(err, "task", r.TaskID)
 			}
 		}
 		n, err := c.count("INSERT INTO steward_runs (id, task_id, run_key, unit, status, body) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-			r.ID, r.TaskID, sql.NullString{String: r.Key, Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
+			r.ID, r.TaskID, sql.NullString{String: indexKey(r.Key), Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
 		if err != nil {
 			return err
 		} else if n == 0 { // The key is taken.
-			run, err = one[task.Run](c, "SELECT body FROM steward_runs WHERE task_id = ? AND run_key = ?", r.TaskID, r.Key)
+			run, err = one[task.Run](c, "SELECT body FROM steward_runs WHERE task_id = ? AND run_key = ?", r.TaskID, indexKey(r.Key))
 			return err
 		}
 		run = r
@@ -108,6 +108,9 @@ func (c conn) appendToRun(ch task.Change) error {
 
 func (s runs) Stop(ctx context.Context, stop task.Stop) (run task.Run, err error) {
 	err = s.db.update(ctx, func(c conn) error {
+		if err := c.lockUnitOf("steward_runs", stop.RunID); err != nil {
+			return err
+		}
 		if run, err = one[task.Run](c, "SELECT body FROM steward_runs WHERE id = ? "+c.ForUpdate, stop.RunID); err != nil {
 			return err
 		}
@@ -139,7 +142,7 @@ func (s runs) Get(ctx context.Context, id string) (task.Run, error) {
 func (s runs) List(ctx context.Context, q task.RunQuery) (store.Page[task.Run], error) {
 	var w where
 	if q.Key != "" {
-		w.add("task_id = ? AND run_key = ?", q.TaskID, q.Key)
+		w.add("task_id = ? AND run_key = ?", q.TaskID, indexKey(q.Key))
 	} else {
 		w.equal("task_id", q.TaskID)
 	}

@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -17,7 +16,7 @@ const selectSchedules = "SELECT seq, id, version, failures, body FROM steward_sc
 
 // scanSchedule takes the version and failures from their columns, which a
 // fire's end changes without rewriting the body.
-func scanSchedule(rows *sql.Rows) (scheduler.Schedule, int64, error) {
+func scanSchedule(rows row) (scheduler.Schedule, int64, error) {
 	var columns scheduler.Schedule
 	var seq int64
 	var body sql.RawBytes
@@ -33,11 +32,16 @@ func scanSchedule(rows *sql.Rows) (scheduler.Schedule, int64, error) {
 }
 
 func (s schedules) Put(ctx context.Context, updates []scheduler.Update) (conflicts []string, err error) {
+	ids := make([]string, len(updates))
+	for i, u := range updates {
+		ids[i] = u.Schedule.ID
+	}
 	err = s.db.update(ctx, func(c conn) error {
+		if err := c.lockSchedules(ids); err != nil {
+			return err
+		}
 		conflicts = nil
-		var made []scheduler.Fire
-		var events []event.Event
-		keep := map[string]scheduler.Keep{}
+		made := scheduler.Batch{Keep: map[string]scheduler.Keep{}}
 		for _, u := range updates {
 			if n, err := c.putSchedule(u.Schedule); err != nil {
 				return err
@@ -45,20 +49,25 @@ func (s schedules) Put(ctx context.Context, updates []scheduler.Update) (conflic
 				conflicts = append(conflicts, u.Schedule.ID)
 				continue
 			}
-			made, events = append(made, u.Fires...), append(events, u.Events...)
+			made.Fires, made.Events = append(made.Fires, u.Fires...), append(made.Events, u.Events...)
 			for _, f := range u.Fires {
 				if f.Status.Ended() {
-					keep[f.ScheduleID] = u.Keep
+					made.Keep[f.ScheduleID] = u.Keep
 				}
 			}
 		}
-		if _, err := c.addFires(made, events); err != nil {
-			return err
+		if len(made.Events) > 0 { // A mere advance has none, and every scheduler knows of its time.
+			if err := c.notify(topicSchedules); err != nil {
+				return err
+			}
 		}
-		return c.pruneFires(keep)
+		_, err := c.addFires(made)
+		return err
 	})
 	return conflicts, err
 }
+
+func (c conn) lockSchedules(ids []string) error { return c.lockRows("steward_schedules", "id", ids) }
 
 func (c conn) putSchedule(sc scheduler.Schedule) (int, error) {
 	body, err := encode(sc)
@@ -75,7 +84,7 @@ func (c conn) putSchedule(sc scheduler.Schedule) (int, error) {
 
 func (s schedules) Get(ctx context.Context, ids []string) (map[string]scheduler.Schedule, error) {
 	c, found := s.db.reader(ctx), make(map[string]scheduler.Schedule, len(ids))
-	return found, c.each(func(rows *sql.Rows) error {
+	return found, c.each(func(rows row) error {
 		sc, _, err := scanSchedule(rows)
 		found[sc.ID] = sc
 		return err
@@ -93,6 +102,9 @@ func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[sche
 
 func (s schedules) Remove(ctx context.Context, ids []string, events []event.Event) error {
 	return s.db.update(ctx, func(c conn) error {
+		if err := c.lockSchedules(ids); err != nil {
+			return err
+		}
 		for _, id := range ids {
 			if n, err := c.count("DELETE FROM steward_schedules WHERE id = ?", id); err != nil {
 				return err
@@ -112,7 +124,7 @@ func (s schedules) Remove(ctx context.Context, ids []string, events []event.Even
 
 func (s schedules) Due(ctx context.Context, q scheduler.DueQuery) (due []scheduler.Schedule, next time.Time, err error) {
 	c, kinds, now := s.db.reader(ctx), stringList(q.Kinds), q.Now.UnixMilli()
-	err = c.each(func(rows *sql.Rows) error {
+	err = c.each(func(rows row) error {
 		sc, _, err := scanSchedule(rows)
 		due = append(due, sc)
 		return err
@@ -120,12 +132,12 @@ func (s schedules) Due(ctx context.Context, q scheduler.DueQuery) (due []schedul
 	if err != nil {
 		return nil, next, err
 	}
-	var at int64
-	err = c.get(&at, "SELECT due_at FROM steward_schedules WHERE "+c.in("kind")+" AND due_at > ? ORDER BY due_at LIMIT 1", kinds, now)
-	if errors.Is(err, store.ErrNotFound) {
-		return due, next, nil
-	}
-	return due, time.UnixMilli(at).UTC(), err
+	next, _, err = c.earliest("SELECT MIN(due_at) FROM steward_schedules WHERE kind = value AND due_at > ?", now, kinds)
+	return due, next, err
+}
+
+func (s schedules) Watch(ctx context.Context, changed func()) {
+	s.db.watch(ctx, topicSchedules, changed)
 }
 
 func (s schedules) Postpone(ctx context.Context, id string, until time.Time) error {

@@ -76,6 +76,9 @@ func (c conn) deleteTask(id string) error {
 	if err := c.list(&outer, "SELECT unit FROM steward_runs WHERE task_id = ? AND unit <> id AND finished_at IS NULL", id); err != nil {
 		return err
 	}
+	if err := c.wake(outer...); err != nil { // First, since it waits for whoever is adding to those runs.
+		return err
+	}
 	for _, statement := range []string{
 		"DELETE FROM steward_work WHERE unit IN (SELECT id FROM steward_runs WHERE task_id = ? AND finished_at IS NULL)",
 		"DELETE FROM steward_run_messages WHERE run_id IN (SELECT id FROM steward_runs WHERE task_id = ?)",
@@ -87,7 +90,7 @@ func (c conn) deleteTask(id string) error {
 			return err
 		}
 	}
-	return c.wake(outer...)
+	return nil
 }
 
 type taskCleanup struct{ db *DB }
@@ -110,14 +113,38 @@ func (s taskCleanup) Orphans(ctx context.Context) (ids []string, err error) {
 	return ids, err
 }
 
-func (s taskCleanup) Prune(ctx context.Context, before time.Time) (n int, err error) {
-	const old = "FROM steward_runs WHERE finished_at < ? AND " + unqueued
-	err = s.db.update(ctx, func(c conn) error {
-		if err := c.exec("DELETE FROM steward_run_messages WHERE run_id IN (SELECT id "+old+")", before.UnixMilli()); err != nil {
-			return err
+func (s taskCleanup) Prune(ctx context.Context, before time.Time) (int, error) {
+	return s.db.pruneRuns(ctx, "steward_runs", before, "steward_run_messages")
+}
+
+// pruneRuns deletes the runs of a table that ended before a time and whose unit
+// has left the queue, with their rows in other tables. It takes a batch at a
+// time, so that other writers get their turn.
+func (db *DB) pruneRuns(ctx context.Context, table string, before time.Time, parts ...string) (n int, err error) {
+	const batch = 5000
+	for after := int64(0); ; {
+		var ids []string
+		err := db.reader(ctx).each(func(rows row) error {
+			ids = append(ids, "")
+			return rows.Scan(&after, &ids[len(ids)-1])
+		}, "SELECT seq, id FROM "+table+" r WHERE seq > ? AND finished_at < ? AND NOT EXISTS (SELECT 1 FROM steward_work w WHERE w.unit = r.unit) ORDER BY seq LIMIT ?",
+			after, before.UnixMilli(), batch)
+		if err != nil || len(ids) == 0 {
+			return n, err
 		}
-		n, err = c.count("DELETE "+old, before.UnixMilli())
-		return err
-	})
-	return n, err
+		var removed int
+		err = db.update(ctx, func(c conn) (err error) {
+			for _, part := range parts {
+				if err := c.exec("DELETE FROM "+part+" WHERE "+c.in("run_id"), stringList(ids)); err != nil {
+					return err
+				}
+			}
+			removed, err = c.count("DELETE FROM "+table+" WHERE "+c.in("id"), stringList(ids))
+			return err
+		})
+		if err != nil {
+			return n, err
+		}
+		n += removed
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/steward/steward/port/store"
@@ -23,12 +24,13 @@ const unitGone = "NOT EXISTS (SELECT 1 FROM steward_work WHERE steward_work.unit
 func (s workflows) Create(ctx context.Context, ch workflow.Change, definition json.RawMessage, term work.Term) (lease work.Lease, err error) {
 	r := ch.Run
 	body, err := encode(r)
-	if err != nil {
+	defined, definitionErr := encode(definition)
+	if err = errors.Join(err, definitionErr); err != nil {
 		return lease, err
 	}
 	err = s.db.update(ctx, func(c conn) error {
 		n, err := c.count("INSERT INTO steward_workflow_runs (id, workflow_id, run_key, unit, status, body) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-			r.ID, r.WorkflowID, sql.NullString{String: r.Key, Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
+			r.ID, r.WorkflowID, sql.NullString{String: indexKey(r.Key), Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
 		switch {
 		case err != nil:
 		case n == 0:
@@ -41,7 +43,7 @@ func (s workflows) Create(ctx context.Context, ch workflow.Change, definition js
 		if err != nil {
 			return err
 		}
-		if err := c.exec("INSERT INTO steward_workflow_definitions (run_id, body) VALUES (?, ?)", r.ID, string(definition)); err != nil {
+		if err := c.exec("INSERT INTO steward_workflow_definitions (run_id, body) VALUES (?, ?)", r.ID, defined); err != nil {
 			return err
 		}
 		return c.appendEvents(ch.Event)
@@ -87,7 +89,7 @@ func (s workflows) Get(ctx context.Context, id string) (workflow.Run, error) {
 func (s workflows) List(ctx context.Context, q workflow.RunQuery) (store.Page[workflow.Run], error) {
 	var w where
 	w.equal("workflow_id", q.WorkflowID)
-	w.equal("run_key", q.Key)
+	w.equal("run_key", indexKey(q.Key))
 	w.equal("status", string(q.Status))
 	return page[workflow.Run](s.db.reader(ctx), "steward_workflow_runs", w, q.Paging)
 }
@@ -97,18 +99,8 @@ func (s workflows) Orphans(ctx context.Context) ([]workflow.Run, error) {
 		workflow.Pending, workflow.Running, workflow.Waiting)
 }
 
-func (s workflows) Prune(ctx context.Context, before time.Time) (n int, err error) {
-	const old = " FROM steward_workflow_runs WHERE finished_at < ? AND " + unitGone
-	err = s.db.update(ctx, func(c conn) error {
-		for _, table := range []string{"definitions", "steps", "signals"} {
-			if err := c.exec("DELETE FROM steward_workflow_"+table+" WHERE run_id IN (SELECT id"+old+")", before.UnixMilli()); err != nil {
-				return err
-			}
-		}
-		n, err = c.count("DELETE"+old, before.UnixMilli())
-		return err
-	})
-	return n, err
+func (s workflows) Prune(ctx context.Context, before time.Time) (int, error) {
+	return s.db.pruneRuns(ctx, "steward_workflow_runs", before, "steward_workflow_definitions", "steward_workflow_steps", "steward_workflow_signals")
 }
 
 func (s workflows) Definition(ctx context.Context, runID string) (json.RawMessage, error) {
@@ -123,7 +115,7 @@ func (s workflows) Record(ctx context.Context, lease work.Lease, runID string, s
 	}
 	return s.db.update(ctx, func(c conn) error {
 		return orLost(c.count("INSERT INTO steward_workflow_steps (run_id, step_key, body) SELECT ?, ?, ? FROM steward_work WHERE "+held+" "+c.ForUpdate+
-			" ON CONFLICT (run_id, step_key) DO UPDATE SET body = excluded.body", runID, step.Key, body, lease.Unit, lease.Token))
+			" ON CONFLICT (run_id, step_key) DO UPDATE SET body = excluded.body", runID, indexKey(step.Key), body, lease.Unit, lease.Token))
 	})
 }
 
@@ -137,6 +129,9 @@ func (s workflows) Signal(ctx context.Context, runID string, signal workflow.Sig
 		return err
 	}
 	return about(s.db.update(ctx, func(c conn) error {
+		if err := c.lockUnitOf("steward_workflow_runs", runID); err != nil {
+			return err
+		}
 		run, err := one[workflow.Run](c, "SELECT body FROM steward_workflow_runs WHERE id = ? "+c.ForUpdate, runID)
 		if err != nil {
 			return err

@@ -1,0 +1,138 @@
+package sqlstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/steward/steward/storage"
+)
+
+// Of returns the local database that stores came from, or nil.
+func Of(stores storage.Stores) *DB {
+	if q, ok := stores.Work.(queue); ok && !q.db.dialect.remote() {
+		return q.db
+	}
+	return nil
+}
+
+// seeded is the table in which a new database has a row already.
+const seeded = "steward_rules_revision"
+
+// CopyFrom fills an empty database with the rows of a local one, or stores
+// nothing. It holds the source's write lock throughout, so that nothing which
+// was accepted there before the end is left behind.
+func (db *DB) CopyFrom(ctx context.Context, source *DB, progress func(table string, rows, of int)) error {
+	return source.update(ctx, func(from conn) error {
+		var tables, busy []string
+		if err := from.list(&busy, "SELECT unit FROM steward_work WHERE leased = 1 AND ready_at > ? LIMIT 1", time.Now().UnixMilli()); err != nil {
+			return err
+		} else if len(busy) > 0 {
+			return fmt.Errorf("a process is at work on %s in the source: stop it first, or if it has died, let its lease run out", busy[0])
+		}
+		if err := from.list(&tables, from.Tables); err != nil {
+			return err
+		}
+		tables = slices.DeleteFunc(tables, func(name string) bool { return name == "steward_migrations" }) // Opening has made both alike.
+		return db.update(ctx, func(to conn) error {
+			if err := to.requireEmpty(tables); err != nil {
+				return err
+			}
+			for _, table := range tables {
+				if err := copyTable(from, to, table, progress); err != nil {
+					return fmt.Errorf("table %s: %w", table, err)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// requireEmpty keeps other writers out of the tables, and fails if any has been there.
+func (c conn) requireEmpty(tables []string) error {
+	if err := c.exec("LOCK TABLE " + strings.Join(tables, ", ") + " IN EXCLUSIVE MODE"); err != nil {
+		return err
+	}
+	if err := c.exec("DELETE FROM " + seeded); err != nil {
+		return err
+	}
+	for _, table := range tables {
+		var used bool
+		if err := c.get(&used, "SELECT EXISTS (SELECT 1 FROM "+table+")"); err != nil {
+			return err
+		} else if used {
+			return fmt.Errorf("the target is not empty, as %s has rows: give a new database or schema", table)
+		}
+	}
+	return nil
+}
+
+func copyTable(from, to conn, table string, progress func(table string, rows, of int)) error {
+	const batchRows, batchBytes = 2048, 8 << 20
+	var total, done, size, stored int
+	if err := from.get(&total, "SELECT count(*) FROM "+table); err != nil {
+		return err
+	}
+	var columns []string
+	var values []any
+	flush := func() error {
+		if len(values) == 0 {
+			return nil
+		}
+		err := to.insert("INSERT INTO "+table+" ("+strings.Join(columns, ", ")+")", len(columns), values, "")
+		done, values, size = done+len(values)/len(columns), values[:0], 0
+		progress(table, done, total)
+		return err
+	}
+	progress(table, 0, total)
+	err := from.each(func(r row) (err error) {
+		if columns == nil {
+			if columns, err = r.rows.Columns(); err != nil {
+				return err
+			}
+		}
+		fields, err := sqlx.SliceScan(r.rows)
+		for i, field := range fields {
+			if text, ok := field.(string); ok {
+				fields[i], size = unescape(text), size+len(text) // Binding escapes it again.
+			}
+		}
+		if values = append(values, fields...); err != nil || len(values) < batchRows*len(columns) && size < batchBytes {
+			return err
+		}
+		return flush()
+	}, "SELECT * FROM "+table)
+	if err == nil {
+		err = flush()
+	}
+	if err == nil {
+		err = to.get(&stored, "SELECT count(*) FROM "+table)
+	}
+	if err != nil {
+		return err
+	} else if stored != total {
+		return fmt.Errorf("the source has %d rows, and the copy %d", total, stored)
+	}
+	return errors.Join(continueNumbering(from, to, table, columns), to.exec("ANALYZE "+table))
+}
+
+// continueNumbering has new rows numbered after the copied ones. The event log
+// also skips the numbers of pruned events, which cursors may still hold.
+func continueNumbering(from, to conn, table string, columns []string) error {
+	query := "SELECT COALESCE(MAX(seq), 0) FROM " + table
+	if table == "steward_events" {
+		query = from.LastSeq
+	} else if len(columns) == 0 || columns[0] != "seq" {
+		return nil
+	}
+	var last int64
+	if err := from.get(&last, query); err != nil || last == 0 {
+		return err
+	}
+	return to.exec(fmt.Sprintf(to.SetSeq, table), last)
+}

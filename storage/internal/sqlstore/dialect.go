@@ -1,0 +1,104 @@
+package sqlstore
+
+import "context"
+
+// Dialect is how one database differs from the others.
+type Dialect struct {
+	Bind int // The sqlx style of placeholders; statements are written with "?".
+
+	BeginWrite string // Starts a transaction that will write.
+	BeginRead  string // Starts one that reads a single snapshot.
+	// Transient reports whether a transaction that failed with err was rolled
+	// back for want of a lock, and so can be tried again.
+	Transient func(err error) bool
+
+	// In follows a column, to say that it is among the list bound to its one "?".
+	// Strings is a subquery that yields such a list in order, in a column named value.
+	In, Strings string
+
+	// Types lists what to replace in migrations, each followed by its replacement:
+	// {{serial}} (a rising primary key), {{log_serial}} (one that is never used
+	// again), {{blob}}, {{clustered}} (the suffix of a table of small rows that is
+	// read by its key) and {{server_tables}}.
+	Types []string
+
+	// The source of a copy needs Tables, which selects the names of ours, and
+	// LastSeq, which selects the highest number that the event log has given out.
+	Tables, LastSeq string
+	// Its target needs SetSeq, which has the table %[1]s number its rows after the number bound to it.
+	SetSeq string
+
+	Server
+}
+
+// Server is what a database needs that has many writers and is reached over a
+// network. The zero value is for one that lives in this process and admits one
+// writer at a time: it takes lists as JSON, and needs no locks but that one.
+//
+// Writers run at READ COMMITTED, and lock what they read before they act on it.
+// They do so in one order: names, schedules, memory scopes, units, other
+// records, and last the event log; and within each by key. The few that cannot
+// are tried again if the server finds a deadlock.
+type Server struct {
+	// Lost reports whether err means that the connection broke, or that none can be had just now.
+	Lost func(err error) bool
+	// Now is the server's clock in Unix milliseconds, constant within a statement.
+	Now string
+	// ForUpdate ends a SELECT whose rows must stay as they are until the commit,
+	// ForShare one whose rows must only stay, and SkipLocked is ForUpdate that
+	// passes over the rows which others hold.
+	ForUpdate, ForShare, SkipLocked string
+	// Lock holds the name that is bound to it until the commit.
+	Lock string
+	// Notify tells of the topic that is bound to it, at the commit. Listen calls
+	// changed for each such notice, and whenever it may have missed one, until ctx ends.
+	Notify string
+	Listen func(ctx context.Context, topic string, changed func())
+}
+
+func (s *Server) remote() bool { return s.Lost != nil }
+
+// The topics of notices.
+const (
+	topicEvents    = "events"
+	topicWork      = "work"
+	topicSchedules = "schedules"
+)
+
+// lock makes writers that use one name take turns, for what has no row to lock.
+func (c conn) lock(name string) error {
+	if !c.remote() {
+		return nil
+	}
+	return c.exec(c.Lock, name)
+}
+
+// lockRows locks the rows of a table that have the given keys, in the order of those keys.
+func (c conn) lockRows(table, column string, keys []string) error {
+	if !c.remote() || len(keys) == 0 {
+		return nil
+	}
+	return c.get(new(int), "SELECT count(*) FROM (SELECT 1 FROM "+table+" WHERE "+c.in(column)+" ORDER BY "+column+" "+c.ForUpdate+") AS locked", stringList(keys))
+}
+
+// lockUnitOf locks the unit of a run, for a writer that holds no lease and goes on to lock the run.
+func (c conn) lockUnitOf(table, id string) error {
+	if !c.remote() {
+		return nil
+	}
+	return c.exec("SELECT 1 FROM steward_work WHERE unit = (SELECT unit FROM "+table+" WHERE id = ?) "+c.ForUpdate, id)
+}
+
+func (c conn) notify(topic string) error {
+	if !c.remote() {
+		return nil
+	}
+	return c.exec(c.Notify, topic)
+}
+
+// watch returns at once on a database that sends no notices.
+func (db *DB) watch(ctx context.Context, topic string, changed func()) {
+	if db.dialect.remote() {
+		db.dialect.Listen(ctx, topic, changed)
+	}
+}

@@ -1,0 +1,76 @@
+package sqlstore
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/steward/steward/internal/id"
+)
+
+// When a connection breaks during COMMIT, nobody can say whether it took effect.
+// So each transaction on a server also writes a receipt, and its next try starts
+// by writing the same one: that waits for the first to end, and fails if it
+// committed. Unlike a transaction's id, a receipt is sound after a crash or a failover.
+
+// receipt is a row of steward_receipts, which one transaction uses at a time.
+type receipt struct {
+	slot   string
+	number int64 // Of the latest transaction.
+}
+
+// receipts holds the rows of this process that are not in use.
+type receipts struct {
+	mu   sync.Mutex
+	idle []receipt
+}
+
+func (rs *receipts) take() receipt {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	last := len(rs.idle) - 1
+	if last < 0 {
+		return receipt{slot: id.New("slot", time.Now()), number: 1}
+	}
+	r := rs.idle[last]
+	rs.idle = rs.idle[:last]
+	r.number++
+	return r
+}
+
+func (rs *receipts) giveBack(r receipt) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.idle = append(rs.idle, r)
+}
+
+// sign writes a receipt, and reports false if it has been committed before.
+func (c conn) sign(r receipt) (bool, error) {
+	n, err := c.count(`INSERT INTO steward_receipts (slot, number, used_at) VALUES (?, ?, `+c.Now+`)
+		ON CONFLICT (slot) DO UPDATE SET number = excluded.number, used_at = excluded.used_at
+		WHERE steward_receipts.number < excluded.number`, r.slot, r.number)
+	return n > 0, err
+}
+
+// updateOnce is [DB.update] on a server.
+func (db *DB) updateOnce(ctx context.Context, f func(conn) error) error {
+	r := db.receipts.take()
+	err := db.write(ctx, func(c conn) error {
+		if fresh, err := c.sign(r); err != nil || !fresh {
+			return err // The results that f set in the try which committed still stand.
+		}
+		return f(c)
+	})
+	if err == nil || !db.dialect.Lost(err) { // Otherwise its transaction may still be open on the server.
+		db.receipts.giveBack(r)
+	}
+	return err
+}
+
+// dropOldReceipts removes what processes that have ended left behind.
+func (db *DB) dropOldReceipts(ctx context.Context) error {
+	return db.write(ctx, func(c conn) error {
+		return c.exec("DELETE FROM steward_receipts WHERE slot IN (SELECT slot FROM steward_receipts WHERE used_at < "+c.Now+" - ? "+c.SkipLocked+")",
+			(24 * time.Hour).Milliseconds())
+	})
+}

@@ -1,0 +1,142 @@
+package postgres_test
+
+import (
+	"bytes"
+	"io"
+	"net"
+	neturl "net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/steward/steward/internal/fixture/pgtest"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+)
+
+// interference gets a message on its way to the server, and reports whether the connection is to go on.
+type interference func(client, server net.Conn, message []byte) bool
+
+// proxy returns a URL that leads to the same database, and a function that
+// interferes, once, with the next message that holds a given text.
+func proxy(t *testing.T, url string) (string, func(text string, f interference)) {
+	u, err := neturl.Parse(url)
+	require.NoError(t, err)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	type trap struct {
+		text []byte
+		f    interference
+	}
+	var armed atomic.Pointer[trap]
+	var wg sync.WaitGroup
+	t.Cleanup(func() {
+		assert.NoError(t, listener.Close())
+		wg.Wait()
+		assert.Nil(t, armed.Load(), "the last text never passed")
+	})
+	relay := func(client, server net.Conn) {
+		defer client.Close()
+		defer server.Close()
+		wg.Go(func() { _, _ = io.Copy(client, server) })
+		for buf := make([]byte, 1<<16); ; {
+			n, err := client.Read(buf)
+			if trap := armed.Load(); trap != nil && bytes.Contains(buf[:n], trap.text) && armed.CompareAndSwap(trap, nil) && !trap.f(client, server, buf[:n]) {
+				return
+			}
+			if _, writeErr := server.Write(buf[:n]); err != nil || writeErr != nil {
+				return
+			}
+		}
+	}
+	target := u.Host
+	wg.Go(func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", target); assert.NoError(t, err) {
+				wg.Go(func() { relay(client, server) })
+			}
+		}
+	})
+	u.Host = listener.Addr().String()
+	return u.String(), func(text string, f interference) { armed.Store(&trap{[]byte(text), f}) }
+}
+
+func drop(net.Conn, net.Conn, []byte) bool { return false }
+
+func TestALostConnectionTakesEffectOnce(t *testing.T) {
+	url, interfere := proxy(t, pgtest.URL(t))
+	log := open(t, url).Stores().Events
+	for _, c := range []struct {
+		name, at string
+		how      interference
+	}{
+		{"at the start", "BEGIN", drop},
+		{"midway", "midway", drop},
+		{"before the commit arrives", "COMMIT\x00", drop},
+		{"while the commit is on its way", "COMMIT\x00", func(client, server net.Conn, commit []byte) bool {
+			_ = client.Close()
+			time.Sleep(200 * time.Millisecond) // The next try starts meanwhile, and must wait for this one.
+			_, _ = server.Write(commit)
+			time.Sleep(50 * time.Millisecond)
+			return false
+		}},
+	} {
+		interfere(c.at, c.how)
+		require.NoError(t, log.Append(t.Context(), note(c.name)))
+	}
+	interfere("steward_events", drop)
+	assert.Equal(t, []string{"at the start", "midway", "before the commit arrives", "while the commit is on its way"}, logged(t, log))
+}
+
+func TestACursorDoesNotPassASlowCommit(t *testing.T) {
+	direct := pgtest.URL(t)
+	url, interfere := proxy(t, direct)
+	slow, quick := open(t, url).Stores().Events, open(t, direct).Stores().Events
+	held, release := make(chan struct{}), make(chan struct{})
+	interfere("COMMIT\x00", func(net.Conn, net.Conn, []byte) bool {
+		close(held)
+		<-release
+		return true
+	})
+	var wg sync.WaitGroup
+	wg.Go(func() { assert.NoError(t, slow.Append(t.Context(), note("slow"))) })
+	<-held
+	wg.Go(func() { assert.NoError(t, quick.Append(t.Context(), note("quick"))) })
+	time.Sleep(200 * time.Millisecond) // Time for it to overtake, if it can.
+	cursor, err := quick.Last(t.Context())
+	close(release)
+	wg.Wait()
+	require.NoError(t, err)
+	rest, err := quick.Read(t.Context(), event.Query{After: cursor})
+	require.NoError(t, err)
+	assert.Len(t, rest, 2)
+}
+
+func TestCallsOutlastARestart(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Own(t)
+	log := open(t, server.URL).Stores().Events
+	heard := make(chan struct{}, 100)
+	defer store.Watch(t.Context(), log, func() { heard <- struct{}{} })()
+	require.NoError(t, log.Append(t.Context(), note("before")))
+
+	require.NoError(t, server.Crash())
+	var wg sync.WaitGroup
+	wg.Go(func() { assert.NoError(t, log.Append(t.Context(), note("during"))) })
+	wg.Go(func() {
+		_, err := log.Last(t.Context())
+		assert.NoError(t, err)
+	})
+	time.Sleep(100 * time.Millisecond)
+	for len(heard) > 0 {
+		<-heard
+	}
+	require.NoError(t, server.Start())
+	wg.Wait()
+	<-heard // It listens again.
+	assert.Equal(t, []string{"before", "during"}, logged(t, log))
+}

@@ -1,0 +1,120 @@
+package storagetest
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/ledger"
+)
+
+// rounds is how often each race is run.
+const rounds = 30
+
+func (e env) together(calls ...func() error) {
+	var g errgroup.Group
+	for _, call := range calls {
+		g.Go(call)
+	}
+	e.NoError(g.Wait())
+}
+
+// raceCases are those that a store with one writer at a time passes for free.
+func raceCases() map[string]func(env) {
+	return map[string]func(env){
+		"a fire that is queued as the one ahead ends is admitted": func(e env) {
+			e.putSchedule("a", "job", 0)
+			e.addFires(newFire("a", "first", scheduler.Queued))
+			for i := range rounds {
+				ahead := e.claimFires(0)
+				e.Len(ahead, 1)
+				e.together(func() error {
+					_, err := e.Scheduler.Fires.Save(e.ctx, []scheduler.Change{ending(ahead[0], scheduler.Completed)})
+					return err
+				}, func() error {
+					_, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{Fires: []scheduler.Fire{newFire("a", fmt.Sprint("f", i), scheduler.Queued)}})
+					return err
+				})
+			}
+		},
+		"a key that two add at once has one fire": func(e env) {
+			e.putSchedule("a", "job", 0)
+			add := func(id, key string) func() error {
+				return func() error {
+					f := newFire("a", id+key, scheduler.Pending)
+					f.Key = key
+					_, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{Fires: []scheduler.Fire{f}})
+					return err
+				}
+			}
+			for i := range rounds {
+				e.together(add("x", fmt.Sprint(i)), add("y", fmt.Sprint(i)))
+			}
+			e.Len(e.claimFires(0), rounds)
+		},
+		"an entry that two make at once gets both changes": func(e env) {
+			for i := range rounds {
+				id := fmt.Sprint("entry", i)
+				tag := func() error {
+					_, err := e.Ledger.Change(e.ctx, id, func(v *ledger.Entry) ([]event.Event, error) {
+						v.ID, v.Status, v.Tags = id, ledger.Open, append(v.Tags, "tag")
+						return []event.Event{note("tagged")}, nil
+					})
+					return err
+				}
+				e.together(tag, tag)
+				got, err := e.Ledger.Get(e.ctx, id)
+				e.NoError(err)
+				e.Len(got.Tags, 2)
+			}
+		},
+		"a run that is stopped as it ends has one end": func(e env) {
+			for i := range rounds {
+				c := e.startRun("t", fmt.Sprint("r", i))
+				c.Run, c.Events = c.Run.End(task.Completed, "", epoch), []event.Event{note("end")}
+				e.together(func() error { return unless(work.ErrLeaseLost, e.Task.Runs.Save(e.ctx, c)) }, func() error {
+					_, err := e.Task.Runs.Stop(e.ctx, task.Stop{RunID: c.Run.ID, Status: task.Cancelled, At: epoch, Event: note("end")})
+					return unless(store.ErrConflict, err)
+				})
+			}
+			ends, err := e.Events.Read(e.ctx, event.Query{Types: []string{"end"}, Limit: 1000})
+			e.NoError(err)
+			e.Len(ends, rounds)
+		},
+		"a wake that comes as the unit is parked is not missed": func(e env) {
+			lease := e.startRun("t", "r").Lease
+			for range rounds {
+				e.together(func() error { return e.Work.Release(e.ctx, lease, epoch.Add(time.Hour)) }, func() error { return e.Work.Wake(e.ctx, "r") })
+				claims := e.claimRuns(0)
+				e.Len(claims, 1)
+				lease = claims[0].Lease
+			}
+		},
+		"writers to a new scope all reach its index": func(e env) {
+			var writers []func() error
+			for i := range rounds {
+				writers = append(writers, func() error {
+					_, err := e.Memory.Archive.Write(e.ctx, memory.Batch{Items: []memory.Item{turn("s", "c", fmt.Sprint(i), fmt.Sprint("tea number", i))}})
+					return err
+				})
+			}
+			e.together(writers...)
+			e.Len(e.holders("s", "tea"), rounds)
+		},
+	}
+}
+
+func unless(expected, err error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
