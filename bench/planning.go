@@ -13,14 +13,8 @@ import (
 )
 
 func benchPlanning(b *bench) {
-	for _, shape := range []struct {
-		name  string
-		lanes func(nodes int) int
-	}{
-		{"in lanes of ten that share files", func(nodes int) int { return nodes / 10 }},
-		{"in one chain that shares files", func(int) int { return 1 }},
-	} {
-		small, large := lanePlan(1000, shape.lanes(1000)), lanePlan(10_000, shape.lanes(10_000))
+	for _, shape := range planShapes {
+		small, large := shape.plan(1000), shape.plan(10_000)
 		var ours, base []time.Duration
 		for range 61 {
 			ours, base = append(ours, timeValidation(large)), append(base, timeValidation(small))
@@ -51,14 +45,37 @@ func timeValidation(p compiler.Plan) time.Duration {
 	return time.Since(start)
 }
 
-// lanePlan returns shuffled nodes, each of which waits for the one before it in
-// its lane, whose files it shares, and for one earlier node at random.
-func lanePlan(nodes, lanes int) compiler.Plan {
+// planShape says how the nodes of a plan are laid out.
+type planShape struct {
+	name  string
+	lanes func(nodes int) int
+	scope func(i, nodes int) string
+}
+
+func oneLane(int) int { return 1 }
+
+var planShapes = []planShape{
+	{"in lanes of ten that share files", func(n int) int { return n / 10 }, func(i, n int) string { return fmt.Sprintf("pkg/p%d/**", i%(n/10)) }},
+	{"in one chain that shares files", oneLane, func(int, int) string { return "pkg/p0/**" }},
+	{"each with its own glob in one folder", oneLane, func(i, _ int) string { return fmt.Sprintf("pkg/p%d_*.go", i) }},
+	{"where each shares a file with one far before it", oneLane, func(i, n int) string { return fmt.Sprintf("pkg/p%d.go", i%(n/2)) }},
+	{"where every tenth owns all files", oneLane, func(i, _ int) string {
+		if i%10 == 0 {
+			return "**"
+		}
+		return fmt.Sprintf("pkg/p%d.go", i)
+	}},
+}
+
+// plan returns shuffled nodes, each of which waits for the one before it in its
+// lane, and for one earlier node at random.
+func (s planShape) plan(nodes int) compiler.Plan {
+	lanes := s.lanes(nodes)
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded test data.
 	p := compiler.Plan{JobID: "bench"}
 	for _, i := range random.Perm(nodes) {
 		id, text := fmt.Sprint("n", i), fmt.Sprint("criterion ", i)
-		scope := []string{fmt.Sprintf("pkg/p%d/**", i%lanes)}
+		scope := []string{s.scope(i, nodes)}
 		n := compiler.Node{
 			ID: id, Objective: "Build it.", Type: compiler.Implementation, Priority: random.IntN(4), EstimatedComplexity: 3,
 			FilesInScope: scope, Ownership: compiler.Ownership{NodeID: id, Include: scope, Mode: compiler.Exclusive},

@@ -19,36 +19,34 @@ func checkID(bad *invalid.Error, field, id string) {
 }
 
 // link checks a plan's form, and returns its graph, not yet sorted. It passes each
-// well-formed node to visit, which may be nil, so that the nodes are read only once.
+// well-formed node to visit, which may be nil, while the node is still in the cache.
 func link(p *Plan, visit func(*Node)) (*dag, error) {
 	if len(p.Nodes) == 0 || len(p.Nodes) > maxNodes {
 		return nil, invalid.Field("tasks", "has %d nodes, and must have from 1 to the limit of %d", len(p.Nodes), maxNodes)
 	}
 	var bad invalid.Error
 	checkID(&bad, "jobId", p.JobID)
-	index := make(map[string]int, len(p.Nodes))
-	for i := range p.Nodes {
-		if index[p.Nodes[i].ID] = i; len(index) <= i {
-			return nil, invalid.Field(fmt.Sprintf("tasks[%d].id", i), "%q is used twice", p.Nodes[i].ID)
+	g, index := newDAG(p.Nodes), make(map[string]int, len(p.Nodes))
+	for i, v := range g.nodes {
+		if index[v.id] = i; len(index) <= i {
+			return nil, invalid.Field(fmt.Sprintf("tasks[%d].id", i), "%q is used twice", v.id)
 		}
 	}
-	g := newDAG(len(p.Nodes))
 	for i := 0; i < len(p.Nodes) && len(bad.Problems) < maxFailures; i++ {
 		n := &p.Nodes[i]
-		deps, err := n.checkForm(index)
-		if err != nil {
+		if err := n.checkForm(index, g.deps[i]); err != nil {
 			bad.Merge(fmt.Sprintf("tasks[%d]", i), err)
 			continue
 		}
-		if g.add(n, deps); visit != nil {
+		if g.add(i, n); visit != nil {
 			visit(n)
 		}
 	}
 	return g, bad.Err()
 }
 
-// checkForm returns the indexes of the node's dependencies.
-func (n *Node) checkForm(index map[string]int) ([]int, error) {
+// checkForm also fills deps with the indexes of the node's dependencies.
+func (n *Node) checkForm(index map[string]int, deps []int) error {
 	var bad invalid.Error
 	checkID(&bad, "id", n.ID)
 	oneOf(&bad, "type", n.Type, Analysis, Design, Implementation, Test, Review, Repair, Documentation)
@@ -61,7 +59,6 @@ func (n *Node) checkForm(index map[string]int) ([]int, error) {
 	if n.Conditional && n.Type != Repair {
 		bad.Add("conditional", "belongs only on a repair node")
 	}
-	deps := make([]int, len(n.Dependencies))
 	for k, id := range n.Dependencies {
 		var known bool
 		if deps[k], known = index[id]; !known {
@@ -82,7 +79,7 @@ func (n *Node) checkForm(index map[string]int) ([]int, error) {
 			checkGlobs(&bad, "expectedOutputs", out.Path)
 		}
 	}
-	return deps, bad.Err()
+	return bad.Err()
 }
 
 func checkGlobs(bad *invalid.Error, field string, globs ...string) {

@@ -3,6 +3,7 @@ package compiler
 import (
 	"container/heap"
 	"slices"
+	"strings"
 )
 
 // dag is a plan's nodes by index, with their order. It keeps its own compact
@@ -10,8 +11,8 @@ import (
 type dag struct {
 	nodes    []vertex
 	deps     [][]int
-	claims   [][]*claim
-	tree     claimTree
+	claims   []*claim // Of each node in turn.
+	index    claimIndex
 	depth    []int
 	order    []int
 	position []int // Of each node in order.
@@ -20,24 +21,44 @@ type dag struct {
 type vertex struct {
 	id       string
 	priority int
-	cost     int // Zero for a conditional node.
+	cost     int    // Zero for a conditional node.
+	claims   [2]int // Their start and end.
 }
 
-func newDAG(size int) *dag {
-	return &dag{
-		nodes: make([]vertex, 0, size), deps: make([][]int, 0, size), claims: make([][]*claim, 0, size),
+// newDAG lays the ids side by side, and likewise the room for the dependencies.
+func newDAG(nodes []Node) *dag {
+	size := len(nodes)
+	g := &dag{
+		nodes: make([]vertex, size), deps: make([][]int, size), claims: make([]*claim, 0, size),
+		index: claimIndex{byGlob: map[string]*claim{}},
 		depth: make([]int, size), order: make([]int, 0, size), position: make([]int, size),
 	}
+	var ids strings.Builder
+	var room []int
+	for i := range nodes {
+		n, start := &nodes[i], ids.Len()
+		ids.WriteString(n.ID)
+		g.nodes[i].id = ids.String()[start:]
+		count := len(n.Dependencies)
+		if len(room) < count {
+			room = make([]int, max(count, size))
+		}
+		g.deps[i], room = room[:count:count], room[count:]
+	}
+	return g
 }
 
-// add appends a well-formed node, whose dependencies have the given indexes.
-func (g *dag) add(n *Node, deps []int) {
-	v := vertex{n.ID, n.Priority, n.EstimatedComplexity}
-	if n.Conditional {
-		v.cost = 0
+// add fills in the record of a well-formed node.
+func (g *dag) add(i int, n *Node) {
+	v, start := &g.nodes[i], len(g.claims)
+	g.claims = g.index.appendClaims(g.claims, &n.Ownership)
+	v.priority, v.claims = n.Priority, [2]int{start, len(g.claims)}
+	if !n.Conditional {
+		v.cost = n.EstimatedComplexity
 	}
-	g.nodes, g.deps, g.claims = append(g.nodes, v), append(g.deps, deps), append(g.claims, g.tree.claimsOf(&n.Ownership))
 }
+
+func (g *dag) claimsOf(i int) []*claim { return g.claims[g.nodes[i].claims[0]:g.nodes[i].claims[1]] }
 
 // sort works out the order. The error is a [*CycleError].
 func (g *dag) sort() error {
@@ -95,19 +116,13 @@ func (g *dag) cycle(waiting []int) error {
 
 // arrange writes the order, and all that follows from it, into p.
 func (g *dag) arrange(p *Plan) {
-	to := slices.Clone(g.position)
-	for i := range to {
-		for to[i] != i {
-			at := to[i]
-			p.Nodes[i], p.Nodes[at], to[i], to[at] = p.Nodes[at], p.Nodes[i], to[at], at
-		}
-	}
+	permute(p.Nodes, g.order)
 	p.Roots, p.Terminals, p.CriticalPath = nil, nil, nil
-	p.Waves = make([][]string, slices.Max(g.depth)+1)
+	p.Waves = g.waves()
 	needed := make([]bool, len(g.nodes))
 	cost, via, last := make([]int, len(g.nodes)), make([]int, len(g.nodes)), g.order[0]
 	for _, i := range g.order {
-		p.Waves[g.depth[i]], via[i] = append(p.Waves[g.depth[i]], g.nodes[i].id), -1
+		via[i] = -1
 		for _, dep := range g.deps[i] {
 			if needed[dep] = true; via[i] < 0 || cost[dep] > cost[i] {
 				cost[i], via[i] = cost[dep], dep
@@ -123,12 +138,43 @@ func (g *dag) arrange(p *Plan) {
 			p.Terminals = append(p.Terminals, g.nodes[i].id)
 		}
 	}
+	p.CriticalPath = slices.Grow(p.CriticalPath, g.depth[last]+1)
 	for i := last; i >= 0; i = via[i] {
 		if g.nodes[i].cost > 0 {
 			p.CriticalPath = append(p.CriticalPath, g.nodes[i].id)
 		}
 	}
 	slices.Reverse(p.CriticalPath)
+}
+
+func (g *dag) waves() [][]string {
+	sizes := make([]int, slices.Max(g.depth)+1)
+	for _, depth := range g.depth {
+		sizes[depth]++
+	}
+	waves, ids := make([][]string, len(sizes)), make([]string, len(g.nodes))
+	for depth, size := range sizes {
+		waves[depth], ids = ids[:0:size], ids[size:]
+	}
+	for _, i := range g.order {
+		waves[g.depth[i]] = append(waves[g.depth[i]], g.nodes[i].id)
+	}
+	return waves
+}
+
+// permute puts the node at order[i] in place i. Nodes are large, so it moves each only once.
+func permute(nodes []Node, order []int) {
+	placed := make([]bool, len(nodes))
+	for start := range nodes {
+		if placed[start] {
+			continue
+		}
+		first, i := nodes[start], start
+		for ; order[i] != start; i = order[i] {
+			nodes[i], placed[i] = nodes[order[i]], true
+		}
+		nodes[i], placed[i] = first, true
+	}
 }
 
 type readyNode struct {

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
-
-	"github.com/steward/steward/compiler/internal/glob"
 )
 
 // clash is two nodes that may change the same file, and of which neither waits for the other.
@@ -15,93 +12,33 @@ type clash struct {
 	globs          [2]string
 }
 
-// claim is one glob with its exclusions, shared by all the nodes that have it.
-type claim struct {
-	glob    string
-	exclude []string
-	folder  *claimTree
-	// holder is the latest node so far that has it, or -1. The earlier ones need
-	// not be kept: each comes before the next, or has clashed with it.
-	holder int
-}
-
-func (c *claim) overlaps(d *claim) bool {
-	excluded := func(outer string) bool { return glob.Covers(outer, c.glob) || glob.Covers(outer, d.glob) }
-	return c == d || glob.Overlap(c.glob, d.glob) && !slices.ContainsFunc(c.exclude, excluded) && !slices.ContainsFunc(d.exclude, excluded)
-}
-
-// claimTree holds claims by the folders that their globs start with, so that
-// only those above and below a glob are compared with it.
-type claimTree struct {
-	claims   []*claim
-	parent   *claimTree
-	children map[string]*claimTree
-}
-
-func (t *claimTree) claimsOf(o *Ownership) (claims []*claim) {
-	for _, pattern := range o.Include {
-		if o.Mode == Exclusive && !slices.ContainsFunc(o.Exclude, func(outer string) bool { return glob.Covers(outer, pattern) }) {
-			claims = append(claims, t.claim(pattern, o.Exclude))
-		}
-	}
-	return claims
-}
-
-func (t *claimTree) claim(pattern string, exclude []string) *claim {
-	folders, _ := glob.Prefix(strings.ToLower(pattern))
-	for _, name := range folders {
-		if t.children == nil {
-			t.children = map[string]*claimTree{}
-		}
-		if t.children[name] == nil {
-			t.children[name] = &claimTree{parent: t}
-		}
-		t = t.children[name]
-	}
-	for _, c := range t.claims {
-		if c.glob == pattern && slices.Equal(c.exclude, exclude) {
-			return c
-		}
-	}
-	t.claims = append(t.claims, &claim{pattern, exclude, t, -1})
-	return t.claims[len(t.claims)-1]
-}
-
-// appendNear appends the claims above, at and below t.
-func (t *claimTree) appendNear(list []*claim) []*claim {
-	for above := t.parent; above != nil; above = above.parent {
-		list = append(list, above.claims...)
-	}
-	return t.appendAll(list)
-}
-
-func (t *claimTree) appendAll(list []*claim) []*claim {
-	list = append(list, t.claims...)
-	for _, child := range t.children {
-		list = child.appendAll(list)
-	}
-	return list
-}
-
 // clashes yields the fewest clashes whose removal leaves none. It goes on as if
 // the later node of each now depended on the earlier, which cannot make a cycle.
 func (g *dag) clashes() iter.Seq[clash] {
 	return func(yield func(clash) bool) {
-		var rivals []*claim
+		var rivals, covered []*claim
 		var found []clash
-		search := ancestry{dag: g, reached: make([]int, len(g.nodes))}
+		search := newAncestry(g)
+		g.index.sort()
 		for _, i := range g.order {
-			found = found[:0]
-			for _, c := range g.claims[i] {
-				rivals = c.folder.appendNear(rivals[:0])
+			found, covered = found[:0], covered[:0]
+			for _, c := range g.claimsOf(i) {
+				rivals = g.index.appendNear(rivals[:0], c)
 				for _, rival := range rivals {
-					if rival.holder >= 0 && rival.overlaps(c) {
-						found = append(found, clash{rival.holder, i, [2]string{rival.glob, c.glob}})
+					if !rival.overlaps(c) {
+						continue
+					}
+					found = append(found, clash{rival.holder, i, [2]string{rival.glob, c.glob}})
+					if c.covers(rival) { // Whatever overlaps it will wait for this node, and so for its holder.
+						covered = append(covered, rival)
 					}
 				}
 			}
-			for _, c := range g.claims[i] {
-				c.holder = i
+			for _, c := range covered {
+				g.index.release(c)
+			}
+			for _, c := range g.claimsOf(i) {
+				g.index.hold(c, i)
 			}
 			// The latest first, since to wait for it may be to wait for the others.
 			slices.SortFunc(found, func(a, b clash) int {
@@ -127,6 +64,24 @@ type ancestry struct {
 	round    int
 	reached  []int // The round in which each node was last reached.
 	frontier []int // Reached, but not yet followed.
+	// chain names a path through each node, so that a search ends as soon as it
+	// meets the target's, however long the way along it.
+	chain []int
+}
+
+func newAncestry(g *dag) *ancestry {
+	a := &ancestry{dag: g, reached: make([]int, len(g.nodes)), chain: make([]int, len(g.nodes))}
+	continued := make([]bool, len(g.nodes))
+	for _, i := range g.order {
+		a.chain[i] = i
+		for _, dep := range g.deps[i] {
+			if !continued[dep] && g.depth[dep] == g.depth[i]-1 {
+				a.chain[i], continued[dep] = a.chain[dep], true
+				break
+			}
+		}
+	}
+	return a
 }
 
 func (a *ancestry) start(i int) {
@@ -146,6 +101,8 @@ func (a *ancestry) reaches(target int) bool {
 		if a.position[i] < a.position[target] {
 			k++
 			continue
+		} else if a.chain[i] == a.chain[target] {
+			return true
 		}
 		last := len(a.frontier) - 1
 		a.frontier[k], a.frontier = a.frontier[last], a.frontier[:last]

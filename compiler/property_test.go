@@ -37,10 +37,14 @@ func drawInput(t *rapid.T) compiler.Input {
 	return in
 }
 
-func TestEveryPlanIsSound(outer *testing.T) {
+func seeded(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		require.NoError(outer, seed.Value.Set("1"))
+		require.NoError(t, seed.Value.Set("1"))
 	}
+}
+
+func TestEveryPlanIsSound(outer *testing.T) {
+	seeded(outer)
 	rapid.Check(outer, func(t *rapid.T) {
 		in := drawInput(t)
 		cfg := compiler.Config{Models: capability.New(capability.Config{}), Policy: compiler.Policy{
@@ -89,5 +93,39 @@ func TestEveryPlanIsSound(outer *testing.T) {
 		unhinted, err := try(outer, cfg, in)
 		require.NoError(t, err)
 		require.Equal(t, p, unhinted, "hints change nothing else, and neither does chance")
+	})
+}
+
+// The sample files are such that two of the globs overlap just if they share one.
+func TestOverlapIsFoundJustWhereNodesShareAFile(outer *testing.T) {
+	seeded(outer)
+	files := []string{"a/x.go", "a/xy.go", "a/y.go", "a/b/x.go", "a/b/y.go", "ab/x.go", "b/x.go", "b/y.go"}
+	scopes := rapid.SliceOfN(rapid.SampledFrom(append([]string{"**", "a/**", "a/b/**", "a/x*", "a/*.go", "a*/x.go", "**/y.go", "b/*"}, files...)), 1, 2)
+	rapid.Check(outer, func(t *rapid.T) {
+		p, before, clash := compiler.Plan{JobID: "j"}, map[string][]string{}, false
+		for i := range rapid.IntRange(2, 9).Draw(t, "nodes") {
+			id, scope := fmt.Sprint("n", i), scopes.Draw(t, "scope")
+			n := compiler.Node{
+				ID: id, Objective: "x", Type: compiler.Implementation, EstimatedComplexity: 1, FilesInScope: scope,
+				Ownership:       compiler.Ownership{NodeID: id, Include: scope, Mode: compiler.Exclusive},
+				ExpectedOutputs: []compiler.Output{{Kind: compiler.OutputDiff, Required: true}},
+			}
+			if slices.Equal(scope, []string{"**"}) && rapid.Bool().Draw(t, "excludes") {
+				n.Ownership.Exclude = []string{"b/**"}
+			}
+			for _, other := range slices.Backward(p.Nodes) {
+				shares := slices.ContainsFunc(files, func(f string) bool { return n.Ownership.Owns(f) && other.Ownership.Owns(f) })
+				switch roll := rapid.IntRange(0, 9).Draw(t, "edge"); {
+				case slices.Contains(before[id], other.ID):
+				case roll < 2 || shares && roll < 9:
+					n.Dependencies, before[id] = append(n.Dependencies, other.ID), slices.Concat(before[id], before[other.ID], []string{other.ID})
+				default:
+					clash = clash || shares
+				}
+			}
+			p.Nodes = append(p.Nodes, n)
+		}
+		err := p.Validate()
+		require.Equal(t, clash, is[*compiler.OverlapError](err), "%v", err)
 	})
 }

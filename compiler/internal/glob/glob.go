@@ -14,7 +14,10 @@ import (
 	"github.com/steward/steward/internal/wildcard"
 )
 
-const maxLength = 1024
+const (
+	maxLength = 1024
+	special   = `*?[{\`
+)
 
 // Check returns why a pattern cannot be part of a scope, or nil.
 func Check(pattern string) error {
@@ -75,25 +78,36 @@ func Prefix(pattern string) (parts []string, literal bool) {
 	return parts, true
 }
 
+// Head returns the text before a pattern's first wildcard or escape, in lower case.
+// Two patterns [Overlap] only if the head of one starts with that of the other.
+func Head(pattern string) string {
+	if i := strings.IndexAny(pattern, special); i >= 0 {
+		pattern = pattern[:i]
+	}
+	return strings.ToLower(pattern)
+}
+
 // Covers reports whether outer surely matches all that inner does.
 func Covers(outer, inner string) bool {
+	if outer == inner || outer == "**" {
+		return true
+	}
 	parts, literal := Prefix(inner)
 	if literal {
 		return doublestar.MatchUnvalidated(outer, strings.Join(parts, "/"))
 	}
-	return outer == inner || outer == "**" ||
-		strings.HasSuffix(outer, "/**") && len(parts) > 0 && doublestar.MatchUnvalidated(outer, strings.Join(parts, "/"))
+	return strings.HasSuffix(outer, "/**") && len(parts) > 0 && doublestar.MatchUnvalidated(outer, strings.Join(parts, "/"))
 }
 
 // Overlap reports whether some path could match both patterns. In doubt it says
 // yes: it ignores case, as some file systems do, and widens classes and
 // alternatives unless the other side is a plain path.
 func Overlap(a, b string) bool {
-	if a, b = strings.ToLower(a), strings.ToLower(b); a == b {
+	if a, b = strings.ToLower(a), strings.ToLower(b); a == b || a == "**" || b == "**" {
 		return true
 	}
 	for i := range min(len(a), len(b)) { // Most pairs part before either has a wildcard.
-		if strings.IndexByte(`*?[{\`, a[i]) >= 0 || strings.IndexByte(`*?[{\`, b[i]) >= 0 {
+		if strings.IndexByte(special, a[i]) >= 0 || strings.IndexByte(special, b[i]) >= 0 {
 			break
 		} else if a[i] != b[i] {
 			return false
