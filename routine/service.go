@@ -30,7 +30,8 @@ type Workspace struct {
 	Dir string // Absolute. Its routines work there.
 	FS  fs.FS  // Its files. One from an [os.Root] refuses the links that leave it.
 	// Name identifies it among those that share a database; empty means Dir.
-	// Processes that give one name must hold the same routines, and fire each once between them.
+	// Processes that give one name fire each routine once between them. They must hold the
+	// same routines, and at the same Dir, since an approval and a waiting run keep their directory.
 	Name string
 }
 
