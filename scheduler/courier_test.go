@@ -87,7 +87,7 @@ func TestACarelessCourierLosesAndDoublesNoFire(t *testing.T) {
 			}})
 			require.NoError(t, err)
 			node := s
-			defer durable.Background(ctx, func(ctx context.Context) { assert.NoError(t, node.Run(ctx)) })() //nolint:gocritic // Both run to the end.
+			defer durable.Background(ctx, func(ctx context.Context) { assert.NoError(t, node.Run(ctx)) })()
 		}
 		_, err := s.Put(ctx, scheduler.Definition{ID: "s", Job: scheduler.Job{Kind: "job"}, When: scheduler.When{OnDemand: true}, Overlap: scheduler.OverlapAllow})
 		require.NoError(t, err)

@@ -163,7 +163,7 @@ func (c *Courier) Receive(ctx context.Context, r work.Receiver) error {
 		if _, taken := c.worker.receivers.LoadOrStore(name, r); taken {
 			return fmt.Errorf("two schedulers that share this courier handle %q: give each its own", kind)
 		}
-		defer c.worker.receivers.Delete(name) //nolint:gocritic // They are all wanted until the end.
+		defer c.worker.receivers.Delete(name)
 		queues[name] = river.QueueConfig{MaxWorkers: min(r.Concurrency, river.QueueNumWorkersMax)}
 	}
 	if err := c.serve(ctx, queues); err != nil {

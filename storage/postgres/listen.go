@@ -95,9 +95,8 @@ func (l *listener) hear(ctx context.Context, driverConn any) error {
 		notice, err := conn.WaitForNotification(ctx)
 		if err != nil {
 			return err
-		} else if notice == nil { // The host's own OnNotification has taken it.
-			topic = ""
-		} else {
+		}
+		if topic = ""; notice != nil { // Otherwise the host's own OnNotification has taken it.
 			topic = notice.Payload
 		}
 	}
