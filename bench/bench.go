@@ -31,8 +31,16 @@ func (b *bench) report(measure, result, target string, met bool) {
 
 // atMost reports that ours may take at most limit times as long as base.
 func (b *bench) atMost(measure string, ours, base time.Duration, limit float64) {
-	ratio := float64(ours) / float64(base)
-	b.report(measure, fmt.Sprintf("%.2f× (%s, %s)", ratio, round(ours), round(base)), fmt.Sprintf("≤ %g×", limit), ratio <= limit)
+	b.report(measure, ratioOf(ours, base), fmt.Sprintf("≤ %g×", limit), float64(ours) <= limit*float64(base))
+}
+
+// ratio reports how many times as long as base ours takes, where there is no target.
+func (b *bench) ratio(measure string, ours, base time.Duration) {
+	b.report(measure, ratioOf(ours, base), "", false)
+}
+
+func ratioOf(ours, base time.Duration) string {
+	return fmt.Sprintf("%.2f× (%s, %s)", float64(ours)/float64(base), round(ours), round(base))
 }
 
 // compare returns the median time of one call of each function. They take turns,

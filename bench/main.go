@@ -27,7 +27,9 @@ var suites = []suite{
 	{"tasks", benchTasks},
 	{"permission", benchPermission},
 	{"scheduler", benchScheduler},
+	{"cluster", benchCluster},
 	{"memory", benchMemory},
+	{"memory-postgres", benchMemoryOnPostgres},
 	{"ledger", benchLedger},
 	{"routines", benchRoutines},
 	{"workflow", benchWorkflow},
@@ -37,9 +39,10 @@ var suites = []suite{
 	{"web", benchWeb},
 }
 
+var cpuProfile = flag.String("cpuprofile", "", "write a CPU profile to this `file`, and those of the cluster suite's workers beside it")
+
 func main() {
 	log.SetFlags(0)
-	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	shared := flag.String("shared", "../../shared", "the `folder` of public data")
 	flag.Parse()
 	for _, name := range flag.Args() {
@@ -47,9 +50,13 @@ func main() {
 			log.Fatalf("there is no suite %q", name)
 		}
 	}
-	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+	if *cpuProfile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*cpuProfile))))
 		defer pprof.StopCPUProfile()
+	}
+	if *node != "" {
+		runNode(*node)
+		return
 	}
 
 	fmt.Printf("%s, %s/%s, %d cores\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())

@@ -25,21 +25,28 @@ type question struct {
 	Evidence []string
 }
 
-func benchMemory(b *bench) {
+// dialogues reads the conversations, and reports it if there are none.
+func (b *bench) dialogues() (dialogues []dialogue) {
 	dir := filepath.Join(b.shared, "data", "memory")
-	var dialogues []dialogue
 	for _, file := range must(filepath.Glob(filepath.Join(dir, "*.turns.jsonl"))) {
 		base := strings.TrimSuffix(file, ".turns.jsonl")
 		dialogues = append(dialogues, dialogue{filepath.Base(base), jsonLines[memory.Item](file), jsonLines[question](base + ".questions.jsonl")})
 	}
 	if len(dialogues) == 0 {
 		b.report("Conversations", "none in "+dir+"; pass -shared", "", false)
+	}
+	return dialogues
+}
+
+func benchMemory(b *bench) {
+	dialogues := b.dialogues()
+	if len(dialogues) == 0 {
 		return
 	}
 	if !b.haveFTS() {
 		b.report("The FTS5 peer", "not built in; run `go run -tags sqlite_fts5 . memory`", "", false)
 	}
-	unrelated := strings.Split(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "unrelated-prompts.txt"))))), "\n")
+	unrelated := strings.Split(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(b.shared, "data", "memory", "unrelated-prompts.txt"))))), "\n")
 	b.memoryQuality(dialogues, unrelated)
 	b.memorySpeed(dialogues)
 }
@@ -79,6 +86,13 @@ func (t *tally) add(ranked, evidence []string) {
 	t.hits += hit
 }
 
+func percent(part, whole float64) string { return fmt.Sprintf("%.1f%%", 100*part/whole) }
+
+func (b *bench) reportQuality(ours tally, questions float64) {
+	b.report(fmt.Sprintf("Recall@10 on %.0f questions", questions), percent(ours.recall, questions), "≥ 82%", ours.recall >= 0.82*questions)
+	b.report("Hit@3", percent(ours.hits, questions), "≥ 77%", ours.hits >= 0.77*questions)
+}
+
 func idsOf(hits []memory.Hit) (ids []string) {
 	for _, h := range hits {
 		ids = append(ids, h.ID)
@@ -116,9 +130,7 @@ func (b *bench) memoryQuality(dialogues []dialogue, unrelated []string) {
 		}
 	}
 
-	percent := func(part, whole float64) string { return fmt.Sprintf("%.1f%%", 100*part/whole) }
-	b.report(fmt.Sprintf("Recall@10 on %.0f questions", questions), percent(ours.recall, questions), "≥ 82%", ours.recall >= 0.82*questions)
-	b.report("Hit@3", percent(ours.hits, questions), "≥ 77%", ours.hits >= 0.77*questions)
+	b.reportQuality(ours, questions)
 	if b.haveFTS() {
 		b.report("FTS5's recall@10 and hit@3", percent(theirs.recall, questions)+", "+percent(theirs.hits, questions), "", false)
 	}

@@ -31,7 +31,7 @@ func (c *corpus) next(n int) []memory.Item {
 }
 
 // cycle returns a function that calls f with the next query each time.
-func cycle(queries []string, f func(string)) func() {
+func cycle[T any](queries []T, f func(T)) func() {
 	calls := 0
 	return func() {
 		f(queries[calls%len(queries)])
@@ -39,24 +39,31 @@ func cycle(queries []string, f func(string)) func() {
 	}
 }
 
-func (b *bench) memorySpeed(dialogues []dialogue) {
-	const scope, batch = "default", 2000
-	var turns []memory.Item
-	var queries []string
+// pooled returns the turns of all the conversations, and every third question.
+func pooled(dialogues []dialogue) (turns []memory.Item, queries []string) {
 	for _, d := range dialogues {
 		turns = append(turns, d.turns...)
 		for i := 0; i < len(d.questions); i += 3 {
 			queries = append(queries, d.questions[i].Question)
 		}
 	}
-	fill := func(m archive, n int) *corpus {
-		c, start := &corpus{turns: turns}, time.Now()
-		for c.made < n {
-			must(m.Add(b.ctx, scope, c.next(batch)...))
-		}
-		b.report(fmt.Sprintf("Storing %d turns, %d at a time", n, batch), round(time.Since(start)).String(), "", false)
-		return c
+	return turns, queries
+}
+
+// fill stores n turns, and reports how long that took.
+func (b *bench) fill(m *memory.Service, scope string, turns []memory.Item, n int) *corpus {
+	const batch = 2000
+	c, start := &corpus{turns: turns}, time.Now()
+	for c.made < n {
+		must(m.Add(b.ctx, scope, c.next(batch)...))
 	}
+	b.report(fmt.Sprintf("Storing %d turns, %d at a time", n, batch), round(time.Since(start)).String(), "", false)
+	return c
+}
+
+func (b *bench) memorySpeed(dialogues []dialogue) {
+	const scope = "default"
+	turns, queries := pooled(dialogues)
 	searches := func(m archive) func() {
 		return cycle(queries, func(q string) { must(m.Search(b.ctx, scope, q, 10)) })
 	}
@@ -71,7 +78,7 @@ func (b *bench) memorySpeed(dialogues []dialogue) {
 	}
 
 	m := b.openArchive("large.db")
-	c := fill(m, 100_000)
+	c := b.fill(m.Service, scope, turns, 100_000)
 	check(m.db.Close())
 	if b.haveFTS() {
 		peer := b.openFTS("large.fts")
@@ -107,7 +114,7 @@ func (b *bench) memorySpeed(dialogues []dialogue) {
 
 	huge := b.openArchive("huge.db")
 	defer huge.db.Close()
-	c = fill(huge, 1_000_000)
+	c = b.fill(huge.Service, scope, turns, 1_000_000)
 	t := compare(len(queries), 1, searches(huge), searches(m))
 	b.atMost("Median search of a million turns, to of 100,000", t[0], t[1], 10)
 	var peak uint64

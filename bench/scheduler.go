@@ -22,6 +22,11 @@ const (
 	latenessGap  = 17 * time.Millisecond
 )
 
+var emptyFires = scheduler.Definition{
+	ID: "jobs", Job: scheduler.Job{Kind: "empty"}, When: scheduler.When{OnDemand: true},
+	Overlap: scheduler.OverlapAllow, Keep: scheduler.Keep{Others: -1}, // River keeps its finished jobs too.
+}
+
 func benchScheduler(b *bench) {
 	for _, numbered := range []bool{false, true} {
 		var ours, theirs []time.Duration
@@ -110,14 +115,11 @@ func (f firer) start() (stop func()) {
 func (b *bench) stewardThroughput(file string, numbered bool) time.Duration {
 	f := b.newFirer(file, 0, nil)
 	defer f.db.Close()
-	must(f.Put(b.ctx, scheduler.Definition{
-		ID: "jobs", Job: scheduler.Job{Kind: "empty"}, When: scheduler.When{OnDemand: true},
-		Overlap: scheduler.OverlapAllow, Keep: scheduler.Keep{Others: -1}, // River keeps its finished jobs too.
-	}))
+	must(f.Put(b.ctx, emptyFires))
 	defer f.start()()
 	triggers := make([]scheduler.Trigger, jobCount)
 	for i := range triggers {
-		if triggers[i].ScheduleID = "jobs"; numbered {
+		if triggers[i].ScheduleID = emptyFires.ID; numbered {
 			triggers[i].Data = fmt.Appendf(nil, `{"n":%d}`, i+1)
 		}
 	}

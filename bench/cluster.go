@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"time"
+)
+
+// clusterJobs is enough that the 250 ms for which River may hold back its last completions count for little.
+const clusterJobs = 20_000
+
+func benchCluster(b *bench) {
+	b.withPostgres(func(s server) {
+		for _, processes := range []int{1, 3} {
+			var ours, theirs []time.Duration
+			for range 5 {
+				ours = append(ours, s.throughput("steward", processes))
+				theirs = append(theirs, s.throughput("river", processes))
+			}
+			us, river := clusterJobs/percentile(ours, 50).Seconds(), clusterJobs/percentile(theirs, 50).Seconds()
+			b.report(fmt.Sprintf("Empty fires a second with %d at work, to bare River's jobs", processes),
+				fmt.Sprintf("%.2f× (%.0f, %.0f)", us/river, us, river), "≥ 0.5×", us >= river/2)
+		}
+	})
+}
+
+// throughput times jobs from their submission, by this process, to the last completion that the others store.
+func (s server) throughput(side string, processes int) time.Duration {
+	// No round pays for the vacuum or the checkpoint of the one before.
+	s.exec("DROP SCHEMA IF EXISTS public, steward_river CASCADE", "CREATE SCHEMA public", "CHECKPOINT")
+	submit, closeSide := sides[side].open(s.ctx, s.url)
+	defer closeSide()
+	completed := make(chan int, clusterJobs)
+	for i := range processes {
+		defer s.startNode(side, i, completed)()
+	}
+	time.Sleep(300 * time.Millisecond) // For them to start listening.
+
+	start := time.Now()
+	submit()
+	for left := clusterJobs; left > 0; {
+		select {
+		case n := <-completed:
+			left -= n
+		case <-time.After(time.Minute):
+			panic(fmt.Sprintf("%s has stalled with %d jobs left", side, left))
+		}
+	}
+	return time.Since(start)
+}
+
+// startNode starts this program as a worker, and passes on what [runNode] prints.
+func (s server) startNode(side string, i int, completed chan<- int) (stop func()) {
+	cmd := exec.CommandContext(s.ctx, must(os.Executable()), "-node", side)
+	if *cpuProfile != "" {
+		cmd.Args = append(cmd.Args, "-cpuprofile", fmt.Sprint(*cpuProfile, ".", side, i))
+	}
+	cmd.Env, cmd.Stderr = append(os.Environ(), nodeURL+"="+s.url), os.Stderr
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	check(cmd.Start())
+	lines := bufio.NewScanner(out)
+	if !lines.Scan() {
+		panic(fmt.Sprint("a worker did not start: ", cmd.Wait()))
+	}
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		for lines.Scan() {
+			completed <- must(strconv.Atoi(lines.Text()))
+		}
+	}()
+	return func() {
+		check(in.Close())
+		<-drained
+		check(cmd.Wait())
+	}
+}
