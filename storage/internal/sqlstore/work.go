@@ -70,14 +70,26 @@ func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, 
 	return claims, nil
 }
 
+// head runs one statement that reads the front of the queue. On a server it gets
+// a transaction, whose settings keep it to the index.
+func (q queue) head(ctx context.Context, f func(conn) error) error {
+	if q.db.dialect.remote() {
+		return q.db.view(ctx, f)
+	}
+	return f(q.db.reader(ctx))
+}
+
 func (q queue) Offer(ctx context.Context, req work.OfferRequest) ([]work.Offer, error) {
 	r := q.db.reader(ctx)
 	ready, readyArgs := r.ready(req.Term.Now)
 	clock, now := r.now(req.Term.Now)
 	var units []string
-	err := r.list(&units, "SELECT unit FROM (SELECT unit, ready_at, offered_until FROM steward_work WHERE kind = ? AND "+ready+
-		" ORDER BY ready_at, unit LIMIT ?) AS head WHERE offered_until <= "+clock+" ORDER BY ready_at, unit",
-		slices.Concat([]any{req.Kind}, readyArgs, []any{req.Window, now})...)
+	err := q.head(ctx, func(c conn) error {
+		units = nil
+		return c.list(&units, "SELECT unit FROM (SELECT unit, ready_at, offered_until FROM steward_work WHERE kind = ? AND "+ready+
+			" ORDER BY ready_at, unit LIMIT ?) AS head WHERE offered_until <= "+clock+" ORDER BY ready_at, unit",
+			slices.Concat([]any{req.Kind}, readyArgs, []any{req.Window, now})...)
+	})
 	if err != nil || len(units) == 0 {
 		return nil, err
 	}
@@ -127,12 +139,16 @@ func (q queue) Wake(ctx context.Context, unit string) error {
 	return q.db.update(ctx, func(c conn) error { return c.wake(unit) })
 }
 
-func (q queue) Next(ctx context.Context, kinds []string) (time.Time, bool, error) {
-	c, query := q.db.reader(ctx), "SELECT MIN(ready_at) FROM steward_work WHERE kind = value"
-	if c.remote() {
+func (q queue) Next(ctx context.Context, kinds []string) (at time.Time, found bool, err error) {
+	query := "SELECT ready_at FROM steward_work WHERE kind = value"
+	if q.db.dialect.remote() {
 		query += " AND leased = 0" // The others end by a clock that the caller does not have.
 	}
-	return c.earliest(query, stringList(kinds))
+	err = q.head(ctx, func(c conn) error {
+		at, found, err = c.earliest(query+" ORDER BY ready_at LIMIT 1", stringList(kinds))
+		return err
+	})
+	return at, found, err
 }
 
 // earliest returns the least of the times that a query selects for each value of
