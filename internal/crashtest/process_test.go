@@ -19,11 +19,26 @@ import (
 )
 
 // victims are the programs that the test binary can be, by name.
-var victims = map[string]func(ctx context.Context, w world, arg string) error{
-	"run":       runVictim,
-	"scheduler": schedulerVictim,
-	"routine":   routineVictim,
-	"ledger":    ledgerVictim,
+var victims = map[string]program{
+	"run":       onSQLite(runVictim),
+	"scheduler": onSQLite(schedulerVictim),
+	"routine":   onSQLite(routineVictim),
+	"ledger":    onSQLite(ledgerVictim),
+	"cluster":   clusterVictim,
+}
+
+type program func(ctx context.Context, w world, arg string) error
+
+// onSQLite gives a program the stores of the database in its folder.
+func onSQLite(p program) program {
+	return func(ctx context.Context, w world, arg string) error {
+		db, err := sqlite.Open(ctx, filepath.Join(w.dir, "steward.db"))
+		if err != nil {
+			return err
+		}
+		w.stores = db.Stores()
+		return p(ctx, w, arg)
+	}
 }
 
 func TestMain(m *testing.M) {
@@ -34,12 +49,7 @@ func TestMain(m *testing.M) {
 	}
 	// The deadline ends a victim whose test has itself died.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	w := world{dir: os.Args[1]}
-	db, err := sqlite.Open(ctx, filepath.Join(w.dir, "steward.db"))
-	if err == nil {
-		w.stores = db.Stores()
-		err = victims[name](ctx, w, os.Args[2])
-	}
+	err := victims[name](ctx, world{dir: os.Args[1]}, os.Args[2])
 	cancel()
 	fmt.Fprintln(os.Stderr, "the victim was not killed:", err)
 	os.Exit(3)
