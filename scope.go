@@ -78,7 +78,7 @@ func (s *Steward) forget(ctx context.Context, scope string) error {
 		}
 		ids = append(ids, sc.ID)
 	}
-	errs := []error{s.Scheduler.Remove(ctx, ids...)}
+	errs := []error{s.Scheduler.Delete(ctx, ids...)}
 	entries, err := s.Ledger.List(ctx, ledger.Query{Filter: ledger.Filter{Scope: scope}})
 	errs = append(errs, err)
 	for _, e := range entries.Entries {

@@ -18,7 +18,7 @@ func benchLedger(b *bench) {
 	for _, kind := range []string{"SQLite", "files"} {
 		var ledgers []*ledger.Ledger
 		for _, n := range []int{10_000, 1000} {
-			store := file.Ledger(b.path(fmt.Sprint("ledger", n)))
+			store := file.NewLedger(b.path(fmt.Sprint("ledger", n)))
 			if kind == "SQLite" {
 				db := must(sqlite.Open(b.ctx, b.path(fmt.Sprint("ledger", n, ".db"))))
 				defer db.Close()

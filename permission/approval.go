@@ -150,8 +150,8 @@ func (a *Approval) event(typ string, now time.Time) event.Event {
 	return event.New(typ, a.ID, now, data)
 }
 
-// Approval returns a stored approval, or [store.ErrNotFound].
-func (g *Guard) Approval(ctx context.Context, id string) (Approval, error) {
+// GetApproval returns a stored approval, or [store.ErrNotFound].
+func (g *Guard) GetApproval(ctx context.Context, id string) (Approval, error) {
 	if g.stores.Approvals == nil {
 		return Approval{}, fmt.Errorf("approval %q: %w", id, store.ErrNotFound)
 	}
@@ -159,9 +159,9 @@ func (g *Guard) Approval(ctx context.Context, id string) (Approval, error) {
 	return a.at(g.now()), err
 }
 
-// Approvals lists stored approvals, newest first. One that is past its deadline
+// ListApprovals lists stored approvals, newest first. One that is past its deadline
 // does not count as pending.
-func (g *Guard) Approvals(ctx context.Context, q ApprovalQuery) (store.Page[Approval], error) {
+func (g *Guard) ListApprovals(ctx context.Context, q ApprovalQuery) (store.Page[Approval], error) {
 	if g.stores.Approvals == nil {
 		return store.Page[Approval]{}, nil
 	}
@@ -184,7 +184,7 @@ func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval,
 	if ctx.Value(permitKey{}) != nil {
 		return Approval{}, &DeniedError{Decision{Verdict: Deny, Reason: "a tool call cannot answer an approval"}}
 	}
-	a, err := g.Approval(ctx, id)
+	a, err := g.GetApproval(ctx, id)
 	switch {
 	case err != nil:
 		return Approval{}, err
@@ -208,7 +208,7 @@ func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval,
 		return Approval{}, err
 	}
 	if answer.Always {
-		if _, err := g.Save(ctx, answer.By, a.Always...); err != nil {
+		if _, err := g.SaveRules(ctx, answer.By, a.Always...); err != nil {
 			return a, fmt.Errorf("approval %s is allowed, but only once: %w", id, err)
 		}
 	}

@@ -42,7 +42,7 @@ func (h *host) answer(id string, answer permission.Answer) {
 }
 
 func (h *host) status(id string) permission.ApprovalStatus {
-	a, err := h.guard().Approval(h.t.Context(), id)
+	a, err := h.guard().GetApproval(h.t.Context(), id)
 	require.NoError(h.t, err)
 	return a.Status
 }
@@ -89,7 +89,7 @@ func TestADenialHolds(t *testing.T) {
 	h.Policy = policy(t, "allow shell")
 	assert.Equal(t, "it was refused by user:1: not today", denial(t, h.try(deploy)).Reason)
 
-	log, err := h.guard().Decisions(t.Context(), permission.RecordQuery{})
+	log, err := h.guard().ListDecisions(t.Context(), permission.RecordQuery{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{a.ID, "user:1"}, []string{log.Items[0].ApprovalID, log.Items[0].AnsweredBy})
 }
@@ -116,7 +116,7 @@ func TestExpiry(t *testing.T) {
 	a, b := h.parks(deploy), h.parks(anonymous)
 	h.clock.Advance(time.Hour)
 
-	pending, err := h.guard().Approvals(t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
+	pending, err := h.guard().ListApprovals(t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
 	require.NoError(t, err)
 	assert.Empty(t, pending.Items)
 	_, err = h.guard().Answer(t.Context(), a.ID, yes)
@@ -152,7 +152,7 @@ func TestApprover(t *testing.T) {
 	h.parks(deploy)
 
 	reply = func() (permission.Answer, error) {
-		_, err := h.guard().Save(t.Context(), "user:2", rules(t, "deny shell(pwd)")...)
+		_, err := h.guard().SaveRules(t.Context(), "user:2", rules(t, "deny shell(pwd)")...)
 		return yes, err
 	}
 	assert.Equal(t, "shell(pwd)", denial(t, h.try(callOf(shellTool, "pwd"))).Rule, "a deny that arrives during the prompt")

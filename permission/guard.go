@@ -123,8 +123,8 @@ func (g *Guard) own(ctx context.Context, call *tool.Call) *Session {
 	}
 }
 
-// Decisions lists logged decisions, newest first.
-func (g *Guard) Decisions(ctx context.Context, q RecordQuery) (store.Page[Record], error) {
+// ListDecisions lists logged decisions, newest first.
+func (g *Guard) ListDecisions(ctx context.Context, q RecordQuery) (store.Page[Record], error) {
 	if g.stores.Decisions == nil {
 		return store.Page[Record]{}, nil
 	}

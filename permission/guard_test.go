@@ -106,7 +106,7 @@ func TestOnlyAllowedCallsReachTools(t *testing.T) {
 		ID: "c", Name: "read_file", Input: json.RawMessage(`{"path":"docs/a"}`), Dir: h.guard().Dir(), Principal: "routine:a", RunID: "r", Scope: "s",
 	}}, h.tools.Calls())
 
-	log, err := h.guard().Decisions(ctx, permission.RecordQuery{RunID: "r"})
+	log, err := h.guard().ListDecisions(ctx, permission.RecordQuery{RunID: "r"})
 	require.NoError(t, err)
 	require.Len(t, log.Items, 3)
 	assert.JSONEq(t, `{"command":"TOKEN=[redacted] git push"}`, log.Items[1].Input)
@@ -114,7 +114,7 @@ func TestOnlyAllowedCallsReachTools(t *testing.T) {
 	assert.Len(t, h.sink.Events(permission.EventDecided), 3)
 
 	require.NoError(t, h.guard().Forget(ctx, "s"))
-	log, err = h.guard().Decisions(ctx, permission.RecordQuery{})
+	log, err = h.guard().ListDecisions(ctx, permission.RecordQuery{})
 	require.NoError(t, err)
 	assert.Empty(t, log.Items)
 }
@@ -200,9 +200,9 @@ func TestAToolCannotRaiseItsOwnRights(t *testing.T) {
 	h.tools.Handle(plainTool, func(ctx context.Context, _ tool.Call) (tool.Result, error) {
 		_, err := g.Dispatch(ctx, callOf(readTool, "a"))
 		assert.Contains(t, denial(t, err).Reason, "not declared")
-		_, err = g.Save(ctx, "me", rules(t, "allow shell")...)
+		_, err = g.SaveRules(ctx, "me", rules(t, "allow shell")...)
 		denial(t, err)
-		denial(t, g.Remove(ctx, "rule_x"))
+		denial(t, g.DeleteRule(ctx, "rule_x"))
 		_, err = g.Answer(ctx, "apr_x", permission.Answer{Allow: true})
 		denial(t, err)
 		panic("boom")
@@ -228,16 +228,16 @@ func TestSavedRulesHoldInEveryProcess(t *testing.T) {
 	h := newHost(t, "allow shell")
 	a, b, ctx := h.guard(), h.open(permission.Caller{}), t.Context()
 	verdicts{allow: {"make"}}.in(t, b, shellTool)
-	saved, err := a.Save(ctx, "me", rules(t, "deny shell(make)", "deny shell(make)", "deny list_dir")...)
+	saved, err := a.SaveRules(ctx, "me", rules(t, "deny shell(make)", "deny shell(make)", "deny list_dir")...)
 	require.NoError(t, err)
 	verdicts{deny: {"make"}}.in(t, b, shellTool)
 	assert.NotContains(t, names(t, b), "list_dir")
-	require.NoError(t, a.Remove(ctx, saved[0].ID))
+	require.NoError(t, a.DeleteRule(ctx, saved[0].ID))
 	verdicts{allow: {"make"}}.in(t, b, shellTool)
 
-	_, err = a.Save(ctx, "me", permission.Rule{Effect: allow, Tool: "x"}, permission.Rule{})
+	_, err = a.SaveRules(ctx, "me", permission.Rule{Effect: allow, Tool: "x"}, permission.Rule{})
 	require.Error(t, err)
-	left, err := a.Saved(ctx)
+	left, err := a.ListRules(ctx)
 	require.NoError(t, err)
 	assert.Equal(t, saved[2:], left)
 }

@@ -46,10 +46,10 @@ func (g *Guard) currentSaved(ctx context.Context) (*Policy, error) {
 	return policy, nil
 }
 
-// Save adds trusted rules to the rule store, on the word of the person named by.
+// SaveRules adds trusted rules to the rule store, on the word of the person named by.
 // They hold from the next decision, in every process. Saving a rule twice keeps one.
 // No guarded tool call can save or remove a rule.
-func (g *Guard) Save(ctx context.Context, by string, rules ...Rule) ([]SavedRule, error) {
+func (g *Guard) SaveRules(ctx context.Context, by string, rules ...Rule) ([]SavedRule, error) {
 	if ctx.Value(permitKey{}) != nil {
 		return nil, errNotByTools()
 	}
@@ -78,23 +78,23 @@ func (g *Guard) save(ctx context.Context, by string, rules []Rule) ([]SavedRule,
 	return saved, nil
 }
 
-// Saved lists the rules in the rule store, the first saved first.
-func (g *Guard) Saved(ctx context.Context) ([]SavedRule, error) {
+// ListRules lists the rules in the rule store, the first saved first.
+func (g *Guard) ListRules(ctx context.Context) ([]SavedRule, error) {
 	if g.stores.Rules == nil {
 		return nil, nil
 	}
 	return g.stores.Rules.List(ctx)
 }
 
-// Remove takes a rule out of the rule store, or returns [store.ErrNotFound].
-func (g *Guard) Remove(ctx context.Context, id string) error {
+// DeleteRule takes a rule out of the rule store, or returns [store.ErrNotFound].
+func (g *Guard) DeleteRule(ctx context.Context, id string) error {
 	switch {
 	case ctx.Value(permitKey{}) != nil:
 		return errNotByTools()
 	case g.stores.Rules == nil:
 		return fmt.Errorf("rule %q: %w", id, store.ErrNotFound)
 	}
-	return g.stores.Rules.Remove(ctx, id)
+	return g.stores.Rules.Delete(ctx, id)
 }
 
 func errNotByTools() error {

@@ -99,8 +99,8 @@ type RuleStore interface {
 	// Add stores all of the rules or none. One whose id is taken is left as it is.
 	Add(ctx context.Context, rules ...SavedRule) error
 
-	// Remove returns [store.ErrNotFound] for an unknown id.
-	Remove(ctx context.Context, id string) error
+	// Delete returns [store.ErrNotFound] for an unknown id.
+	Delete(ctx context.Context, id string) error
 
 	// List returns every rule, the first added first.
 	List(ctx context.Context) ([]SavedRule, error)

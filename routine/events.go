@@ -250,7 +250,7 @@ func (s *Service) chainOf(ctx context.Context, w *workspace, e event.Event) ([]s
 		return append(causeOf(f).Chain, id), err
 	}
 	// The event names no fire, so it is put down to the routine's latest that has started.
-	latest, err := s.scheduler.History(ctx, scheduler.FireQuery{
+	latest, err := s.scheduler.ListFires(ctx, scheduler.FireQuery{
 		ScheduleID: w.scheduleID(id), Paging: store.Paging{Limit: 1},
 		Statuses: []scheduler.Status{scheduler.Running, scheduler.Waiting, scheduler.Completed, scheduler.Failed},
 	})

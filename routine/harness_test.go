@@ -134,7 +134,7 @@ func (s *site) failWith(err error) {
 }
 
 func (s *site) allowPending() {
-	page, err := s.cfg.Guard.Approvals(s.t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
+	page, err := s.cfg.Guard.ListApprovals(s.t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
 	require.NoError(s.t, err)
 	require.Len(s.t, page.Items, 1)
 	_, err = s.cfg.Guard.Answer(s.t.Context(), page.Items[0].ID, permission.Answer{Allow: true})

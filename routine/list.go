@@ -58,7 +58,7 @@ func (s *Service) List(ctx context.Context) ([]Status, error) {
 		for _, f := range w.read(w.walk()) {
 			status := s.status(ctx, w, f)
 			if sc, ok := old[w.scheduleID(f.routine.ID)]; ok {
-				last, err := s.scheduler.History(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: 1}})
+				last, err := s.scheduler.ListFires(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: 1}})
 				if err != nil {
 					return nil, err
 				} else if len(last.Items) > 0 {

@@ -42,7 +42,7 @@ func TestWorktreeGCNotify(t *testing.T) {
 	s.tools.Stub(tool.Spec{Name: "worktree_gc"}, `{"outcomes":[{"result":"reclaimed","branch":"fix; echo"},{"result":"held"}]}`)
 	s.tools.Stub(tool.Spec{Name: "command_execute"}, `{"exitCode":0}`)
 	for _, name := range []string{"worktree_gc", "command_execute"} {
-		_, err = s.cfg.Guard.Save(t.Context(), "ops", permission.Rule{Effect: permission.Allow, Tool: name, Principal: "routine:worktree-gc-notify"})
+		_, err = s.cfg.Guard.SaveRules(t.Context(), "ops", permission.Rule{Effect: permission.Allow, Tool: name, Principal: "routine:worktree-gc-notify"})
 		require.NoError(t, err)
 	}
 	s.cfg.Workflows, err = workflow.New(workflow.Config{Stores: s.stores.Workflow, Guard: s.cfg.Guard, Clock: s.clock, Entries: js.Loader{Clock: s.clock}})

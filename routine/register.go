@@ -210,7 +210,7 @@ func (s *Service) apply(ctx context.Context, w *workspace, wanted []registration
 		return err
 	}
 	for _, id := range gone {
-		if err := s.scheduler.Remove(ctx, id); err != nil && !errors.Is(err, store.ErrNotFound) { // Another process may have got there first.
+		if err := s.scheduler.Delete(ctx, id); err != nil && !errors.Is(err, store.ErrNotFound) { // Another process may have got there first.
 			return err
 		}
 	}

@@ -49,7 +49,7 @@ func TestAnAnswerOrSignalCannotAskForASecret(t *testing.T) {
 	for _, first := range []string{"kind: approval, prompt: P", "kind: suspend, resume: {on: go}"} {
 		s := secretSite(t, "{id: first, "+first+"}"+postStep+"note}}")
 		_, _ = s.Trigger(t.Context(), "", "test") // It waits.
-		runs, err := s.cfg.Workflows.List(t.Context(), workflow.RunQuery{Status: workflow.Waiting})
+		runs, err := s.cfg.Workflows.ListRuns(t.Context(), workflow.RunQuery{Status: workflow.Waiting})
 		require.NoError(t, err)
 		require.Len(t, runs.Items, 1)
 		steps, err := s.cfg.Workflows.Steps(t.Context(), runs.Items[0].ID)
@@ -74,7 +74,7 @@ func TestAnErrorOrReportCannotAskForASecret(t *testing.T) {
 		s := secretSite(t, steps)
 		s.tools.Handle(tool.Spec{Name: "launch"}, func(context.Context, tool.Call) (tool.Result, error) { return tool.Result{}, errors.New(secretRef) })
 		s.tools.Stub(tool.Spec{Name: "command_execute"}, `{"exitCode":0,"stdout":"\"\\u0024{{ vault.KEY }}\""}`)
-		_, err := s.cfg.Guard.Save(t.Context(), "ops", permission.Rule{Effect: permission.Allow, Tool: "launch"}, permission.Rule{Effect: permission.Allow, Tool: "command_execute"})
+		_, err := s.cfg.Guard.SaveRules(t.Context(), "ops", permission.Rule{Effect: permission.Allow, Tool: "launch"}, permission.Rule{Effect: permission.Allow, Tool: "command_execute"})
 		require.NoError(t, err)
 		require.Empty(t, s.trigger("test").Error)
 		assert.Contains(t, s.inputs()[1], `"key":"hunter2"`, steps)

@@ -76,7 +76,7 @@ const (
 	EventSaved       = "schedule_saved"
 	EventPaused      = "schedule_paused"
 	EventResumed     = "schedule_resumed"
-	EventRemoved     = "schedule_removed"
+	EventDeleted     = "schedule_deleted"
 	EventFireWaiting = "schedule_fire_waiting"
 	EventFireRetry   = "schedule_fire_retry" // An attempt failed, and another will follow.
 	EventFireEnded   = "schedule_fire_ended" // However it ended, skipped and missed included.

@@ -196,19 +196,19 @@ func (s *Scheduler) store(ctx context.Context, updates []Update) ([]string, erro
 	return conflicts, nil
 }
 
-// Remove deletes schedules with their history: all of them or, if an id is
+// Delete deletes schedules with their history: all of them or, if an id is
 // unknown, none. Fires at work are told to stop, in another process at its next
 // heartbeat.
-func (s *Scheduler) Remove(ctx context.Context, ids ...string) error {
+func (s *Scheduler) Delete(ctx context.Context, ids ...string) error {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	if len(ids) == 0 {
 		return nil
 	}
 	events := make([]event.Event, len(ids))
 	for i, id := range ids {
-		events[i] = event.New(EventRemoved, id, s.now(), ScheduleEvent{ScheduleID: id})
+		events[i] = event.New(EventDeleted, id, s.now(), ScheduleEvent{ScheduleID: id})
 	}
-	if err := s.cfg.Stores.Schedules.Remove(ctx, ids, events); err != nil {
+	if err := s.cfg.Stores.Schedules.Delete(ctx, ids, events); err != nil {
 		return err
 	}
 	event.Emit(ctx, s.cfg.Sink, events...)

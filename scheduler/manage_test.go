@@ -109,7 +109,7 @@ func TestRemoveStopsItsFires(t *testing.T) {
 		c.trigger(s, "s")
 		c.trigger(s, "s")
 		synctest.Wait()
-		require.NoError(t, s.Remove(t.Context(), "s"))
+		require.NoError(t, s.Delete(t.Context(), "s"))
 		stop()
 		assert.Equal(t, epoch, time.Now().UTC(), "nothing was left to drain")
 		assert.Len(t, c.starts(), 1)

@@ -40,9 +40,9 @@ type Store interface {
 	// List returns schedules, newest first.
 	List(ctx context.Context, q Query) (store.Page[Schedule], error)
 
-	// Remove deletes schedules with their fires and queued work, and stores the
+	// Delete deletes schedules with their fires and queued work, and stores the
 	// events. If any id is unknown it returns [store.ErrNotFound] and removes nothing.
-	Remove(ctx context.Context, ids []string, events []event.Event) error
+	Delete(ctx context.Context, ids []string, events []event.Event) error
 
 	// Due returns the schedules whose NextAt has come, earliest first, and the
 	// earliest NextAt that has not, which is zero if there is none. Its cost does

@@ -119,7 +119,7 @@ func (s *Scheduler) Await(ctx context.Context, fireID string) (Fire, error) {
 		}
 		head := f
 		if f.Status == Queued {
-			ahead, err := s.History(ctx, FireQuery{ScheduleID: f.ScheduleID, Statuses: []Status{Pending, Running, Waiting}})
+			ahead, err := s.ListFires(ctx, FireQuery{ScheduleID: f.ScheduleID, Statuses: []Status{Pending, Running, Waiting}})
 			if err != nil {
 				return f, err
 			} else if len(ahead.Items) > 0 {
@@ -167,8 +167,8 @@ func (s *Scheduler) GetFire(ctx context.Context, id string) (Fire, error) {
 	return found[id], err
 }
 
-// History returns a page of fires, the last made first.
-func (s *Scheduler) History(ctx context.Context, q FireQuery) (store.Page[Fire], error) {
+// ListFires returns a page of fires, the last made first.
+func (s *Scheduler) ListFires(ctx context.Context, q FireQuery) (store.Page[Fire], error) {
 	for _, status := range q.Statuses {
 		if !status.Ended() && !slices.Contains([]Status{Queued, Pending, Running, Waiting}, status) {
 			return store.Page[Fire]{}, invalid.Field("status", "is %q: use queued, pending, running, waiting, completed, failed, skipped or missed", status)

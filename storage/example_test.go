@@ -20,7 +20,7 @@ func Example() {
 	defer os.RemoveAll(dir)
 
 	stores := inmem.New()
-	stores.Ledger = file.Ledger(dir)
+	stores.Ledger = file.NewLedger(dir)
 	s, err := steward.New(steward.Config{Stores: stores})
 	if err != nil {
 		panic(err)

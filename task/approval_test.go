@@ -74,13 +74,13 @@ func TestEndedRunAsksNoMore(t *testing.T) {
 	cancelled, _ := h.run()
 	_, err := h.Cancel(t.Context(), cancelled.ID)
 	require.NoError(t, err)
-	approval, err := h.guard.Approval(t.Context(), cancelled.ApprovalID)
+	approval, err := h.guard.GetApproval(t.Context(), cancelled.ApprovalID)
 	require.NoError(t, err)
 	assert.Equal(t, permission.ApprovalWithdrawn, approval.Status)
 
 	_, _ = h.run()
 	require.NoError(t, h.Delete(t.Context(), "t"))
-	left, err := h.guard.Approvals(t.Context(), permission.ApprovalQuery{})
+	left, err := h.guard.ListApprovals(t.Context(), permission.ApprovalQuery{})
 	require.NoError(t, err)
 	assert.Empty(t, left.Items)
 }

@@ -262,7 +262,7 @@ func TestRoutinesInACluster(t *testing.T) {
 		require.NoError(t, s.Routines.Tick(t.Context()), "every node has heard every event")
 	}
 	for _, schedule := range schedules.Items {
-		fires, err := nodes[0].Scheduler.History(t.Context(), scheduler.FireQuery{ScheduleID: schedule.ID})
+		fires, err := nodes[0].Scheduler.ListFires(t.Context(), scheduler.FireQuery{ScheduleID: schedule.ID})
 		require.NoError(t, err)
 		assert.Len(t, fires.Items, events, schedule.ID)
 	}

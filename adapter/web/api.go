@@ -33,13 +33,13 @@ func (h *Handler) operations() []operation {
 		op("GET /api/decisions", "List the guard's decisions, newest first", ok, h.listDecisions, "run_id", "limit", "cursor"),
 
 		op("GET /api/workflow-runs", "List runs of workflows, newest first", ok, h.listWorkflowRuns, "workflow_id", "status", "limit", "cursor"),
-		op("GET /api/workflow-runs/{id}", "Get a run of a workflow", ok, byID(s.Workflows.Get)),
+		op("GET /api/workflow-runs/{id}", "Get a run of a workflow", ok, byID(s.Workflows.GetRun)),
 		op("GET /api/workflow-runs/{id}/steps", "Get a workflow run's steps, oldest first", ok, h.workflowSteps),
 		op("POST /api/workflow-runs/{id}/signal", "Give a workflow run an event that a step waits for", accepted, h.signalWorkflow),
 		op("POST /api/workflow-runs/{id}/cancel", "Tell a workflow run to stop and compensate", accepted, byID(s.Workflows.RequestCancel)),
 
 		op("GET /api/approvals", "List approvals, newest first", ok, h.listApprovals, "run_id", "status", "limit", "cursor"),
-		op("GET /api/approvals/{id}", "Get an approval", ok, byID(s.Guard.Approval)),
+		op("GET /api/approvals/{id}", "Get an approval", ok, byID(s.Guard.GetApproval)),
 		op("POST /api/approvals/{id}/answer", "Allow or deny a call", ok, h.answer),
 
 		op("GET /api/schedules", "List schedules, those of routines included", ok, h.listSchedules, "limit", "cursor"),

@@ -51,7 +51,7 @@ func (h *Handler) deleteSchedule(r *http.Request, _ none) (none, error) {
 	if err := h.checkTaskSchedule(r); err != nil {
 		return none{}, err
 	}
-	return none{}, h.s.Scheduler.Remove(r.Context(), r.PathValue("id"))
+	return none{}, h.s.Scheduler.Delete(r.Context(), r.PathValue("id"))
 }
 
 // checkTaskSchedule refuses a schedule that a routine's file or the host defines.
@@ -69,7 +69,7 @@ func (h *Handler) trigger(r *http.Request, _ none) (scheduler.Fire, error) {
 
 func (h *Handler) listFires(r *http.Request, _ none) (store.Page[scheduler.Fire], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Scheduler.History, scheduler.FireQuery{ScheduleID: p.Get("schedule_id"), Paging: p.paging()})
+	return list(r, p, h.s.Scheduler.ListFires, scheduler.FireQuery{ScheduleID: p.Get("schedule_id"), Paging: p.paging()})
 }
 
 func (h *Handler) listRoutines(r *http.Request, _ none) (store.Page[routine.Status], error) {

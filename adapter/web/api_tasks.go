@@ -76,14 +76,14 @@ func (h *Handler) transcript(r *http.Request, _ none) (store.Page[llm.Message], 
 
 func (h *Handler) listDecisions(r *http.Request, _ none) (store.Page[permission.Record], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Guard.Decisions, permission.RecordQuery{RunID: p.Get("run_id"), Paging: p.paging()})
+	return list(r, p, h.s.Guard.ListDecisions, permission.RecordQuery{RunID: p.Get("run_id"), Paging: p.paging()})
 }
 
 func (h *Handler) listApprovals(r *http.Request, _ none) (store.Page[permission.Approval], error) {
 	p := paramsOf(r)
 	s := status(p, permission.ApprovalPending, permission.ApprovalAllowed, permission.ApprovalUsed,
 		permission.ApprovalDenied, permission.ApprovalExpired, permission.ApprovalWithdrawn)
-	return list(r, p, h.s.Guard.Approvals, permission.ApprovalQuery{RunID: p.Get("run_id"), Status: s, Paging: p.paging()})
+	return list(r, p, h.s.Guard.ListApprovals, permission.ApprovalQuery{RunID: p.Get("run_id"), Status: s, Paging: p.paging()})
 }
 
 type answerRequest struct {

@@ -13,11 +13,11 @@ var workflowStatuses = []workflow.Status{workflow.Pending, workflow.Running, wor
 
 func (h *Handler) listWorkflowRuns(r *http.Request, _ none) (store.Page[workflow.Run], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Workflows.List, workflow.RunQuery{WorkflowID: p.Get("workflow_id"), Status: status(p, workflowStatuses...), Paging: p.paging()})
+	return list(r, p, h.s.Workflows.ListRuns, workflow.RunQuery{WorkflowID: p.Get("workflow_id"), Status: status(p, workflowStatuses...), Paging: p.paging()})
 }
 
 func (h *Handler) workflowSteps(r *http.Request, _ none) (store.Page[workflow.Step], error) {
-	run, err := h.s.Workflows.Get(r.Context(), r.PathValue("id"))
+	run, err := h.s.Workflows.GetRun(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return store.Page[workflow.Step]{}, err
 	}
@@ -36,5 +36,5 @@ func (h *Handler) signalWorkflow(r *http.Request, in signalRequest) (workflow.Ru
 	if err := h.s.Workflows.Signal(r.Context(), r.PathValue("id"), in.Event, in.Payload); err != nil {
 		return workflow.Run{}, err
 	}
-	return h.s.Workflows.Get(r.Context(), r.PathValue("id"))
+	return h.s.Workflows.GetRun(r.Context(), r.PathValue("id"))
 }

@@ -106,7 +106,7 @@ func TestInBrowser(t *testing.T) {
 	b.awaitText("The digest is dealt with.")
 	b.awaitText(markup)
 	assert.Equal(t, true, b.eval("document.querySelector('main img') === null"), "a tool's result is text")
-	approvals, err := s.Guard.Approvals(t.Context(), permission.ApprovalQuery{RunID: strings.TrimPrefix(runPage, "?id=")})
+	approvals, err := s.Guard.ListApprovals(t.Context(), permission.ApprovalQuery{RunID: strings.TrimPrefix(runPage, "?id=")})
 	require.NoError(t, err)
 	assert.Equal(t, "Ada (token)", approvals.Items[0].Answer.By)
 

@@ -57,12 +57,12 @@ func nextPage(r *http.Request, cursor string) string {
 
 func (h *Handler) nowPage(r *http.Request) (any, error) {
 	ctx, few := r.Context(), store.Paging{Limit: recentRuns}
-	approvals, err1 := h.s.Guard.Approvals(ctx, permission.ApprovalQuery{Status: permission.ApprovalPending})
+	approvals, err1 := h.s.Guard.ListApprovals(ctx, permission.ApprovalQuery{Status: permission.ApprovalPending})
 	failed, err2 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Status: task.Failed, Paging: few})
 	recent, err3 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Paging: few})
 	schedules, err4 := h.s.Scheduler.List(ctx, scheduler.Query{Paging: store.Paging{Limit: maxLimit}})
 	failing, err5 := h.scheduleRows(r, slices.DeleteFunc(schedules.Items, func(sc scheduler.Schedule) bool { return sc.Failures == 0 && sc.Error == "" }))
-	workflows, err6 := h.s.Workflows.List(ctx, workflow.RunQuery{Status: workflow.Failed, Paging: few})
+	workflows, err6 := h.s.Workflows.ListRuns(ctx, workflow.RunQuery{Status: workflow.Failed, Paging: few})
 	weekAgo := h.clock.Now().Add(-7 * 24 * time.Hour)
 	failed.Items = slices.DeleteFunc(failed.Items, func(run task.Run) bool { return run.FinishedAt.Before(weekAgo) })
 	workflows.Items = slices.DeleteFunc(workflows.Items, func(run workflow.Run) bool { return run.FinishedAt.Before(weekAgo) })
@@ -91,8 +91,8 @@ func (h *Handler) runPage(r *http.Request) (any, error) {
 		return nil, err
 	}
 	messages, err1 := h.s.Tasks.Transcript(ctx, run.ID)
-	decisions, err2 := h.s.Guard.Decisions(ctx, permission.RecordQuery{RunID: run.ID, Paging: store.Paging{Limit: maxLimit}})
-	approvals, err3 := h.s.Guard.Approvals(ctx, permission.ApprovalQuery{RunID: run.ID, Status: permission.ApprovalPending})
+	decisions, err2 := h.s.Guard.ListDecisions(ctx, permission.RecordQuery{RunID: run.ID, Paging: store.Paging{Limit: maxLimit}})
+	approvals, err3 := h.s.Guard.ListApprovals(ctx, permission.ApprovalQuery{RunID: run.ID, Status: permission.ApprovalPending})
 	slices.Reverse(decisions.Items)
 	return struct {
 		task.Run
@@ -117,7 +117,7 @@ type scheduleRow struct {
 
 func (h *Handler) scheduleRows(r *http.Request, schedules []scheduler.Schedule) (rows []scheduleRow, _ error) {
 	for _, sc := range schedules {
-		fires, err := h.s.Scheduler.History(r.Context(), scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: recentFires}})
+		fires, err := h.s.Scheduler.ListFires(r.Context(), scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: recentFires}})
 		if err != nil {
 			return nil, err
 		}

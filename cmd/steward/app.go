@@ -96,7 +96,7 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		return cfg, err
 	}
 	if a.LedgerDir != "" {
-		cfg.Stores.Ledger = file.Ledger(a.LedgerDir)
+		cfg.Stores.Ledger = file.NewLedger(a.LedgerDir)
 	}
 	return cfg, addRoutines(&cfg, workspace)
 }

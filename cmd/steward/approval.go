@@ -35,7 +35,7 @@ func (c approvalListCmd) Run(ctx context.Context, a *app) error {
 	}
 	approvals, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[permission.Approval], error) {
 		q.Paging = p
-		return s.Guard.Approvals(ctx, q)
+		return s.Guard.ListApprovals(ctx, q)
 	})
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (c approvalShowCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	p, err := s.Guard.Approval(ctx, c.ID)
+	p, err := s.Guard.GetApproval(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (c approvalAllowCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	p, err := s.Guard.Approval(ctx, c.ID)
+	p, err := s.Guard.GetApproval(ctx, c.ID)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ type ledgerCmd struct {
 // ledger opens the ledger alone: in a folder, it needs no database.
 func (a *app) ledger(ctx context.Context, n need) (*ledger.Ledger, error) {
 	if a.LedgerDir != "" {
-		return ledger.New(ledger.Config{Store: file.Ledger(a.LedgerDir)})
+		return ledger.New(ledger.Config{Store: file.NewLedger(a.LedgerDir)})
 	}
 	stores, err := a.stores(ctx, n&create != 0)
 	if err != nil {

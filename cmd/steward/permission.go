@@ -119,7 +119,7 @@ func (permissionListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	saved, err := s.Guard.Saved(ctx)
+	saved, err := s.Guard.ListRules(ctx)
 	if err != nil {
 		return err
 	}
@@ -197,7 +197,7 @@ func (c permissionAddCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	saved, err := s.Guard.Save(ctx, whoAmI(), r)
+	saved, err := s.Guard.SaveRules(ctx, whoAmI(), r)
 	if err != nil {
 		return err
 	}
@@ -213,7 +213,7 @@ func (c permissionRemoveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Guard.Remove(ctx, c.ID); err != nil {
+	if err := s.Guard.DeleteRule(ctx, c.ID); err != nil {
 		return err
 	}
 	return a.print(map[string]string{"id": c.ID}, func() { say("Removed %s.", c.ID) })
@@ -230,7 +230,7 @@ func (c permissionLogCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	records, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[permission.Record], error) {
-		return s.Guard.Decisions(ctx, permission.RecordQuery{RunID: c.RunID, Paging: p})
+		return s.Guard.ListDecisions(ctx, permission.RecordQuery{RunID: c.RunID, Paging: p})
 	})
 	if err != nil {
 		return err

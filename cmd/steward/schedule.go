@@ -188,7 +188,7 @@ func (c scheduleRemoveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return removeAll(ctx, a, c.IDs, s.Scheduler.Get, s.Scheduler.Remove)
+	return removeAll(ctx, a, c.IDs, s.Scheduler.Get, s.Scheduler.Delete)
 }
 
 type scheduleTriggerCmd struct {
@@ -244,7 +244,7 @@ func (c scheduleHistoryCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	fires, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
-		return s.Scheduler.History(ctx, scheduler.FireQuery{ScheduleID: c.ID, Statuses: c.Status, Paging: p})
+		return s.Scheduler.ListFires(ctx, scheduler.FireQuery{ScheduleID: c.ID, Statuses: c.Status, Paging: p})
 	})
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func (c workflowListCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	runs, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[workflow.Run], error) {
-		return e.List(ctx, workflow.RunQuery{WorkflowID: c.Workflow, Status: c.Status, Paging: p})
+		return e.ListRuns(ctx, workflow.RunQuery{WorkflowID: c.Workflow, Status: c.Status, Paging: p})
 	})
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (c workflowShowCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	r, err := e.Get(ctx, c.ID)
+	r, err := e.GetRun(ctx, c.ID)
 	if err != nil {
 		return err
 	}

@@ -257,7 +257,7 @@ func TestGateAndDenyRules(t *testing.T) {
 	h.cfg.Permission.Policy = nil
 	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
 	h.ErrorContains(err, "permission denied")
-	h.NoError(h.stores.Permission.Rules.Remove(t.Context(), "saved"))
+	h.NoError(h.stores.Permission.Rules.Delete(t.Context(), "saved"))
 	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
 	h.NoError(err)
 }

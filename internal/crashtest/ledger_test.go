@@ -16,7 +16,7 @@ import (
 )
 
 func ledgers(w world) (all []*ledger.Ledger) {
-	for _, store := range []ledger.Store{w.stores.Ledger, file.Ledger(filepath.Join(w.dir, "ledger"))} {
+	for _, store := range []ledger.Store{w.stores.Ledger, file.NewLedger(filepath.Join(w.dir, "ledger"))} {
 		l, _ := ledger.New(ledger.Config{Store: store})
 		all = append(all, l)
 	}

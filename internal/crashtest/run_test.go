@@ -59,7 +59,7 @@ func payer(w world, scenario string, at func(string)) steward.Config {
 }
 
 func allowAll(ctx context.Context, s *steward.Steward) (int, error) {
-	page, err := s.Guard.Approvals(ctx, permission.ApprovalQuery{Status: permission.ApprovalPending})
+	page, err := s.Guard.ListApprovals(ctx, permission.ApprovalQuery{Status: permission.ApprovalPending})
 	for _, a := range page.Items {
 		if _, err := s.Guard.Answer(ctx, a.ID, permission.Answer{Allow: true, By: "test"}); err != nil {
 			return 0, err

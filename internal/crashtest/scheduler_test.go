@@ -89,7 +89,7 @@ func TestKillSchedulersAtRandom(t *testing.T) {
 	for _, sc := range schedules {
 		due := sc.LastAt
 		for f, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
-			return s.History(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: p})
+			return s.ListFires(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: p})
 		}) {
 			require.NoError(t, err)
 			require.Equal(t, due, f.ScheduledAt, "a fire is lost or doubled")

@@ -93,10 +93,10 @@ func (e *Engine) add(ctx context.Context, b *bundle, fsys fs.FS, as string, w *W
 			continue
 		}
 		child, err := Load(Source{FS: fsys, ID: s.uses})
-		if errors.Is(err, ErrNotFound) {
+		if errors.Is(err, errNotFound) {
 			child, err = Load(Source{FS: fsys, Path: path.Join(beside, s.uses, fileName)})
 		}
-		if errors.Is(err, ErrNotFound) {
+		if errors.Is(err, errNotFound) {
 			b.lacks = append(b.lacks, s.problem("runs the workflow %q, and there is no %s", s.uses, pathOf(s.uses)))
 			continue
 		} else if err == nil {

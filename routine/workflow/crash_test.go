@@ -93,7 +93,7 @@ func TestKilledSaga(t *testing.T) {
 
 			e := sagaEngine(t, dir, start.Add(time.Hour), func(string) {})
 			require.NoError(t, e.Worker().Tick(t.Context()))
-			runs, err := e.List(t.Context(), workflow.RunQuery{Status: workflow.Failed})
+			runs, err := e.ListRuns(t.Context(), workflow.RunQuery{Status: workflow.Failed})
 			require.NoError(t, err)
 			require.Len(t, runs.Items, 1)
 			assert.ErrorContains(t, runs.Items[0].Failure, want[1])

@@ -188,7 +188,7 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 // otherwise watches whoever does.
 func (e *Engine) Resume(ctx context.Context, runID string) (Run, error) {
 	for {
-		run, err := e.Get(ctx, runID)
+		run, err := e.GetRun(ctx, runID)
 		if err != nil {
 			return Run{}, err
 		}
@@ -226,7 +226,7 @@ type unfit struct{ error }
 
 // resume goes on with a stored run under a lease that the caller holds.
 func (e *Engine) resume(ctx context.Context, runID string, lease work.Lease) (Run, error) {
-	run, err := e.Get(ctx, runID)
+	run, err := e.GetRun(ctx, runID)
 	switch {
 	case err != nil:
 		return Run{}, err

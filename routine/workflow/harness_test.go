@@ -92,14 +92,14 @@ func (h *host) called() string {
 // tick lets a new engine's worker go on, and returns the run as it then stands.
 func (h *host) tick(run workflow.Run) workflow.Run {
 	require.NoError(h.t, h.restart().Worker().Tick(h.t.Context()))
-	run, err := h.Get(h.t.Context(), run.ID)
+	run, err := h.GetRun(h.t.Context(), run.ID)
 	require.NoError(h.t, err)
 	return run
 }
 
 // answer settles the one pending approval.
 func (h *host) answer(run workflow.Run, allow bool) workflow.Run {
-	page, err := h.cfg.Guard.Approvals(h.t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
+	page, err := h.cfg.Guard.ListApprovals(h.t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
 	require.NoError(h.t, err)
 	require.Len(h.t, page.Items, 1)
 	_, err = h.cfg.Guard.Answer(h.t.Context(), page.Items[0].ID, permission.Answer{Allow: allow, By: "ops"})

@@ -16,7 +16,7 @@ import (
 func TestRunThatLostItsLeaseAsksForNothing(t *testing.T) {
 	h := newHost(t)
 	h.cfg.Policy = func(ctx context.Context, _ string, _ workflow.Call) (bool, error) {
-		runs, err := h.List(ctx, workflow.RunQuery{})
+		runs, err := h.ListRuns(ctx, workflow.RunQuery{})
 		require.NoError(t, err)
 		// To a rival whose clock is ahead, the lease has lapsed.
 		rival := work.ClaimRequest{Unit: runs.Items[0].ID, Term: work.Term{Now: h.clock.Now().Add(time.Hour), TTL: time.Hour}}
@@ -26,7 +26,7 @@ func TestRunThatLostItsLeaseAsksForNothing(t *testing.T) {
 	}
 	_, err := h.restart().run("steps: [<a, approval: 'policy:p'}]", `{}`)
 	require.ErrorIs(t, err, work.ErrLeaseLost)
-	page, err := h.cfg.Guard.Approvals(t.Context(), permission.ApprovalQuery{})
+	page, err := h.cfg.Guard.ListApprovals(t.Context(), permission.ApprovalQuery{})
 	require.NoError(t, err)
 	assert.Empty(t, page.Items)
 }

@@ -15,13 +15,13 @@ import (
 	"github.com/steward/steward/port/store"
 )
 
-// Get returns a run, or [store.ErrNotFound].
-func (e *Engine) Get(ctx context.Context, runID string) (Run, error) {
+// GetRun returns a run, or [store.ErrNotFound].
+func (e *Engine) GetRun(ctx context.Context, runID string) (Run, error) {
 	return e.cfg.Stores.Runs.Get(ctx, runID)
 }
 
-// List returns a page of runs, newest first.
-func (e *Engine) List(ctx context.Context, q RunQuery) (store.Page[Run], error) {
+// ListRuns returns a page of runs, newest first.
+func (e *Engine) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], error) {
 	switch q.Status {
 	case "", Pending, Running, Waiting, Completed, Failed, Cancelled:
 		return e.cfg.Stores.Runs.List(ctx, q)
@@ -45,7 +45,7 @@ func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
 // early is kept until a step waits for it. The payload is a JSON object, or nil.
 // It returns [store.ErrConflict] if the run has ended.
 func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.RawMessage) error {
-	run, err := e.Get(ctx, runID)
+	run, err := e.GetRun(ctx, runID)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (e *Engine) RequestCancel(ctx context.Context, runID string) (Run, error) {
 	if x, ok := e.active.Load(runID); ok {
 		x.(*execution).cancel(ErrCancelled)
 	}
-	run, err := e.Get(ctx, runID)
+	run, err := e.GetRun(ctx, runID)
 	if run.Status == Completed || run.Status == Failed {
 		err = run.tooLate()
 	}

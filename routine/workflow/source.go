@@ -27,12 +27,12 @@ type Source struct {
 
 const fileName = "WORKFLOW.md"
 
-// ErrNotFound is wrapped, beside an [*invalid.Error], when a [Source] names no file.
-var ErrNotFound = errors.New("no such workflow")
+// errNotFound is wrapped, beside an [*invalid.Error], when a [Source] names no file.
+var errNotFound = errors.New("no such workflow")
 
 type notFound struct{ error }
 
-func (e notFound) Unwrap() []error { return []error{e.error, ErrNotFound} }
+func (e notFound) Unwrap() []error { return []error{e.error, errNotFound} }
 
 func pathOf(id string) string { return path.Join(".workflows", id, fileName) }
 

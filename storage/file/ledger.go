@@ -23,11 +23,11 @@ import (
 	"github.com/steward/steward/task/ledger"
 )
 
-// Ledger returns a store that keeps each entry in dir as <id>.json, and makes
+// NewLedger returns a store that keeps each entry in dir as <id>.json, and makes
 // dir at its first write. A file is replaced whole, so a reader or a crash never
 // leaves half of one, and writers take turns through the file .lock. It has no
 // event log.
-func Ledger(dir string) ledger.Store { return ledgerDir(dir) }
+func NewLedger(dir string) ledger.Store { return ledgerDir(dir) }
 
 type ledgerDir string
 

@@ -16,7 +16,7 @@ import (
 
 func TestLedgerContract(t *testing.T) {
 	storagetest.Ledger(t, func(t *testing.T) storage.Stores {
-		return storage.Stores{Ledger: file.Ledger(filepath.Join(t.TempDir(), "new"))}
+		return storage.Stores{Ledger: file.NewLedger(filepath.Join(t.TempDir(), "new"))}
 	})
 }
 
@@ -32,7 +32,7 @@ func TestDamagedEntriesHideNoOther(t *testing.T) {
 	for name, text := range files {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
-	l, err := ledger.New(ledger.Config{Store: file.Ledger(dir)})
+	l, err := ledger.New(ledger.Config{Store: file.NewLedger(dir)})
 	require.NoError(t, err)
 	found, err := l.ListOpen(t.Context(), ledger.Query{})
 	require.NoError(t, err)

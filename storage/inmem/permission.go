@@ -132,7 +132,7 @@ func (s savedRules) Add(ctx context.Context, rules ...permission.SavedRule) erro
 	})
 }
 
-func (s savedRules) Remove(ctx context.Context, id string) error {
+func (s savedRules) Delete(ctx context.Context, id string) error {
 	return s.do(ctx, func() error {
 		if s.permission.rules.remove(func(r *permission.SavedRule) bool { return r.ID == id }) == 0 {
 			return notFound("rule", id)

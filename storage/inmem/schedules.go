@@ -64,7 +64,7 @@ func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[sche
 	})
 }
 
-func (s schedules) Remove(ctx context.Context, ids []string, events []event.Event) error {
+func (s schedules) Delete(ctx context.Context, ids []string, events []event.Event) error {
 	return s.do(ctx, func() error {
 		gone, err := s.schedules.require("schedule", ids)
 		if err != nil {

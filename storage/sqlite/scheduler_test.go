@@ -48,7 +48,7 @@ func TestDamagedRowsStopNothingElse(t *testing.T) {
 	assert.Equal(t, []string{"sound"}, ran)
 	assert.Contains(t, logged.String(), "schedule=garbled")
 	assert.Contains(t, logged.String(), "Mars/Olympus")
-	failed, err := s.History(ctx, scheduler.FireQuery{Statuses: []scheduler.Status{scheduler.Failed}})
+	failed, err := s.ListFires(ctx, scheduler.FireQuery{Statuses: []scheduler.Status{scheduler.Failed}})
 	require.NoError(t, err)
 	require.Len(t, failed.Items, 2)
 	assert.Contains(t, failed.Items[0].Error, "damaged")

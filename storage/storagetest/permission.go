@@ -205,9 +205,9 @@ func ruleCases(t *testing.T, open Open) {
 			holds(b)
 			e.NoError(rules.Add(e.ctx, permission.SavedRule{ID: "b"}, a))
 			holds(b, a)
-			e.NoError(rules.Remove(e.ctx, "a"))
+			e.NoError(rules.Delete(e.ctx, "a"))
 			holds(b)
-			e.ErrorIs(rules.Remove(e.ctx, "a"), store.ErrNotFound)
+			e.ErrorIs(rules.Delete(e.ctx, "a"), store.ErrNotFound)
 		},
 	})
 }

@@ -135,7 +135,7 @@ func (s savedRules) Add(ctx context.Context, rules ...permission.SavedRule) erro
 	})
 }
 
-func (s savedRules) Remove(ctx context.Context, id string) error {
+func (s savedRules) Delete(ctx context.Context, id string) error {
 	return about(s.db.update(ctx, func(c conn) error {
 		if n, err := c.count("DELETE FROM steward_rules WHERE id = ?", id); err != nil {
 			return err

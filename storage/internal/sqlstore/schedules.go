@@ -100,7 +100,7 @@ func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[sche
 	return pageOf(s.db.reader(ctx), selectSchedules, w, q.Paging, scanSchedule)
 }
 
-func (s schedules) Remove(ctx context.Context, ids []string, events []event.Event) error {
+func (s schedules) Delete(ctx context.Context, ids []string, events []event.Event) error {
 	return s.db.update(ctx, func(c conn) error {
 		if err := c.lockSchedules(ids); err != nil {
 			return err
