@@ -3,7 +3,8 @@ package steward
 import (
 	"context"
 	"errors"
-	"time"
+
+	"github.com/steward/steward/port/store"
 )
 
 // Pruned counts what [Steward.Prune] removed.
@@ -14,16 +15,16 @@ type Pruned struct {
 	Events       int `json:"events"`
 }
 
-// Prune removes the task runs and workflow runs that ended before the given
-// time, and the decisions and events from before it. Unfinished work stays,
+// Prune removes the task runs and workflow runs that ended before
+// r.Before, and the decisions and events from before it. Unfinished work stays,
 // however old. If one kind fails the others are still pruned, and the counts hold.
-func (s *Steward) Prune(ctx context.Context, before time.Time) (p Pruned, _ error) {
+func (s *Steward) Prune(ctx context.Context, r store.Retention) (p Pruned, _ error) {
 	var runs, workflows, decisions, events error
-	p.Runs, runs = s.Tasks.Prune(ctx, before)
-	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, before)
+	p.Runs, runs = s.Tasks.Prune(ctx, r)
+	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, r)
 	if s.decisions != nil {
-		p.Decisions, decisions = s.decisions.Prune(ctx, before)
+		p.Decisions, decisions = s.decisions.Prune(ctx, r)
 	}
-	p.Events, events = s.Events.Prune(ctx, before)
+	p.Events, events = s.Events.Prune(ctx, r)
 	return p, errors.Join(runs, workflows, decisions, events)
 }

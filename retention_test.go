@@ -10,6 +10,7 @@ import (
 	"github.com/steward/steward"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/porttest"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/storage/inmem"
 	"github.com/steward/steward/task"
 )
@@ -29,7 +30,7 @@ func TestPruneSparesRecentAndUnfinishedRuns(t *testing.T) {
 	recent, err := s.Tasks.Run(ctx, req)
 	require.NoError(t, err)
 
-	pruned, err := s.Prune(ctx, clock.Now().Add(-time.Hour))
+	pruned, err := s.Prune(ctx, store.Retention{Before: clock.Now().Add(-time.Hour)})
 	require.NoError(t, err)
 	assert.Equal(t, steward.Pruned{Runs: 1, Decisions: 1, Events: 3}, pruned)
 	for _, run := range []task.Run{queued, recent} {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"iter"
 	"strings"
-	"time"
 
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/llm"
@@ -47,15 +46,15 @@ func (m taskMemory) Remember(ctx context.Context, run task.Run, prompt string) e
 // agenda adds a scope's schedules and open ledger entries to its brief.
 type agenda struct{ *Steward }
 
-func (s agenda) Agenda(ctx context.Context, scope string, _ time.Time) (a memory.Agenda, _ error) {
-	for sc, err := range s.schedulesIn(ctx, scope) {
+func (s agenda) Agenda(ctx context.Context, query memory.AgendaQuery) (a memory.Agenda, _ error) {
+	for sc, err := range s.schedulesIn(ctx, query.Scope) {
 		if err != nil {
 			return a, err
 		} else if !sc.NextAt.IsZero() {
 			a.Schedules = append(a.Schedules, memory.Schedule{Name: cmp.Or(sc.Description, sc.ID), NextAt: sc.NextAt})
 		}
 	}
-	open, err := s.Ledger.ListOpen(ctx, ledger.Query{Filter: ledger.Filter{Scope: scope}})
+	open, err := s.Ledger.ListOpen(ctx, ledger.Query{Filter: ledger.Filter{Scope: query.Scope}})
 	for _, e := range open.Entries {
 		// An open request stays in sight however old it is.
 		a.Work = append(a.Work, memory.WorkItem{Summary: e.Intent, UpdatedAt: e.UpdatedAt, Urgent: true})

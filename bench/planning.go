@@ -92,7 +92,7 @@ func (s planShape) plan(nodes int) compiler.Plan {
 
 func ratedModels(b *bench, models int) *capability.Registry {
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded test data.
-	r := capability.New(capability.Config{NoDefaults: true})
+	r := must(capability.New(capability.Config{NoDefaults: true}))
 	for i := range models {
 		check(r.Register(b.ctx, capability.Model{
 			ProviderID: fmt.Sprint("p", i%50), ModelID: fmt.Sprint("m", i), ContextWindow: random.IntN(400_000),

@@ -9,7 +9,11 @@ import (
 )
 
 func Example() {
-	matches, err := capability.New(capability.Config{}).Query(context.Background(), capability.Query{
+	models, err := capability.New(capability.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	matches, err := models.Query(context.Background(), capability.Query{
 		Capability: capability.CodeGeneration,
 		MaxLatency: capability.Fast,
 	})

@@ -55,17 +55,20 @@ type Registry struct {
 }
 
 // New returns a registry. Loading the defaults emits no events.
-func New(cfg Config) *Registry {
+func New(cfg Config) (*Registry, error) {
 	r := &Registry{
 		sink: cfg.Sink, clock: clock.OrSystem(cfg.Clock),
 		providers: map[string]map[string]*Model{}, rankings: map[ranking][]candidate{},
 	}
 	if !cfg.NoDefaults {
 		for _, m := range defaults() {
+			if err := m.validate(); err != nil {
+				return nil, err
+			}
 			r.put(m)
 		}
 	}
-	return r
+	return r, nil
 }
 
 // Register adds a model, in place of all that was known of it. If the model is

@@ -36,7 +36,7 @@ func found(t *testing.T, r *capability.Registry, q capability.Query) (ids []stri
 }
 
 func TestQuery(t *testing.T) {
-	r := capability.New(capability.Config{})
+	r := newRegistry(t, capability.Config{})
 	require.NoError(t, r.Load(t.Context(), "m.yaml", []byte("a:\n  unrated: [code_generation, sql]\nopenai:\n  gpt-4o: {price: {input: 2, output: 8}}")))
 	for _, c := range []struct {
 		q    capability.Query
@@ -63,7 +63,7 @@ func TestQuery(t *testing.T) {
 
 func TestLifecycleEventsAndCopies(t *testing.T) {
 	var sink porttest.Sink
-	r := capability.New(capability.Config{NoDefaults: true, Sink: &sink})
+	r := newRegistry(t, capability.Config{NoDefaults: true, Sink: &sink})
 	m := capability.Model{ProviderID: "p", ModelID: "m", Capabilities: []capability.Profile{{Capability: code, Score: new(50.0)}}}
 	require.NoError(t, r.Register(t.Context(), m))
 	*m.Capabilities[0].Score = 1
@@ -86,7 +86,7 @@ func TestLifecycleEventsAndCopies(t *testing.T) {
 }
 
 func TestBadInputChangesNothing(t *testing.T) {
-	r := capability.New(capability.Config{NoDefaults: true})
+	r := newRegistry(t, capability.Config{NoDefaults: true})
 	for _, p := range []capability.Profile{{Score: new(101.0)}, {Score: new(-1.0)}, {Score: new(math.NaN())}, {Latency: "instant"}} {
 		p.Capability = code
 		assert.Error(t, r.Register(t.Context(), capability.Model{ProviderID: "p", ModelID: "m", Capabilities: []capability.Profile{p}}))
@@ -99,7 +99,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 }
 
 func TestConcurrentUse(t *testing.T) {
-	r := capability.New(capability.Config{NoDefaults: true})
+	r := newRegistry(t, capability.Config{NoDefaults: true})
 	var wg sync.WaitGroup
 	for i := range 20 {
 		wg.Go(func() {
@@ -112,7 +112,7 @@ func TestConcurrentUse(t *testing.T) {
 }
 
 func TestImport(t *testing.T) {
-	r := capability.New(capability.Config{})
+	r := newRegistry(t, capability.Config{})
 	result, err := r.Import(t.Context(), "c.json", []byte(`{
 		"openai/gpt-4o": {"litellm_provider": "openai", "max_input_tokens": 2e6, "supports_vision": false,
 			"supports_response_schema": true, "supports_native_streaming": false, "input_cost_per_token": 1e-7, "output_cost_per_token": 3e-7},
@@ -136,7 +136,7 @@ func TestPublicCatalogues(t *testing.T) {
 	for _, name := range []string{"litellm-model_prices_and_context_window.json", "models.dev-api.rebuilt.json"} {
 		data, err := os.ReadFile(fixture.Shared(t, "data/catalogs/"+name))
 		require.NoError(t, err)
-		r := capability.New(capability.Config{NoDefaults: true})
+		r := newRegistry(t, capability.Config{NoDefaults: true})
 		result, err := r.Import(t.Context(), name, data)
 		require.NoError(t, err)
 		assert.Greater(t, result.Models, 2000)
@@ -154,7 +154,7 @@ func TestRouter(t *testing.T) {
 	var tried []string
 	failures := map[string]error{opus: llm.ErrQuota, sonnet: llm.ErrUnavailable}
 	router, err := capability.NewRouter(capability.RouterConfig{
-		Registry: capability.New(capability.Config{Clock: clock}),
+		Registry: newRegistry(t, capability.Config{Clock: clock}),
 		Query:    capability.Query{Capability: code},
 		Open: func(m capability.Match) (llm.Model, error) {
 			if m.ModelID == gpt {
@@ -180,4 +180,10 @@ func TestRouter(t *testing.T) {
 	clock.Advance(time.Minute)
 	failures[opus] = errors.New("bad request")
 	assert.ErrorContains(t, call(opus), "anthropic/claude-opus-4: bad request")
+}
+
+func newRegistry(t *testing.T, cfg capability.Config) *capability.Registry {
+	r, err := capability.New(cfg)
+	require.NoError(t, err)
+	return r
 }

@@ -235,7 +235,7 @@ func TestRepairFor(t *testing.T) {
 }
 
 func TestProviderIsAdvice(t *testing.T) {
-	p, err := try(t, compiler.Config{Models: capability.New(capability.Config{}), Workers: []compiler.Worker{{ID: "local", Capabilities: capability.Standard()}}}, input("It works"))
+	p, err := try(t, compiler.Config{Models: ratedModels(t), Workers: []compiler.Worker{{ID: "local", Capabilities: capability.Standard()}}}, input("It works"))
 	require.NoError(t, err)
 	assert.Equal(t, "claude-sonnet-4", node(t, p, "review").PreferredProvider.ModelID)
 	for i := range p.Nodes {
@@ -303,4 +303,10 @@ func TestPublicRequirements(t *testing.T) {
 			assert.Equal(t, want, built, name)
 		}
 	}
+}
+
+func ratedModels(t require.TestingT) *capability.Registry {
+	r, err := capability.New(capability.Config{})
+	require.NoError(t, err)
+	return r
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/requirement"
 )
@@ -47,7 +46,7 @@ func TestEveryPlanIsSound(outer *testing.T) {
 	seeded(outer)
 	rapid.Check(outer, func(t *rapid.T) {
 		in := drawInput(t)
-		cfg := compiler.Config{Models: capability.New(capability.Config{}), Policy: compiler.Policy{
+		cfg := compiler.Config{Models: ratedModels(t), Policy: compiler.Policy{
 			MaxComplexity: rapid.SampledFrom([]int{1, 3, 8}).Draw(t, "complexity"),
 			Omit:          rapid.SliceOfN(rapid.SampledFrom([]compiler.Stage{"analysis", "design", "test", "e2e", "review", "repair", "documentation"}), 0, 4).Draw(t, "omit"),
 		}}

@@ -48,7 +48,7 @@ func (s *Service) Get(ctx context.Context, scope, id string) (Item, error) {
 	if id == "" {
 		return Item{}, invalid.Field("id", "is required")
 	}
-	page, err := s.List(ctx, Selection{Scope: scope, ID: id}, store.Paging{Limit: 1})
+	page, err := s.List(ctx, Query{Selection{Scope: scope, ID: id}, store.Paging{Limit: 1}})
 	if err != nil {
 		return Item{}, err
 	} else if len(page.Items) == 0 {
@@ -62,16 +62,16 @@ func notFound(scope, id string) error {
 }
 
 // List returns the selected items, in the order in which they were added.
-func (s *Service) List(ctx context.Context, sel Selection, p store.Paging) (store.Page[Item], error) {
-	if err := sel.check(); err != nil {
+func (s *Service) List(ctx context.Context, q Query) (store.Page[Item], error) {
+	if err := q.Selection.check(); err != nil {
 		return store.Page[Item]{}, err
 	}
-	return s.cfg.Stores.Archive.List(ctx, sel, p)
+	return s.cfg.Stores.Items.List(ctx, q)
 }
 
 // Scopes lists the scopes that hold anything.
 func (s *Service) Scopes(ctx context.Context) ([]string, error) {
-	return s.cfg.Stores.Archive.Scopes(ctx)
+	return s.cfg.Stores.Items.Scopes(ctx)
 }
 
 // Update replaces the content of an item, which is then found by its new words only.

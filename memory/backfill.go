@@ -38,7 +38,7 @@ func (s *Service) Backfill(ctx context.Context, opts BackfillOptions) (Checkpoin
 		return Checkpoint{}, ErrOff
 	}
 	unit := s.backfillUnit()
-	if err := s.cfg.Stores.Backfills.Start(ctx, unit, opts.Force, s.now()); err != nil {
+	if err := s.cfg.Stores.Backfills.Start(ctx, BackfillStart{Unit: unit, Force: opts.Force, Now: s.now()}); err != nil {
 		return Checkpoint{}, fmt.Errorf("start backfill: %w", err)
 	}
 	err := s.inline(ctx, unit, func(ctx context.Context, lease work.Lease) error { return s.backfill(ctx, lease, opts.Progress) })
@@ -60,7 +60,7 @@ func (s *Service) queueBackfill(ctx context.Context) error {
 	// One that has begun is queued already, perhaps to wait out a failure.
 	c, err := s.cfg.Stores.Backfills.Checkpoint(ctx, s.backfillUnit())
 	if err == nil && !c.Done && c.After == nil {
-		err = s.cfg.Stores.Backfills.Start(ctx, s.backfillUnit(), false, s.now())
+		err = s.cfg.Stores.Backfills.Start(ctx, BackfillStart{Unit: s.backfillUnit(), Force: false, Now: s.now()})
 	}
 	if err != nil {
 		return fmt.Errorf("start backfill: %w", err)
@@ -82,14 +82,14 @@ func (s *Service) backfill(ctx context.Context, lease work.Lease, progress func(
 			if !s.on() {
 				return ErrOff
 			}
-			rows, err := s.cfg.Legacy.Rows(ctx, table, c.After[table], backfillRows)
+			rows, err := s.cfg.Legacy.Rows(ctx, LegacyQuery{Table: table, After: c.After[table], Limit: backfillRows})
 			if err != nil {
 				return fmt.Errorf("read %s: %w", table, err)
 			}
 			full = len(rows) == backfillRows
 			c.Done = !full && table == LegacyItems
 			batch := s.convert(&c, table, rows)
-			if err := s.cfg.Stores.Backfills.Advance(ctx, lease, batch, c); err != nil {
+			if err := s.cfg.Stores.Backfills.Advance(ctx, BackfillStep{Lease: lease, Batch: batch, Checkpoint: c}); err != nil {
 				return err
 			}
 			if progress != nil {

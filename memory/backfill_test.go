@@ -19,12 +19,12 @@ type legacy struct {
 
 func (*legacy) Name() string { return "old.db" }
 
-func (l *legacy) Rows(_ context.Context, table memory.LegacyTable, after string, limit int) ([]memory.LegacyRow, error) {
-	if l.reads = append(l.reads, after); len(l.reads) == l.failAt {
+func (l *legacy) Rows(_ context.Context, q memory.LegacyQuery) ([]memory.LegacyRow, error) {
+	if l.reads = append(l.reads, q.After); len(l.reads) == l.failAt {
 		return nil, errors.New("disk error")
 	}
-	rows := slices.DeleteFunc(slices.Clone(l.tables[table]), func(r memory.LegacyRow) bool { return r.ID <= after })
-	return rows[:min(limit, len(rows))], nil
+	rows := slices.DeleteFunc(slices.Clone(l.tables[q.Table]), func(r memory.LegacyRow) bool { return r.ID <= q.After })
+	return rows[:min(q.Limit, len(rows))], nil
 }
 
 func TestBackfillContinuesByItself(t *testing.T) {

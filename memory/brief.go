@@ -16,7 +16,13 @@ import (
 type Source interface {
 	// Agenda returns what belongs to the scope, and to no other. It may leave
 	// out schedules that are more than a week off.
-	Agenda(ctx context.Context, scope string, now time.Time) (Agenda, error)
+	Agenda(ctx context.Context, q AgendaQuery) (Agenda, error)
+}
+
+// AgendaQuery says whose agenda is wanted, and when.
+type AgendaQuery struct {
+	Scope string
+	Now   time.Time
 }
 
 // Agenda is a [Source]'s part of the brief.
@@ -78,7 +84,7 @@ func (s *Service) Brief(ctx context.Context, scope, messageID string) (string, e
 	now := s.now().In(s.cfg.Location)
 	var agenda Agenda
 	for _, source := range s.cfg.Sources {
-		a, err := source.Agenda(ctx, scope, now)
+		a, err := source.Agenda(ctx, AgendaQuery{Scope: scope, Now: now})
 		if err != nil {
 			s.cfg.Logger.WarnContext(ctx, "a source was left out of the brief", "scope", scope, "error", err)
 			continue

@@ -14,11 +14,11 @@ import (
 // agendas is a source with an agenda for each scope.
 type agendas map[string]memory.Agenda
 
-func (a agendas) Agenda(_ context.Context, scope string, _ time.Time) (memory.Agenda, error) {
+func (a agendas) Agenda(_ context.Context, query memory.AgendaQuery) (memory.Agenda, error) {
 	if a == nil {
 		return memory.Agenda{}, errors.New("down")
 	}
-	return a[scope], nil
+	return a[query.Scope], nil
 }
 
 func (h *harness) brief(messageID string) string {

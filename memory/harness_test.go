@@ -82,7 +82,7 @@ func (h *harness) recall(message string) memory.Recall {
 }
 
 func (h *harness) items() []memory.Item {
-	page, err := h.List(h.ctx, memory.Selection{Scope: scope}, store.Paging{Limit: 1000})
+	page, err := h.List(h.ctx, memory.Query{Selection: memory.Selection{Scope: scope}, Paging: store.Paging{Limit: 1000}})
 	h.NoError(err)
 	return page.Items
 }

@@ -14,9 +14,15 @@ type Legacy interface {
 	// Name tells this database from others, so that each has its own checkpoint.
 	Name() string
 
-	// Rows returns the first limit rows of a table whose ids are above after, in
-	// rising order. A table that does not exist has none.
-	Rows(ctx context.Context, table LegacyTable, after string, limit int) ([]LegacyRow, error)
+	// Rows returns rows in rising order of their ids. A table that does not exist has none.
+	Rows(ctx context.Context, q LegacyQuery) ([]LegacyRow, error)
+}
+
+// LegacyQuery selects the first Limit rows of a table whose ids are above After.
+type LegacyQuery struct {
+	Table LegacyTable
+	After string
+	Limit int
 }
 
 // LegacyTable names a legacy table.

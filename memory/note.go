@@ -146,7 +146,7 @@ func (s *Service) Notes(ctx context.Context, scope string) ([]Note, error) {
 	if err := checkScope(scope); err != nil {
 		return nil, err
 	}
-	return s.cfg.Stores.Notes.List(ctx, scope, s.now())
+	return s.cfg.Stores.Notes.List(ctx, NoteQuery{Scope: scope, From: s.now()})
 }
 
 // Resolve closes an open loop or removes a time context. It returns

@@ -79,7 +79,7 @@ func (s *Service) Recall(ctx context.Context, scope, message string) (Recall, er
 // leadWithLastEpisode puts the scope's last episode first. A search cannot be
 // trusted to: it prefers short texts, and knows a repeated one by its first date.
 func (s *Service) leadWithLastEpisode(ctx context.Context, scope string, r Recall) (Recall, error) {
-	item, err := s.cfg.Stores.Archive.LastEpisode(ctx, scope)
+	item, err := s.cfg.Stores.Items.LastEpisode(ctx, scope)
 	if errors.Is(err, store.ErrNotFound) {
 		return r, nil
 	} else if err != nil {

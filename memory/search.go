@@ -76,7 +76,7 @@ func (s *Service) fetch(ctx context.Context, scope string, matches []rank.Match,
 		for i, m := range batch {
 			seqs[i] = m.Seq
 		}
-		places, err := s.cfg.Stores.Archive.Locate(ctx, scope, seqs)
+		places, err := s.cfg.Stores.Items.Locate(ctx, scope, seqs)
 		if err != nil {
 			return nil, fmt.Errorf("search memory: %w", err)
 		}

@@ -56,7 +56,7 @@ type Service struct {
 // New checks cfg and returns a service. It starts nothing.
 func New(cfg Config) (*Service, error) {
 	var bad invalid.Error
-	if st := cfg.Stores; st.Archive == nil || st.Index == nil || st.Notes == nil || st.Reductions == nil || st.Backfills == nil || st.Work == nil {
+	if st := cfg.Stores; st.Archive == nil || st.Items == nil || st.Index == nil || st.Notes == nil || st.Reductions == nil || st.Backfills == nil || st.Work == nil {
 		bad.Add("Stores", "lacks a store: pass the Memory field of a database's stores")
 	}
 	if cfg.BriefTokens < 0 || min(cfg.Idle, cfg.ModelTimeout, cfg.SwitchWait, cfg.Lease) < 0 {

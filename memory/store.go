@@ -12,6 +12,7 @@ import (
 // Stores is the storage that memory needs. All of it is one database.
 type Stores struct {
 	Archive    ArchiveStore
+	Items      ItemReader
 	Index      index.Reader
 	Notes      NoteStore
 	Reductions ReductionStore
@@ -32,8 +33,16 @@ type ArchiveStore interface {
 	// its place, and its chunks their numbers unless it has more than before.
 	Replace(ctx context.Context, item Item) error
 
+	// Forget removes the selected items and notes, with all that the index holds
+	// of them, and counts them. A conversation that loses its last unreduced
+	// turn also loses its unit of work.
+	Forget(ctx context.Context, sel Selection) (int, error)
+}
+
+// ItemReader reads what the [ArchiveStore] has written.
+type ItemReader interface {
 	// List returns the selected items, oldest write first.
-	List(ctx context.Context, sel Selection, p store.Paging) (store.Page[Item], error)
+	List(ctx context.Context, q Query) (store.Page[Item], error)
 
 	// LastEpisode returns the scope's episode that was written last, or [store.ErrNotFound].
 	LastEpisode(ctx context.Context, scope string) (Item, error)
@@ -41,11 +50,6 @@ type ArchiveStore interface {
 	// Locate returns the places of the chunks with the given numbers, less
 	// those that are gone.
 	Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]Place, error)
-
-	// Forget removes the selected items and notes, with all that the index holds
-	// of them, and counts them. A conversation that loses its last unreduced
-	// turn also loses its unit of work.
-	Forget(ctx context.Context, sel Selection) (int, error)
 
 	// Scopes lists the scopes that hold an item or a note, in order.
 	Scopes(ctx context.Context) ([]string, error)
@@ -79,6 +83,12 @@ type Selection struct {
 	ID             string
 }
 
+// Query selects a page of items.
+type Query struct {
+	Selection
+	store.Paging
+}
+
 // Place is where a chunk lies.
 type Place struct {
 	Item Item
@@ -87,9 +97,14 @@ type Place struct {
 
 // NoteStore reads the notes that batches have written.
 type NoteStore interface {
-	// List returns the notes of a scope whose [Note.Ends] is not before the
-	// given time, in the order of their creation. The zero time selects all.
-	List(ctx context.Context, scope string, from time.Time) ([]Note, error)
+	// List returns notes in the order of their creation.
+	List(ctx context.Context, q NoteQuery) ([]Note, error)
+}
+
+// NoteQuery selects the notes of a scope.
+type NoteQuery struct {
+	Scope string
+	From  time.Time // Only those whose [Note.Ends] is not before it; zero means all.
 }
 
 // ReductionStore tracks the turns that the reducer has yet to read.
@@ -126,15 +141,29 @@ type Reduction struct {
 
 // BackfillStore keeps the checkpoint of each backfill, under the id of its unit.
 type BackfillStore interface {
-	// Start queues a backfill as ready, unless it is done or leased. With force
+	// Start queues a backfill as ready, unless it is done or leased. With Force
 	// it first clears the checkpoint, or returns [store.ErrConflict] if the unit
 	// has a lease that has not lapsed.
-	Start(ctx context.Context, unit string, force bool, now time.Time) error
+	Start(ctx context.Context, b BackfillStart) error
 
 	// Checkpoint returns the zero value for a backfill that has not begun.
 	Checkpoint(ctx context.Context, unit string) (Checkpoint, error)
 
 	// Advance writes a batch and the checkpoint after it, or returns
 	// [work.ErrLeaseLost]. A checkpoint that is done ends the unit.
-	Advance(ctx context.Context, lease work.Lease, b Batch, c Checkpoint) error
+	Advance(ctx context.Context, s BackfillStep) error
+}
+
+// BackfillStart is the order to queue a backfill.
+type BackfillStart struct {
+	Unit  string
+	Force bool
+	Now   time.Time
+}
+
+// BackfillStep is what one transaction of a backfill writes.
+type BackfillStep struct {
+	Lease      work.Lease
+	Batch      Batch
+	Checkpoint Checkpoint
 }

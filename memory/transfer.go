@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -53,7 +52,7 @@ func (s *Service) Import(ctx context.Context, scope string, r io.Reader, opts Im
 	} else if !s.on() {
 		return Imported{}, ErrOff
 	}
-	notes, err := s.cfg.Stores.Notes.List(ctx, scope, time.Time{})
+	notes, err := s.cfg.Stores.Notes.List(ctx, NoteQuery{Scope: scope})
 	if err != nil {
 		return Imported{}, err
 	}
@@ -177,7 +176,7 @@ func (s *Service) Export(ctx context.Context, scope string, w io.Writer) error {
 	enc := json.NewEncoder(out)
 	enc.SetEscapeHTML(false)
 	for item, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[Item], error) {
-		return s.List(ctx, Selection{Scope: scope}, p)
+		return s.List(ctx, Query{Selection{Scope: scope}, p})
 	}) {
 		if err != nil {
 			return err
@@ -186,7 +185,7 @@ func (s *Service) Export(ctx context.Context, scope string, w io.Writer) error {
 			return err
 		}
 	}
-	notes, err := s.cfg.Stores.Notes.List(ctx, scope, time.Time{})
+	notes, err := s.cfg.Stores.Notes.List(ctx, NoteQuery{Scope: scope})
 	if err != nil {
 		return err
 	}

@@ -227,7 +227,7 @@ func (g *Guard) change(ctx context.Context, a *Approval, to ApprovalStatus, answ
 		next.Answer = answer
 	}
 	e := next.event(EventApprovalChanged, g.now())
-	if err := g.stores.Approvals.Change(ctx, ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Event: e, Lease: a.Lease}); err != nil {
+	if err := g.stores.Approvals.Change(ctx, ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Events: []event.Event{e}, Lease: a.Lease}); err != nil {
 		return err
 	}
 	*a = next

@@ -23,7 +23,7 @@ type Stores struct {
 type ApprovalStore interface {
 	// Create stores an approval and its event. It returns [store.ErrConflict]
 	// if the id is taken.
-	Create(ctx context.Context, a Approval, e event.Event) error
+	Create(ctx context.Context, a Approval, events ...event.Event) error
 
 	// Get returns [store.ErrNotFound] for an unknown id.
 	Get(ctx context.Context, id string) (Approval, error)
@@ -54,7 +54,7 @@ type ApprovalChange struct {
 	ID       string
 	From, To ApprovalStatus
 	Answer   *Answered // If set, it is stored, and the approval's unit is woken.
-	Event    event.Event
+	Events   []event.Event
 	Lease    work.Lease
 }
 
@@ -66,8 +66,8 @@ type DecisionLog interface {
 	// List returns the records that q selects, the last appended first.
 	List(ctx context.Context, q RecordQuery) (store.Page[Record], error)
 
-	// Prune removes the records from before the given time, and counts them.
-	Prune(ctx context.Context, before time.Time) (int, error)
+	// Prune removes the records from before r.Before, and counts them.
+	Prune(ctx context.Context, r store.Retention) (int, error)
 
 	// Forget removes the records of a scope.
 	Forget(ctx context.Context, scope string) error

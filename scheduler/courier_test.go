@@ -29,13 +29,13 @@ type carelessCourier struct {
 	random *rand.Rand
 }
 
-func (c *carelessCourier) Send(_ context.Context, offers []work.Offer, _ time.Duration) error {
+func (c *carelessCourier) Send(_ context.Context, req work.SendRequest) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.random.IntN(4) == 0 {
 		return errors.New("the line is down")
 	}
-	for _, o := range offers {
+	for _, o := range req.Offers {
 		for range c.random.IntN(3) {
 			c.units <- o.Unit
 		}
@@ -105,4 +105,11 @@ func TestACarelessCourierLosesAndDoublesNoFire(t *testing.T) {
 		}
 		assert.Greater(t, courier.delivered.Load(), int64(fires), "the fires came by the courier, some of them twice")
 	})
+}
+
+func TestACourierNeedsAnOutbox(t *testing.T) {
+	stores := inmem.New().Scheduler
+	stores.Work = struct{ work.Queue }{stores.Work}
+	_, err := scheduler.New(scheduler.Config{Stores: stores, Courier: &carelessCourier{}})
+	assert.ErrorContains(t, err, "work.Outbox")
 }

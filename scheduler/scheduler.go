@@ -96,6 +96,10 @@ func New(cfg Config) (*Scheduler, error) {
 	if s := cfg.Stores; s.Schedules == nil || s.Fires == nil || s.Work == nil {
 		bad.Add("Stores", "is incomplete: take it from storage/sqlite or storage/inmem")
 	}
+	outbox, _ := cfg.Stores.Work.(work.Outbox)
+	if cfg.Courier != nil && outbox == nil {
+		bad.Add("Courier", "needs a Stores.Work that is also a work.Outbox")
+	}
 	if cfg.Concurrency < 0 || min(cfg.Lease, cfg.Grace, cfg.Poll, cfg.Drain) < 0 {
 		bad.Add("", "Concurrency, Lease, Grace, Poll and Drain must not be negative")
 	}
@@ -117,7 +121,7 @@ func New(cfg Config) (*Scheduler, error) {
 	s := &Scheduler{cfg: cfg, kinds: kinds}
 	s.keeper = &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}
 	s.worker = &durable.Worker{
-		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare, Courier: cfg.Courier,
+		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare, Courier: cfg.Courier, Outbox: outbox,
 		Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cmp.Or(cfg.Drain, 10*time.Second),
 	}
 	s.saver = &saver{fires: cfg.Stores.Fires, worker: s.worker}

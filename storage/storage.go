@@ -5,7 +5,7 @@
 package storage
 
 import (
-	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
@@ -29,7 +29,7 @@ type Stores struct {
 	Candidates extract.Store
 	Scheduler  scheduler.Stores
 	Memory     memory.Stores
-	Execute    execute.Stores
+	Execute    record.Stores
 	Routine    routine.Stores
 	Workflow   workflow.Stores
 

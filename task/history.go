@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -47,10 +46,10 @@ func (s *Service) Transcript(ctx context.Context, runID string) ([]llm.Message, 
 	return s.cfg.Stores.Runs.Transcript(ctx, runID)
 }
 
-// Prune removes the runs that ended before the given time, and counts them.
+// Prune removes the runs that ended before r.Before, and counts them.
 // Their keys can then be used again.
-func (s *Service) Prune(ctx context.Context, before time.Time) (int, error) {
-	return s.cfg.Stores.Cleanup.Prune(ctx, before)
+func (s *Service) Prune(ctx context.Context, r store.Retention) (int, error) {
+	return s.cfg.Stores.Cleanup.Prune(ctx, r)
 }
 
 // Cancel ends a run, wherever it is executing, and returns it. No tool call
@@ -75,7 +74,7 @@ func (s *Service) stop(ctx context.Context, runID, reason string) (Run, error) {
 	}
 	now := s.now()
 	e := runEvent(EventRunCompleted, run.End(Cancelled, reason, now), now)
-	run, err = s.cfg.Stores.Runs.Stop(ctx, Stop{RunID: runID, Status: Cancelled, Reason: reason, At: now, Event: e})
+	run, err = s.cfg.Stores.Runs.Stop(ctx, Stop{RunID: runID, Status: Cancelled, Reason: reason, At: now, Events: []event.Event{e}})
 	if errors.Is(err, store.ErrConflict) {
 		return s.GetRun(ctx, runID)
 	} else if err != nil {

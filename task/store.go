@@ -26,7 +26,7 @@ type Stores struct {
 type Store interface {
 	// Put stores a revision with its event. It returns [store.ErrConflict]
 	// unless t.Revision is one more than the latest, or 1 for a new id.
-	Put(ctx context.Context, t Task, e event.Event) error
+	Put(ctx context.Context, t Task, events ...event.Event) error
 
 	// Get returns one revision of a task, or the latest if revision is zero.
 	// It returns [store.ErrNotFound] if there is none.
@@ -96,7 +96,7 @@ type Stop struct {
 	Status RunStatus
 	Reason string
 	At     time.Time
-	Event  event.Event
+	Events []event.Event
 }
 
 // RunQuery selects runs.
@@ -118,7 +118,7 @@ type CleanupStore interface {
 	// Orphans returns the ids of unfinished runs whose unit has left the queue.
 	Orphans(ctx context.Context) ([]string, error)
 
-	// Prune removes the runs that ended before the given time, with their
+	// Prune removes the runs that ended before r.Before, with their
 	// transcripts, and counts them. It spares those whose unit is still queued.
-	Prune(ctx context.Context, before time.Time) (int, error)
+	Prune(ctx context.Context, r store.Retention) (int, error)
 }

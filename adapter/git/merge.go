@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/worktree"
 )
 
@@ -17,7 +17,7 @@ import (
 // "=======" under a heading would be.
 const markerSize = 97
 
-type resolver = func(path, before string, h proof.Hunk) (string, bool)
+type resolver = func(path, before string, h record.Hunk) (string, bool)
 
 // version is one side of a file in conflict; the zero value means that it has none.
 type version struct{ mode, blob string }
@@ -38,7 +38,7 @@ func (w *worktrees) Merge(ctx context.Context, dir, commit string, resolve resol
 	for _, entry := range records(out[0]) {
 		about, path, _ := strings.Cut(entry, "\t")
 		if versions[path] == nil {
-			versions[path], conflicts = new([3]version), append(conflicts, worktree.Conflict{Conflict: proof.Conflict{Path: path, Hunks: []proof.Hunk{}}})
+			versions[path], conflicts = new([3]version), append(conflicts, worktree.Conflict{Conflict: record.Conflict{Path: path, Hunks: []record.Hunk{}}})
 		}
 		f := strings.Fields(about)
 		side := f[2][0] - '1'
@@ -104,7 +104,7 @@ func markUp(ctx context.Context, dir string, versions [3]version) (string, error
 // readHunks fills in c from a marked file, and returns the file as resolved.
 func readHunks(c *worktree.Conflict, marked string, resolve resolver) string {
 	var text, part strings.Builder
-	var h proof.Hunk
+	var h record.Hunk
 	take := func() string {
 		defer part.Reset()
 		return part.String()
@@ -119,7 +119,7 @@ func readHunks(c *worktree.Conflict, marked string, resolve resolver) string {
 		switch {
 		case sign == '<':
 			text.WriteString(take())
-			h = proof.Hunk{Line: number}
+			h = record.Hunk{Line: number}
 		case sign == '|' && h.Line > 0:
 			h.Ours = take()
 		case sign == '=' && h.Line > 0:
@@ -128,7 +128,7 @@ func readHunks(c *worktree.Conflict, marked string, resolve resolver) string {
 			h.Theirs = take()
 			both, ok := resolve(c.Path, text.String(), h)
 			text.WriteString(both)
-			resolved, c.Hunks, h = resolved && ok, append(c.Hunks, h), proof.Hunk{}
+			resolved, c.Hunks, h = resolved && ok, append(c.Hunks, h), record.Hunk{}
 		default:
 			part.WriteString(line)
 		}

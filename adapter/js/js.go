@@ -32,11 +32,11 @@ type Loader struct {
 }
 
 // Load evaluates a module and reads its default export.
-func (l Loader) Load(ctx context.Context, name string, read func(name string) (string, error)) (workflow.Module, error) {
-	m := &module{loader: l, name: name, files: map[string]string{}}
+func (l Loader) Load(ctx context.Context, e workflow.Entry) (workflow.Module, error) {
+	m := &module{loader: l, name: e.Name, files: map[string]string{}}
 	var err error
 	m.definition, err = m.run(ctx, func(name string) (text string, err error) {
-		if text, err = read(name); err == nil {
+		if text, err = e.Read(name); err == nil {
 			m.files[name] = text
 		}
 		return text, err

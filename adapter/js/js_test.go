@@ -31,7 +31,7 @@ func ExampleLoader() {
 		"lib/math.mjs": `import { two } from "../two.mjs"; export const twice = n => n * two`,
 		"two.mjs":      `export const two = await Promise.resolve(2)`,
 	}
-	m, err := js.Loader{}.Load(context.Background(), "entry.mjs", entry.read)
+	m, err := js.Loader{}.Load(context.Background(), workflow.Entry{Name: "entry.mjs", Read: entry.read})
 	if err != nil {
 		panic(err)
 	}
@@ -54,15 +54,16 @@ func TestBadModules(t *testing.T) {
 		strings.Repeat("(", 99999):                "Maximum nesting depth",
 		strings.Repeat(" ", 1<<20):                "limit of 256 KiB",
 	} {
-		_, err := js.Loader{}.Load(t.Context(), "entry.mjs", files{"entry.mjs": text}.read)
+		_, err := js.Loader{}.Load(t.Context(), workflow.Entry{Name: "entry.mjs", Read: files{"entry.mjs": text}.read})
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestCallsAreConfined(t *testing.T) {
-	m, err := js.Loader{}.Load(t.Context(), "e.mjs", files{"e.mjs": `let n = 0
+	m, err := js.Loader{}.Load(t.Context(), workflow.Entry{Name: "e.mjs", Read: files{"e.mjs": `let n = 0
 		export default { f: () => [++n, typeof fetch, typeof process, typeof require, typeof setTimeout] }
-		//# sourceMappingURL=missing.map`}.read)
+		//# sourceMappingURL=missing.map`}.read})
+
 	require.NoError(t, err)
 	for range 2 {
 		out, err := m.Call(t.Context(), `["f"]`, workflow.Scope{})
@@ -77,6 +78,6 @@ func TestTimeLimit(t *testing.T) {
 		clock.AwaitTimers(1)
 		clock.Advance(time.Second)
 	}()
-	_, err := js.Loader{Timeout: time.Second, Clock: clock}.Load(t.Context(), "e.mjs", files{"e.mjs": "for (;;) {}"}.read)
+	_, err := js.Loader{Timeout: time.Second, Clock: clock}.Load(t.Context(), workflow.Entry{Name: "e.mjs", Read: files{"e.mjs": "for (;;) {}"}.read})
 	assert.ErrorContains(t, err, "limit of 1s")
 }

@@ -46,10 +46,10 @@ var unfinished = []rivertype.JobState{
 }
 
 // Send implements [work.Courier].
-func (c *Courier) Send(ctx context.Context, offers []work.Offer, stale time.Duration) error {
+func (c *Courier) Send(ctx context.Context, req work.SendRequest) error {
 	options := map[string]*river.InsertOpts{}
-	jobs := make([]river.InsertManyParams, len(offers))
-	for i, o := range offers {
+	jobs := make([]river.InsertManyParams, len(req.Offers))
+	for i, o := range req.Offers {
 		if options[o.Kind] == nil {
 			options[o.Kind] = &river.InsertOpts{Queue: queueOf(o.Kind), UniqueOpts: river.UniqueOpts{ByArgs: true, ByState: unfinished}}
 		}
@@ -64,7 +64,7 @@ func (c *Courier) Send(ctx context.Context, offers []work.Offer, stale time.Dura
 		// running all the same, the process died in between, and River would wait hours to find that out.
 		var replacements []river.InsertManyParams
 		for i, r := range results {
-			if old := r.Job; r.UniqueSkippedAsDuplicate && old.State == rivertype.JobStateRunning && time.Since(*old.AttemptedAt) > stale {
+			if old := r.Job; r.UniqueSkippedAsDuplicate && old.State == rivertype.JobStateRunning && time.Since(*old.AttemptedAt) > req.Stale {
 				args, _ := jobs[i].Args.(job)
 				args.After = old.ID
 				replacements = append(replacements, river.InsertManyParams{Args: args, InsertOpts: jobs[i].InsertOpts})

@@ -166,7 +166,7 @@ func (h *Handler) memoryPage(r *http.Request) (any, error) {
 		data.Hits, err = h.s.Memory.Search(r.Context(), data.Scope, data.Query, 0)
 		return data, err
 	}
-	page, err := h.s.Memory.List(r.Context(), memory.Selection{Scope: data.Scope}, store.Paging{Cursor: r.FormValue("cursor")})
+	page, err := h.s.Memory.List(r.Context(), memory.Query{Selection: memory.Selection{Scope: data.Scope}, Paging: store.Paging{Cursor: r.FormValue("cursor")}})
 	for _, item := range page.Items {
 		data.Hits = append(data.Hits, memory.Hit{ID: item.ID, Text: brief(item.Content), Kind: item.Kind, CreatedAt: item.CreatedAt})
 	}

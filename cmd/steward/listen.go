@@ -19,6 +19,7 @@ import (
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/web"
 	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/store"
 )
 
 const (
@@ -117,7 +118,7 @@ func listenAddress(flag string) string {
 func (f *daemonFlags) keepPruning(ctx context.Context, s *steward.Steward, log *slog.Logger) {
 	for {
 		before := time.Now().Add(-f.Retain)
-		pruned, err := s.Prune(ctx, before)
+		pruned, err := s.Prune(ctx, store.Retention{Before: before})
 		if err != nil && ctx.Err() == nil {
 			log.ErrorContext(ctx, "pruning failed", "error", err)
 		} else if pruned != (steward.Pruned{}) {

@@ -154,7 +154,7 @@ func (c memoryListCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	items, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[memory.Item], error) {
-		return m.List(ctx, memory.Selection{Scope: c.Scope, ConversationID: c.Conversation}, p)
+		return m.List(ctx, memory.Query{Selection: memory.Selection{Scope: c.Scope, ConversationID: c.Conversation}, Paging: p})
 	})
 	if err != nil {
 		return err

@@ -25,7 +25,10 @@ type registryFlags struct {
 }
 
 func (f registryFlags) registry(ctx context.Context) (*capability.Registry, error) {
-	r := capability.New(capability.Config{NoDefaults: f.NoDefaults})
+	r, err := capability.New(capability.Config{NoDefaults: f.NoDefaults})
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range f.Catalog {
 		data, err := readFile(name)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/steward/steward/adapter/git"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/tool"
@@ -155,7 +156,7 @@ func showProgress(_ context.Context, e event.Event) {
 	}
 }
 
-func printExecution(e execute.Execution) {
+func printExecution(e record.Execution) {
 	rows := [][]string{{"NODE", "STATUS", "ATTEMPTS", "REASON"}}
 	for _, r := range e.Nodes {
 		rows = append(rows, []string{r.ID, string(r.Status), fmt.Sprint(len(r.Attempts)), brief(r.Error, 120)})
@@ -174,7 +175,7 @@ func printExecution(e execute.Execution) {
 }
 
 // printTrouble shows what a person should look at in a node.
-func printTrouble(r execute.Result) {
+func printTrouble(r record.Result) {
 	for i, attempt := range r.Attempts {
 		for _, e := range attempt.Evidence {
 			if e.Kind == "conflict" && e.Passed || !e.Passed && i == len(r.Attempts)-1 {
@@ -188,7 +189,7 @@ func printTrouble(r execute.Result) {
 		}
 	}
 	switch {
-	case r.Status != execute.Failed:
+	case r.Status != record.Failed:
 	case len(r.Conflicts) > 0:
 		say("\nResolve the conflicts of %s in %s, \"git add\" the files, and run the plan again.", r.ID, r.Worktree)
 	case r.Worktree != "":

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/compiler"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/work"
@@ -21,18 +21,18 @@ const (
 )
 
 // begin passes a node's gate, gives it a worktree, and makes its first attempt.
-func (r *run) begin(ctx context.Context, n compiler.Node, res Result) error {
+func (r *run) begin(ctx context.Context, n compiler.Node, res record.Result) error {
 	refusal, err := r.gate(ctx, n)
 	if err != nil {
 		return err
 	} else if refusal != "" {
-		return r.settle(Failed, refusal)(ctx, n, res)
+		return r.settle(record.Failed, refusal)(ctx, n, res)
 	}
 	if res.Worktree, res.Base, err = r.checkout(ctx, res); err == nil {
 		err = r.setup(ctx, res.Worktree)
 	}
 	if err == nil {
-		res.Status, res.Attempts = Running, []proof.Attempt{{Node: n.ID}}
+		res.Status, res.Attempts = record.Running, []record.Attempt{{Node: n.ID}}
 		err = r.save(ctx, &res, "plan.node_started", cmp.Or(n.Title, n.ID))
 	}
 	if err != nil {
@@ -53,10 +53,10 @@ func (r *run) setup(ctx context.Context, dir string) error {
 }
 
 // byHand reports whether the latest attempt is a person's.
-func (r Result) byHand() bool { return r.Attempts[len(r.Attempts)-1].Node == "" }
+func byHand(r record.Result) bool { return r.Attempts[len(r.Attempts)-1].Node == "" }
 
 // acting returns the node under whose files and commands n's latest attempt is made.
-func (r *run) acting(n compiler.Node, res Result) compiler.Node {
+func (r *run) acting(n compiler.Node, res record.Result) compiler.Node {
 	if repair, ok := r.plan.RepairFor(n.ID); ok && res.Attempts[len(res.Attempts)-1].Node != n.ID {
 		return repair
 	}
@@ -64,17 +64,17 @@ func (r *run) acting(n compiler.Node, res Result) compiler.Node {
 }
 
 // attempt makes the attempt that res ends with, and verifies it.
-func (r *run) attempt(ctx context.Context, n compiler.Node, res Result) error {
-	if res.byHand() {
+func (r *run) attempt(ctx context.Context, n compiler.Node, res record.Result) error {
+	if byHand(res) {
 		left, err := r.cfg.Git.Merge(ctx, res.Worktree, "", nil)
 		if err != nil {
 			return err
 		} else if len(left) > 0 {
-			return r.settle(Failed, left[0].Path+" is still in conflict: resolve it in the node's worktree, and \"git add\" it")(ctx, n, res)
+			return r.settle(record.Failed, left[0].Path+" is still in conflict: resolve it in the node's worktree, and \"git add\" it")(ctx, n, res)
 		}
 	} else if report, err := r.work(ctx, n, res); err != nil {
 		res.Report = cmp.Or(report, res.Report)
-		res.record(proof.Evidence{Kind: "worker", Summary: "the worker failed: " + clip(err.Error(), maxOutputBytes)})
+		addEvidence(&res, record.Evidence{Kind: "worker", Summary: "the worker failed: " + clip(err.Error(), maxOutputBytes)})
 		return r.reject(ctx, n, res)
 	} else {
 		res.Report = report
@@ -82,17 +82,17 @@ func (r *run) attempt(ctx context.Context, n compiler.Node, res Result) error {
 
 	snap, evidence := r.verify(ctx, n, res)
 	res.Changed = snap.Changed
-	if res.record(evidence...); failure(evidence) != "" {
+	if addEvidence(&res, evidence...); failure(evidence) != "" {
 		return r.reject(ctx, n, res)
 	}
-	res.Status, res.Commit = Verified, snap.Commit
+	res.Status, res.Commit = record.Verified, snap.Commit
 	if err := r.save(ctx, &res, "plan.node_verified", list(res.Changed)+" changed"); err != nil || res.Commit != "" {
 		return err
 	}
 	return r.complete(ctx, res, "nothing to merge")
 }
 
-func (r *run) work(ctx context.Context, n compiler.Node, res Result) (report string, err error) {
+func (r *run) work(ctx context.Context, n compiler.Node, res record.Result) (report string, err error) {
 	count := len(res.Attempts)
 	a := Assignment{
 		Node: r.acting(n, res), Attempt: count, Reports: r.reports(n), Conflicts: res.Conflicts, Dir: res.Worktree,
@@ -136,32 +136,32 @@ func (r *run) reports(n compiler.Node) map[string]string {
 }
 
 // reject sends a node whose latest attempt failed to repair, or else fails it.
-func (r *run) reject(ctx context.Context, n compiler.Node, res Result) error {
-	reason := failure(res.evidence())
+func (r *run) reject(ctx context.Context, n compiler.Node, res record.Result) error {
+	reason := failure(lastEvidence(res))
 	repair, ok := r.plan.RepairFor(n.ID)
 	// A conflict with no markers would look resolved to a worker that did nothing,
 	// and one that a person has taken up stays theirs.
-	forPerson := slices.ContainsFunc(res.Conflicts, func(c proof.Conflict) bool { return len(c.Hunks) == 0 || res.byHand() })
+	forPerson := slices.ContainsFunc(res.Conflicts, func(c record.Conflict) bool { return len(c.Hunks) == 0 || byHand(res) })
 	if !ok || forPerson || len(res.Attempts) > r.cfg.Repairs {
 		// What a failed repair left would pass for a person's resolution in the next run.
-		if len(res.Conflicts) > 0 && len(res.Attempts) > 1 && !res.byHand() {
+		if len(res.Conflicts) > 0 && len(res.Attempts) > 1 && !byHand(res) {
 			if err := r.reopen(ctx, res.Worktree, res.Base, res.Commit); err != nil {
 				return err
 			}
 		}
-		return r.settle(Failed, reason)(ctx, n, res)
+		return r.settle(record.Failed, reason)(ctx, n, res)
 	}
-	res.Status, res.Attempts = Running, append(slices.Clip(res.Attempts), proof.Attempt{Node: repair.ID})
+	res.Status, res.Attempts = record.Running, append(slices.Clip(res.Attempts), record.Attempt{Node: repair.ID})
 	return r.save(ctx, &res, "plan.node_repairing", reason)
 }
 
 // complete ends a node whose work is on the branch.
-func (r *run) complete(ctx context.Context, res Result, message string) error {
+func (r *run) complete(ctx context.Context, res record.Result, message string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	r.remove(ctx, res.Worktree)
-	res.Status, res.Worktree = Completed, ""
+	res.Status, res.Worktree = record.Completed, ""
 	return r.save(ctx, &res, "plan.node_completed", message)
 }
 

@@ -12,9 +12,8 @@ import (
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/permission"
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/work"
@@ -123,7 +122,7 @@ func TestConflictGoesToRepair(t *testing.T) {
 	e := h.run("a:completed b:completed fix:skipped", node("a", "f"), sharing(node("b", "f")), repair("b"))
 	blobs := h.given[2].Conflicts[0].Blobs
 	h.Equal("base\na\nb", h.sh(h.repo, "git show "+strings.Join(blobs[:], " ")))
-	h.Equal([]proof.Conflict{{Path: "f", Ours: "a", Theirs: "b", Blobs: blobs, Hunks: []proof.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
+	h.Equal([]record.Conflict{{Path: "f", Ours: "a", Theirs: "b", Blobs: blobs, Hunks: []record.Hunk{{Line: 1, Base: "base\n", Ours: "a\n", Theirs: "b\n"}}}}, h.given[2].Conflicts)
 	h.Contains(e.Criteria[1].Evidence, "b: the conflict with a in f was resolved")
 }
 
@@ -206,15 +205,15 @@ func TestConflictGoesToAPerson(t *testing.T) {
 
 // dying is a store that fails from the given write on, as if its process had been killed.
 type dying struct {
-	execute.Store
+	record.Store
 	left int
 }
 
-func (d *dying) Save(ctx context.Context, lease work.Lease, e execute.Execution, events ...event.Event) error {
+func (d *dying) Save(ctx context.Context, c record.Change) error {
 	if d.left--; d.left < 0 {
 		return errors.New("killed")
 	}
-	return d.Store.Save(ctx, lease, e, events...)
+	return d.Store.Save(ctx, c)
 }
 
 func TestKillAtEveryWrite(t *testing.T) {
@@ -234,7 +233,7 @@ func TestKillAtEveryWrite(t *testing.T) {
 			h.Equal("Do b\nDo a\nStart", h.sh(h.repo, "git log --format=%s "+e.Branch))
 			h.Equal("1", h.sh(h.repo, "git worktree list | wc -l"))
 			for _, a := range h.given {
-				h.Contains([]execute.Status{execute.Pending, execute.Running}, stored.Nodes[a.ID[0]-'a'].Status)
+				h.Contains([]record.Status{record.Pending, record.Running}, stored.Nodes[a.ID[0]-'a'].Status)
 			}
 		})
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/compiler"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/worktree"
@@ -33,9 +33,9 @@ type Git interface{ worktree.Git }
 
 // Config configures an [Executor].
 type Config struct {
-	Stores Stores // Required.
-	Git    Git    // Required.
-	Worker Worker // Required.
+	Stores record.Stores // Required.
+	Git    Git           // Required.
+	Worker Worker        // Required.
 	// Dir is the folder for worktrees, and is required. Keep it out of the user's
 	// working tree, and of ".steward", where the guard rates writes as high risk.
 	Dir string
@@ -108,27 +108,27 @@ type Request struct {
 // Running the same plan again repeats no verified node and retries the failed
 // ones, for as long as the branch exists. If another process is at work on the
 // plan, Run waits for its result. If ctx ends, the execution is left to be resumed.
-func (x *Executor) Run(ctx context.Context, req Request) (Execution, error) {
+func (x *Executor) Run(ctx context.Context, req Request) (record.Execution, error) {
 	plan := req.Plan
 	plan.Nodes = slices.Clone(plan.Nodes) // Validate sorts them.
 	if err := plan.Validate(); err != nil {
-		return Execution{}, err
+		return record.Execution{}, err
 	}
 	for _, name := range req.Approved {
 		if _, ok := plan.Node(name); !ok {
-			return Execution{}, invalid.Field("approve", "%q is no node of the plan", name)
+			return record.Execution{}, invalid.Field("approve", "%q is no node of the plan", name)
 		}
 	}
 	e, lease, err := x.acquire(ctx, plan)
-	if err == nil && e.Status == Running {
+	if err == nil && e.Status == record.Running {
 		e, err = newRun(x, plan, e, lease, req.Approved).execute(ctx)
 	}
-	if err != nil || e.Status == Completed {
+	if err != nil || e.Status == record.Completed {
 		return e, err
 	}
 	errs := []error{ErrFailed}
 	for _, r := range e.Nodes {
-		if r.Status == Failed {
+		if r.Status == record.Failed {
 			errs = append(errs, fmt.Errorf("node %s: %s", r.ID, r.Error))
 		}
 	}
@@ -136,18 +136,18 @@ func (x *Executor) Run(ctx context.Context, req Request) (Execution, error) {
 }
 
 // acquire returns the plan's execution: ended, or running and leased to the caller.
-func (x *Executor) acquire(ctx context.Context, plan compiler.Plan) (Execution, work.Lease, error) {
+func (x *Executor) acquire(ctx context.Context, plan compiler.Plan) (record.Execution, work.Lease, error) {
 	body, err := json.Marshal(plan)
 	if err != nil {
-		return Execution{}, work.Lease{}, err
+		return record.Execution{}, work.Lease{}, err
 	}
 	key := fmt.Sprintf("%x", sha256.Sum256(append(body, x.cfg.Git.Dir()...)))
 	for watching := false; ; watching = true {
 		e, err := x.cfg.Stores.Executions.Latest(ctx, key)
 		switch {
-		case err != nil && !errors.Is(err, store.ErrNotFound), watching && e.Status.ended():
+		case err != nil && !errors.Is(err, store.ErrNotFound), watching && e.Status.Ended():
 			return e, work.Lease{}, err
-		case e.Status != Running:
+		case e.Status != record.Running:
 			e.Key = key
 			if e, lease, err := x.start(ctx, plan, e); !errors.Is(err, store.ErrConflict) {
 				return e, lease, err
@@ -171,43 +171,43 @@ func (x *Executor) acquire(ctx context.Context, plan compiler.Plan) (Execution, 
 }
 
 // start creates the execution that follows last, unless that one's result stands.
-func (x *Executor) start(ctx context.Context, plan compiler.Plan, last Execution) (_ Execution, lease work.Lease, err error) {
+func (x *Executor) start(ctx context.Context, plan compiler.Plan, last record.Execution) (_ record.Execution, lease work.Lease, err error) {
 	now := x.cfg.Clock.Now().UTC()
-	e := Execution{ID: id.New("plan", now), Key: last.Key, JobID: plan.JobID, Status: Running, Criteria: []proof.Criterion{}, StartedAt: now}
+	e := record.Execution{ID: id.New("plan", now), Key: last.Key, JobID: plan.JobID, Status: record.Running, Criteria: []record.Criterion{}, StartedAt: now}
 	var tip string
 	if last.Branch != "" {
-		if tip, err = x.cfg.Git.Tip(ctx, last.Branch); err != nil || tip != "" && last.Status == Completed {
+		if tip, err = x.cfg.Git.Tip(ctx, last.Branch); err != nil || tip != "" && last.Status == record.Completed {
 			return last, lease, err
 		}
 	}
 	e.Nodes = pending(plan)
 	if tip == "" {
 		if e.Branch, e.Base, err = x.newBranch(ctx, plan.JobID+"-"+e.Key[:8]); err != nil {
-			return Execution{}, lease, err
+			return record.Execution{}, lease, err
 		}
 	} else {
 		e.Branch, e.Base = last.Branch, last.Base
 		for i, r := range last.Nodes {
-			if r.Status.done() {
+			if done(r.Status) {
 				e.Nodes[i] = r
 			} else if len(r.Conflicts) > 0 && exists(r.Worktree) { // A person may have resolved them.
-				r.Status, r.Error, r.Commit, r.Attempts = Running, "", "", []proof.Attempt{{}}
+				r.Status, r.Error, r.Commit, r.Attempts = record.Running, "", "", []record.Attempt{{}}
 				e.Nodes[i] = r
 			}
 		}
 	}
 	started := x.event(e, "plan.started", "", "on branch "+e.Branch)
-	if lease, err = x.cfg.Stores.Executions.Create(ctx, e, x.keeper.Term(), started); err != nil {
-		return Execution{}, lease, fmt.Errorf("store the execution: %w", err)
+	if lease, err = x.cfg.Stores.Executions.Create(ctx, record.Change{Execution: e, Events: []event.Event{started}}, x.keeper.Term()); err != nil {
+		return record.Execution{}, lease, fmt.Errorf("store the execution: %w", err)
 	}
 	event.Emit(ctx, x.cfg.Sink, started)
 	return e, lease, nil
 }
 
-func pending(plan compiler.Plan) []Result {
-	results := make([]Result, len(plan.Nodes))
+func pending(plan compiler.Plan) []record.Result {
+	results := make([]record.Result, len(plan.Nodes))
 	for i, n := range plan.Nodes {
-		results[i] = Result{ID: n.ID, Status: Pending}
+		results[i] = record.Result{ID: n.ID, Status: record.Pending}
 	}
 	return results
 }
@@ -235,6 +235,6 @@ type progress struct {
 	Message string `json:"message"`
 }
 
-func (x *Executor) event(e Execution, typ, node, message string) event.Event {
+func (x *Executor) event(e record.Execution, typ, node, message string) event.Event {
 	return event.New(typ, e.ID, x.cfg.Clock.Now(), progress{e.JobID, node, message})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/fixture"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
@@ -73,11 +74,11 @@ func (h *harness) sh(dir, script string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func (h *harness) show(e execute.Execution, path string) string {
+func (h *harness) show(e record.Execution, path string) string {
 	return h.sh(h.repo, "git show "+e.Branch+":"+filepath.ToSlash(path))
 }
 
-func (h *harness) runIn(ctx context.Context, nodes []compiler.Node, approved ...string) (execute.Execution, error) {
+func (h *harness) runIn(ctx context.Context, nodes []compiler.Node, approved ...string) (record.Execution, error) {
 	data, err := json.Marshal(compiler.Plan{JobID: "job", Nodes: nodes})
 	h.NoError(err)
 	plan, err := compiler.ParsePlan("plan.json", data)
@@ -88,7 +89,7 @@ func (h *harness) runIn(ctx context.Context, nodes []compiler.Node, approved ...
 }
 
 // run runs a plan, and checks each node's status, given as "a:completed b:failed".
-func (h *harness) run(want string, nodes ...compiler.Node) execute.Execution {
+func (h *harness) run(want string, nodes ...compiler.Node) record.Execution {
 	h.t.Helper()
 	e, err := h.runIn(h.t.Context(), nodes)
 	var got []string

@@ -9,14 +9,14 @@ import (
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/internal/union"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/worktree"
 )
 
 // merge puts a verified node's work on the branch. The merge is made and checked
 // in a new worktree, so the branch never holds one that fails. That worktree
 // then takes the place of the node's own, for a repair or a person.
-func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
+func (r *run) merge(ctx context.Context, n compiler.Node, res record.Result) error {
 	if res.Commit == "" {
 		return r.complete(ctx, res, "nothing to merge")
 	}
@@ -38,7 +38,7 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
 		r.remove(ctx, res.Worktree) // Its work is in res.Commit.
 	}
 	res.Worktree, res.Base = dir, tip
-	if failure(res.evidence()) != "" {
+	if failure(lastEvidence(res)) != "" {
 		return r.reject(ctx, n, res)
 	}
 	// Saving first proves the lease, and lets recovery see that the branch has moved.
@@ -53,19 +53,19 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res Result) error {
 }
 
 // combine merges a node's commit into dir, and adds what it finds to res.
-func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, tip string) (snap worktree.Snapshot, err error) {
+func (r *run) combine(ctx context.Context, n compiler.Node, res *record.Result, dir, tip string) (snap worktree.Snapshot, err error) {
 	conflicts, err := r.cfg.Git.Merge(ctx, dir, res.Commit, keepBoth)
 	if err != nil {
 		return snap, err
 	}
 	// Drop what an earlier merge of this attempt found, before a crash.
-	earlier := slices.DeleteFunc(slices.Clone(res.evidence()), func(e proof.Evidence) bool { return strings.HasPrefix(e.Kind, "merge") })
+	earlier := slices.DeleteFunc(slices.Clone(lastEvidence(*res)), func(e record.Evidence) bool { return strings.HasPrefix(e.Kind, "merge") })
 	last := len(res.Attempts) - 1
-	res.Attempts, res.Conflicts = append(res.Attempts[:last:last], proof.Attempt{Node: res.Attempts[last].Node, Evidence: earlier}), nil
+	res.Attempts, res.Conflicts = append(res.Attempts[:last:last], record.Attempt{Node: res.Attempts[last].Node, Evidence: earlier}), nil
 	results := r.results()
 	for _, c := range conflicts {
 		c.Ours, c.Theirs = author(results, c.Path), n.ID
-		if res.record(proof.Evidence{Kind: "merge", Passed: c.Resolved, Summary: summary(c)}); !c.Resolved {
+		if addEvidence(res, record.Evidence{Kind: "merge", Passed: c.Resolved, Summary: summary(c)}); !c.Resolved {
 			res.Conflicts = append(res.Conflicts, c.Conflict)
 		}
 	}
@@ -78,13 +78,13 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 	if snap, err = r.cfg.Git.Snapshot(ctx, dir, tip, message(n)); err != nil {
 		return snap, err
 	} else if len(snap.Marked) > 0 {
-		res.record(proof.Evidence{Kind: "merge", Summary: "the merge leaves conflict markers in " + list(snap.Marked)})
+		addEvidence(res, record.Evidence{Kind: "merge", Summary: "the merge leaves conflict markers in " + list(snap.Marked)})
 		return snap, nil
 	}
 	// The node may have changed what there is to install.
 	if err := r.setup(ctx, dir); err != nil {
-		res.record(proof.Evidence{Kind: "merge", Summary: "after the merge, could not " + clip(err.Error(), maxOutputBytes)})
-		res.record(r.restore(ctx, dir)...)
+		addEvidence(res, record.Evidence{Kind: "merge", Summary: "after the merge, could not " + clip(err.Error(), maxOutputBytes)})
+		addEvidence(res, r.restore(ctx, dir)...)
 		return snap, nil
 	}
 	// What passed for the nodes before it must go on passing. When a failed node
@@ -92,20 +92,20 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *Result, dir, ti
 	ran := map[string]bool{}
 	for i, other := range r.plan.Nodes {
 		for _, line := range other.Checks {
-			before := results[i].Status == Completed && (i < r.index[n.ID] || results[i].Commit != "")
+			before := results[i].Status == record.Completed && (i < r.index[n.ID] || results[i].Commit != "")
 			if ran[line] || other.ID != n.ID && !before {
 				continue
 			}
 			e := r.check(ctx, other, dir, line)
 			ran[line], e.Kind, e.Summary = true, "merged_check", e.Summary+" after the merge"
-			res.record(e)
+			addEvidence(res, e)
 		}
 	}
-	res.record(r.restore(ctx, dir)...)
+	addEvidence(res, r.restore(ctx, dir)...)
 	return snap, nil
 }
 
-func keepBoth(path, before string, h proof.Hunk) (string, bool) {
+func keepBoth(path, before string, h record.Hunk) (string, bool) {
 	return union.Merge(path, before, h.Base, h.Ours, h.Theirs)
 }
 
@@ -125,10 +125,10 @@ func (r *run) reopen(ctx context.Context, dir, tip, commit string) error {
 }
 
 // author returns the last merged node that changed a path, or a folder or file in its way.
-func author(results []Result, path string) string {
+func author(results []record.Result, path string) string {
 	path, _, _ = strings.Cut(path, "~") // Git moves a file that is in a folder's way to "name~side".
 	for _, res := range slices.Backward(results) {
-		if res.Status == Completed && slices.ContainsFunc(res.Changed, func(changed string) bool {
+		if res.Status == record.Completed && slices.ContainsFunc(res.Changed, func(changed string) bool {
 			return strings.HasPrefix(changed+"/", path+"/") || strings.HasPrefix(path, changed+"/")
 		}) {
 			return res.ID

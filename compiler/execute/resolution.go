@@ -7,15 +7,15 @@ import (
 	"os"
 
 	"github.com/steward/steward/compiler/execute/internal/union"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 )
 
 // resolutions names what the resolution of a node's conflicts does without. Only
 // a person may choose between the sides, so a repair that does so fails.
-func (r *run) resolutions(ctx context.Context, res Result) (evidence []proof.Evidence) {
+func (r *run) resolutions(ctx context.Context, res record.Result) (evidence []record.Evidence) {
 	for _, c := range res.Conflicts {
 		lost, err := r.lost(ctx, c, res.Worktree)
-		e := proof.Evidence{Kind: "conflict", Passed: err == nil && len(lost) == 0 || res.byHand()}
+		e := record.Evidence{Kind: "conflict", Passed: err == nil && len(lost) == 0 || byHand(res)}
 		e.Summary = fmt.Sprintf("the conflict with %s in %s was resolved", c.Ours, c.Path)
 		if err != nil {
 			e.Summary += ", but its sides cannot be read: " + err.Error()
@@ -32,7 +32,7 @@ func (r *run) resolutions(ctx context.Context, res Result) (evidence []proof.Evi
 
 // lost returns the changes of either side that a file in dir lacks. It looks at
 // the whole file, since writing it anew also drops what had merged cleanly.
-func (r *run) lost(ctx context.Context, c proof.Conflict, dir string) (lost []string, err error) {
+func (r *run) lost(ctx context.Context, c record.Conflict, dir string) (lost []string, err error) {
 	if len(c.Hunks) == 0 {
 		return nil, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/steward/steward/compiler"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
 )
@@ -25,10 +26,10 @@ type run struct {
 	approved []string
 
 	mu    sync.Mutex
-	state Execution
+	state record.Execution
 }
 
-func newRun(x *Executor, plan compiler.Plan, e Execution, lease work.Lease, approved []string) *run {
+func newRun(x *Executor, plan compiler.Plan, e record.Execution, lease work.Lease, approved []string) *run {
 	r := &run{Executor: x, plan: plan, index: map[string]int{}, lease: lease, branch: e.Branch, approved: approved, state: e}
 	for i, n := range plan.Nodes {
 		r.index[n.ID] = i
@@ -37,7 +38,7 @@ func newRun(x *Executor, plan compiler.Plan, e Execution, lease work.Lease, appr
 }
 
 // execute ends the execution, or else hands it back to be resumed.
-func (r *run) execute(caller context.Context) (Execution, error) {
+func (r *run) execute(caller context.Context) (record.Execution, error) {
 	// Inner runs are left to be resumed only if their context ends with this cause.
 	lasting := context.WithoutCancel(caller)
 	ctx, stop := context.WithCancelCause(lasting)
@@ -82,14 +83,14 @@ func (r *run) open(ctx context.Context) error {
 		return err
 	}
 	for i, res := range r.state.Nodes {
-		if res.Status != Running || exists(res.Worktree) && (r.cfg.Worker.Resumes || res.byHand()) {
+		if res.Status != record.Running || exists(res.Worktree) && (r.cfg.Worker.Resumes || byHand(res)) {
 			continue
 		}
 		if res.Commit != "" { // Only the repair of its merge is lost.
-			r.state.Nodes[i].Status, r.state.Nodes[i].Attempts = Verified, res.Attempts[:len(res.Attempts)-1]
+			r.state.Nodes[i].Status, r.state.Nodes[i].Attempts = record.Verified, res.Attempts[:len(res.Attempts)-1]
 			continue
 		}
-		r.state.Nodes[i] = Result{ID: res.ID, Status: Pending}
+		r.state.Nodes[i] = record.Result{ID: res.ID, Status: record.Pending}
 	}
 	if r.lease.Token == 1 {
 		return nil
@@ -98,7 +99,7 @@ func (r *run) open(ctx context.Context) error {
 	entries, _ := os.ReadDir(home) // There may be none yet.
 	for _, entry := range entries {
 		dir := filepath.Join(home, entry.Name())
-		if !slices.ContainsFunc(r.state.Nodes, func(res Result) bool { return res.Worktree == dir }) {
+		if !slices.ContainsFunc(r.state.Nodes, func(res record.Result) bool { return res.Worktree == dir }) {
 			r.remove(ctx, dir)
 		}
 	}
@@ -117,7 +118,7 @@ func (r *run) schedule(ctx context.Context, stop func()) error {
 		for i, res := range results {
 			_, taken := busy[i]
 			step, works := r.next(results, i, turn)
-			turn = turn && res.Status.ended()
+			turn = turn && res.Status.Ended()
 			if step == nil || taken || works && workers == r.cfg.Parallel || ctx.Err() != nil {
 				continue
 			}
@@ -144,51 +145,51 @@ func (r *run) schedule(ctx context.Context, stop func()) error {
 }
 
 // step takes a node from one status to another, and stores that.
-type step func(context.Context, compiler.Node, Result) error
+type step func(context.Context, compiler.Node, record.Result) error
 
 // next returns the step that a node is ready for, if any, and whether that needs a worker.
-func (r *run) next(results []Result, i int, turn bool) (_ step, works bool) {
+func (r *run) next(results []record.Result, i int, turn bool) (_ step, works bool) {
 	switch n, status := r.plan.Nodes[i], results[i].Status; {
-	case status == Running:
+	case status == record.Running:
 		return r.attempt, true
-	case status == Verified && turn:
+	case status == record.Verified && turn:
 		return r.merge, false
-	case status == Pending:
+	case status == record.Pending:
 		for _, dep := range n.Dependencies {
 			switch other := results[r.index[dep]].Status; {
-			case other.done(), r.cfg.Overlap && slices.Contains(n.SerializedAfter, dep):
-			case other.ended():
-				return r.settle(Blocked, fmt.Sprintf("it needs %s, which did not complete", dep)), false
+			case done(other), r.cfg.Overlap && slices.Contains(n.SerializedAfter, dep):
+			case other.Ended():
+				return r.settle(record.Blocked, fmt.Sprintf("it needs %s, which did not complete", dep)), false
 			default:
 				return nil, false
 			}
 		}
 		if n.Conditional {
-			return r.settle(Skipped, ""), false
+			return r.settle(record.Skipped, ""), false
 		}
 		return r.begin, true
 	}
 	return nil, false
 }
 
-func (r *run) settle(status Status, reason string) step {
-	return func(ctx context.Context, _ compiler.Node, res Result) error {
+func (r *run) settle(status record.Status, reason string) step {
+	return func(ctx context.Context, _ compiler.Node, res record.Result) error {
 		res.Status, res.Error = status, reason
 		return r.save(ctx, &res, "plan.node_"+string(status), reason)
 	}
 }
 
 func (r *run) finish(ctx context.Context) error {
-	status := Completed
-	if slices.ContainsFunc(r.state.Nodes, func(res Result) bool { return !res.Status.done() }) {
-		status = Failed
+	status := record.Completed
+	if slices.ContainsFunc(r.state.Nodes, func(res record.Result) bool { return !done(res.Status) }) {
+		status = record.Failed
 	}
 	_ = os.Remove(filepath.Join(r.cfg.Dir, r.lease.Unit)) // It stays if it holds a worktree.
 	r.state.Status, r.state.FinishedAt, r.state.Criteria = status, r.cfg.Clock.Now().UTC(), criteria(r.plan, r.state.Nodes)
 	return r.save(ctx, nil, "plan."+string(status), "on branch "+r.branch)
 }
 
-func (r *run) results() []Result {
+func (r *run) results() []record.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.state.Nodes)
@@ -197,7 +198,7 @@ func (r *run) results() []Result {
 // save stores the execution, with a node's result and an event if they are
 // given. It refuses once ctx has ended, since what a step saw of a worker or a
 // check that was being stopped says nothing about the node.
-func (r *run) save(ctx context.Context, res *Result, eventType, message string) error {
+func (r *run) save(ctx context.Context, res *record.Result, eventType, message string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -211,7 +212,7 @@ func (r *run) save(ctx context.Context, res *Result, eventType, message string) 
 	if eventType != "" {
 		events = append(events, r.event(r.state, eventType, node, message))
 	}
-	if err := r.cfg.Stores.Executions.Save(context.WithoutCancel(ctx), r.lease, r.state, events...); err != nil {
+	if err := r.cfg.Stores.Executions.Save(context.WithoutCancel(ctx), record.Change{Lease: r.lease, Execution: r.state, Events: events}); err != nil {
 		return fmt.Errorf("store progress: %w", err)
 	}
 	event.Emit(ctx, r.cfg.Sink, events...)
@@ -220,7 +221,7 @@ func (r *run) save(ctx context.Context, res *Result, eventType, message string) 
 
 // checkout makes a worktree at the branch's tip. Its name holds the lease's
 // token, so that a worker that outlived a killed process cannot write in it.
-func (r *run) checkout(ctx context.Context, res Result) (dir, tip string, err error) {
+func (r *run) checkout(ctx context.Context, res record.Result) (dir, tip string, err error) {
 	if tip, err = r.cfg.Git.Tip(ctx, r.branch); err != nil {
 		return "", "", err
 	} else if tip == "" {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/compiler"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/compiler/internal/glob"
 	"github.com/steward/steward/internal/worktree"
 	"github.com/steward/steward/permission"
@@ -20,18 +20,18 @@ import (
 const checkTimeout = 10 * time.Minute
 
 // verify finds out whether the work in a node's worktree is done.
-func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (worktree.Snapshot, []proof.Evidence) {
+func (r *run) verify(ctx context.Context, n compiler.Node, res record.Result) (worktree.Snapshot, []record.Evidence) {
 	snap, err := r.cfg.Git.Snapshot(ctx, res.Worktree, res.Base, message(n))
 	if err != nil {
-		return snap, []proof.Evidence{{Kind: "scope", Summary: "its work cannot be recorded: " + err.Error()}}
+		return snap, []record.Evidence{{Kind: "scope", Summary: "its work cannot be recorded: " + err.Error()}}
 	}
 	acting := r.acting(n, res)
-	var evidence []proof.Evidence
+	var evidence []record.Evidence
 	if strays := slices.DeleteFunc(slices.Clone(snap.Changed), acting.Ownership.Owns); len(strays) > 0 {
-		evidence = append(evidence, proof.Evidence{Kind: "scope", Summary: "changed outside its scope: " + list(strays)})
+		evidence = append(evidence, record.Evidence{Kind: "scope", Summary: "changed outside its scope: " + list(strays)})
 	}
 	if len(snap.Marked) > 0 {
-		evidence = append(evidence, proof.Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
+		evidence = append(evidence, record.Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
 	} else {
 		evidence = append(evidence, r.resolutions(ctx, res)...)
 	}
@@ -43,7 +43,7 @@ func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (worktree
 	}
 	for _, o := range outputs {
 		passed, summary := produced(o, snap, acting.Ownership, res.Report)
-		evidence = append(evidence, proof.Evidence{Kind: string(o.Kind), Passed: passed, Summary: summary})
+		evidence = append(evidence, record.Evidence{Kind: string(o.Kind), Passed: passed, Summary: summary})
 	}
 	// Files outside its scope could make a check run anything.
 	if failure(evidence) != "" || len(n.Checks) == 0 {
@@ -56,9 +56,9 @@ func (r *run) verify(ctx context.Context, n compiler.Node, res Result) (worktree
 }
 
 // restore removes what checks left behind, which a repair would be blamed for.
-func (r *run) restore(ctx context.Context, dir string) []proof.Evidence {
+func (r *run) restore(ctx context.Context, dir string) []record.Evidence {
 	if err := r.cfg.Git.Restore(context.WithoutCancel(ctx), dir); err != nil {
-		return []proof.Evidence{{Kind: "scope", Summary: "the checks damaged the worktree: " + err.Error()}}
+		return []record.Evidence{{Kind: "scope", Summary: "the checks damaged the worktree: " + err.Error()}}
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func produced(o compiler.Output, snap worktree.Snapshot, owner compiler.Ownershi
 }
 
 // check runs one of a node's checks in dir, through the guard.
-func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) proof.Evidence {
+func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) record.Evidence {
 	var out struct {
 		ExitCode       *int
 		Stdout, Stderr string
@@ -100,7 +100,7 @@ func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) proo
 	if err == nil {
 		err = json.Unmarshal([]byte(result.Content), &out)
 	}
-	e := proof.Evidence{Kind: "check", Output: clip(out.Stdout+out.Stderr, maxOutputBytes)}
+	e := record.Evidence{Kind: "check", Output: clip(out.Stdout+out.Stderr, maxOutputBytes)}
 	switch {
 	case err != nil:
 		e.Summary = "did not run: " + err.Error()

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/steward/steward/compiler"
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
@@ -30,9 +30,9 @@ type Assignment struct {
 	Attempt int               `json:"attempt"`           // Counted from 1.
 	Reports map[string]string `json:"reports,omitempty"` // Of the analyses, designs and reviews before it, by node.
 
-	RepairOf  string           `json:"repairOf,omitempty"`  // The node that failed, if this is a repair.
-	Evidence  []proof.Evidence `json:"evidence,omitempty"`  // Of the attempt that failed, whose work is in Dir.
-	Conflicts []proof.Conflict `json:"conflicts,omitempty"` // Marked in their files, and to be resolved.
+	RepairOf  string            `json:"repairOf,omitempty"`  // The node that failed, if this is a repair.
+	Evidence  []record.Evidence `json:"evidence,omitempty"`  // Of the attempt that failed, whose work is in Dir.
+	Conflicts []record.Conflict `json:"conflicts,omitempty"` // Marked in their files, and to be resolved.
 
 	Dir    string            `json:"-"` // The worktree.
 	Guard  *permission.Guard `json:"-"` // Holds the restrictions of the host and the node, and approves its checks.

@@ -21,7 +21,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	c, err := compiler.New(compiler.Config{Models: capability.New(capability.Config{})})
+	models, err := capability.New(capability.Config{})
+	if err != nil {
+		return err
+	}
+	c, err := compiler.New(compiler.Config{Models: models})
 	if err != nil {
 		log.Fatal(err)
 	}

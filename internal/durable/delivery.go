@@ -45,11 +45,11 @@ func (w *Worker) window() int { return max(1000, 8*w.Concurrency) }
 func (w *Worker) offer(ctx context.Context) (time.Time, error) {
 	k := w.Keeper
 	for _, kind := range w.Kinds {
-		offers, err := k.Queue.Offer(ctx, work.OfferRequest{Kind: kind, Window: w.window(), Term: k.Term()})
+		offers, err := w.Outbox.Offer(ctx, work.OfferRequest{Kind: kind, Window: w.window(), Term: k.Term()})
 		if err == nil && len(offers) > 0 {
 			// Stopping between the two would leave the units idle for a term.
 			limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), DefaultLease)
-			err = w.Courier.Send(limited, offers, k.TTL)
+			err = w.Courier.Send(limited, work.SendRequest{Offers: offers, Stale: k.TTL})
 			cancel()
 		}
 		if err != nil {

@@ -28,6 +28,7 @@ type Worker struct {
 	Drain       time.Duration // How long jobs may go on once the worker is told to stop.
 	Bell        Bell          // Rung when a unit has become ready.
 	Courier     work.Courier  // If set, Run claims only the units that it delivers.
+	Outbox      work.Outbox   // Required with a Courier.
 	// Prepare returns a job for each claim, in order. It takes them together
 	// so that their records can be read at once.
 	Prepare func(ctx context.Context, claims []work.Claim) ([]Job, error)

@@ -5,7 +5,7 @@ package worktree
 import (
 	"context"
 
-	"github.com/steward/steward/compiler/execute/proof"
+	"github.com/steward/steward/compiler/execute/record"
 )
 
 // Git is a repository. It is safe for concurrent
@@ -32,7 +32,7 @@ type Git interface {
 	// conflict. It first offers each hunk to resolve, with the text before it,
 	// and takes the answers for a file if there is one for every hunk. With no
 	// commit, it only returns the files that are still in conflict.
-	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h proof.Hunk) (string, bool)) ([]Conflict, error)
+	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h record.Hunk) (string, bool)) ([]Conflict, error)
 	// Read returns the text of one of a conflict's Blobs, perhaps less its final newline.
 	Read(ctx context.Context, blob string) (string, error)
 }
@@ -47,6 +47,6 @@ type Snapshot struct {
 
 // Conflict is a file that did not merge cleanly. Git knows no nodes, so Ours and Theirs are empty.
 type Conflict struct {
-	proof.Conflict
+	record.Conflict
 	Resolved bool // Every hunk got an answer.
 }

@@ -23,8 +23,8 @@ type Log interface {
 	// Last returns a cursor from which only future events are read.
 	Last(ctx context.Context) (int64, error)
 
-	// Prune removes the events from before the given time, and counts them.
-	Prune(ctx context.Context, before time.Time) (int, error)
+	// Prune removes the events from before r.Before, and counts them.
+	Prune(ctx context.Context, r store.Retention) (int, error)
 }
 
 // Query selects events from a [Log].

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"iter"
 	"sync"
+	"time"
 )
 
 // Errors that stores return, wrapped with what they are about.
@@ -20,6 +21,11 @@ var (
 	// requires. Nothing was changed.
 	ErrConflict = errors.New("conflict")
 )
+
+// Retention says which ended records to prune.
+type Retention struct {
+	Before time.Time // Those that ended before this time.
+}
 
 // Watcher is a store that can tell of other processes' writes, so that they are
 // seen before the next poll. Each port says what counts as a change.

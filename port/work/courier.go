@@ -14,12 +14,25 @@ import (
 // delivery is lost is offered again.
 type Courier interface {
 	// Send starts a delivery for each offer, unless an equal one is on its way.
-	// A delivery that reached a receiver more than stale ago is not.
-	Send(ctx context.Context, offers []Offer, stale time.Duration) error
+	Send(ctx context.Context, req SendRequest) error
 
 	// Receive passes deliveries to r until ctx ends. It returns once its calls
 	// of r.Work have, or with an error if it cannot start.
 	Receive(ctx context.Context, r Receiver) error
+}
+
+// SendRequest says what to deliver.
+type SendRequest struct {
+	Offers []Offer
+	Stale  time.Duration // A delivery that reached a receiver longer ago is no longer on its way.
+}
+
+// Outbox is what a [Queue] must also be, to be used with a [Courier].
+type Outbox interface {
+	// Offer returns ready units, those that have been ready longest first. It
+	// gives none of them again until it has been claimed or released, or the term
+	// is over. An offer keeps nobody from claiming.
+	Offer(ctx context.Context, req OfferRequest) ([]Offer, error)
 }
 
 // Offer is a unit that is ready.

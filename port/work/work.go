@@ -56,7 +56,7 @@ type Wait struct {
 func (w *Wait) Error() string { return "waiting until " + w.Until.Format(time.RFC3339) }
 
 // Queue hands unfinished units to workers. It may also be a store.Watcher, which
-// tells when a unit has become ready.
+// tells when a unit has become ready, and an [Outbox].
 type Queue interface {
 	// Claim leases ready units, those that have been ready longest first.
 	Claim(ctx context.Context, req ClaimRequest) ([]Claim, error)
@@ -77,11 +77,6 @@ type Queue interface {
 	// and false if there is none. A store with a clock of its own leaves out
 	// those that are leased.
 	Next(ctx context.Context, kinds []string) (time.Time, bool, error)
-
-	// Offer returns ready units for a [Courier], those that have been ready
-	// longest first. It gives none of them again until it has been claimed or
-	// released, or the term is over. An offer keeps nobody from claiming.
-	Offer(ctx context.Context, req OfferRequest) ([]Offer, error)
 }
 
 // ClaimRequest says which units a worker wants.

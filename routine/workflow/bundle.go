@@ -157,12 +157,13 @@ func (e *Engine) restore(ctx context.Context, runID string) (*bundle, error) {
 		} else if e.cfg.Entries == nil {
 			return nil, fmt.Errorf("it needs %s, and this host does not allow entry modules (--allow-entry)", p.File)
 		}
-		p.workflow.module, err = e.cfg.Entries.Load(ctx, path.Clean(p.workflow.Entry), func(name string) (string, error) {
+		p.workflow.module, err = e.cfg.Entries.Load(ctx, Entry{Name: path.Clean(p.workflow.Entry), Read: func(name string) (string, error) {
 			if text, ok := p.Files[name]; ok {
 				return text, nil
 			}
 			return "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
-		})
+		}})
+
 		if err != nil {
 			return nil, fmt.Errorf("load %s: %w", p.File, err)
 		}

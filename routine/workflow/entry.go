@@ -17,9 +17,14 @@ import (
 
 // Entries loads entry modules. adapter/js has the one for JavaScript.
 type Entries interface {
-	// Load evaluates the named module. It gets that and every import from read,
-	// by their paths within the workflow's folder, before it returns.
-	Load(ctx context.Context, name string, read func(name string) (string, error)) (Module, error)
+	// Load evaluates a module. It reads that and every import before it returns.
+	Load(ctx context.Context, e Entry) (Module, error)
+}
+
+// Entry is a module to load. Names are paths within the workflow's folder.
+type Entry struct {
+	Name string
+	Read func(name string) (string, error)
 }
 
 // Module is a loaded entry. It is safe for concurrent use.
@@ -33,7 +38,7 @@ type Module interface {
 // loadEntry returns the workflow that manifest's entry defines, and the files that it is made of.
 func loadEntry(ctx context.Context, entries Entries, fsys fs.FS, manifest *Workflow) (*Workflow, map[string]string, error) {
 	files, dir := map[string]string{}, path.Dir(manifest.file)
-	module, err := entries.Load(ctx, path.Clean(manifest.Entry), func(name string) (string, error) {
+	module, err := entries.Load(ctx, Entry{Name: path.Clean(manifest.Entry), Read: func(name string) (string, error) {
 		if !fs.ValidPath(name) || fsys == nil {
 			return "", fmt.Errorf("%s lies outside the workflow's folder", name)
 		} else if len(files) == maxEntryFiles {
@@ -44,7 +49,8 @@ func loadEntry(ctx context.Context, entries Entries, fsys fs.FS, manifest *Workf
 			files[name], err = textfile.Decode(data)
 		}
 		return files[name], err
-	})
+	}})
+
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
@@ -36,9 +35,9 @@ func (e *Engine) Steps(ctx context.Context, runID string) ([]Step, error) {
 	return steps, err
 }
 
-// Prune removes the runs that ended before the given time, and counts them.
-func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
-	return e.cfg.Stores.Runs.Prune(ctx, before)
+// Prune removes the runs that ended before r.Before, and counts them.
+func (e *Engine) Prune(ctx context.Context, r store.Retention) (int, error) {
+	return e.cfg.Stores.Runs.Prune(ctx, r)
 }
 
 // Signal gives a run an event for one suspend step, and wakes it. One that comes

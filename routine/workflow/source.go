@@ -13,7 +13,8 @@ import (
 	"github.com/steward/steward/port/invalid"
 )
 
-// Source says where a workflow is. Exactly one of Path, ID and Inline is set.
+// Source says where a workflow is. Exactly one of Path, ID and Inline is set. The
+// error for one that names no file wraps [fs.ErrNotExist].
 type Source struct {
 	// FS holds the file, its entry module and its subworkflows. A subworkflow
 	// is found by its id, or else in a folder of that name beside its parent's.
@@ -32,7 +33,7 @@ var errNotFound = errors.New("no such workflow")
 
 type notFound struct{ error }
 
-func (e notFound) Unwrap() []error { return []error{e.error, errNotFound} }
+func (e notFound) Unwrap() []error { return []error{e.error, errNotFound, fs.ErrNotExist} }
 
 func pathOf(id string) string { return path.Join(".workflows", id, fileName) }
 

@@ -3,7 +3,6 @@ package workflow
 import (
 	"context"
 	"encoding/json"
-	"time"
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -23,9 +22,9 @@ type Stores struct {
 
 // Change is a new state of a run, with its event.
 type Change struct {
-	Lease work.Lease
-	Run   Run
-	Event event.Event
+	Lease  work.Lease
+	Run    Run
+	Events []event.Event
 }
 
 // RunQuery selects runs. A zero field selects all.
@@ -61,9 +60,9 @@ type RunStore interface {
 	// Orphans returns the unfinished runs whose unit has left the queue.
 	Orphans(ctx context.Context) ([]Run, error)
 
-	// Prune removes the runs that ended before the given time, with their
+	// Prune removes the runs that ended before r.Before, with their
 	// journals, and counts them. It spares those whose unit is still queued.
-	Prune(ctx context.Context, before time.Time) (int, error)
+	Prune(ctx context.Context, r store.Retention) (int, error)
 }
 
 // Journal keeps what a run is resumed from.

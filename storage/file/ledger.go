@@ -147,7 +147,7 @@ func (d ledgerDir) List(ctx context.Context, f ledger.Filter) (found ledger.List
 	return found, nil
 }
 
-func (d ledgerDir) Delete(ctx context.Context, name string, _ event.Event) (bool, error) {
+func (d ledgerDir) Delete(ctx context.Context, name string, _ ...event.Event) (bool, error) {
 	path, err := d.path(name)
 	if err == nil {
 		_, err = os.Lstat(path)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -54,10 +53,10 @@ func (l eventLog) Last(ctx context.Context) (int64, error) {
 	return get(ctx, l.db, func() (int64, error) { return l.events.last, nil })
 }
 
-func (l eventLog) Prune(ctx context.Context, before time.Time) (int, error) {
+func (l eventLog) Prune(ctx context.Context, keep store.Retention) (int, error) {
 	return get(ctx, l.db, func() (int, error) {
 		n := len(l.events.log)
-		l.events.log = slices.DeleteFunc(l.events.log, func(e event.Event) bool { return e.Time.Before(before) })
+		l.events.log = slices.DeleteFunc(l.events.log, func(e event.Event) bool { return e.Time.Before(keep.Before) })
 		return n - len(l.events.log), nil
 	})
 }

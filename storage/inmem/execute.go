@@ -3,50 +3,50 @@ package inmem
 import (
 	"context"
 
-	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
 )
 
-func (d *db) executeStores() execute.Stores {
-	return execute.Stores{Executions: &executions{db: d}, Work: queue{d}}
+func (d *db) executeStores() record.Stores {
+	return record.Stores{Executions: &executions{db: d}, Work: queue{d}}
 }
 
 type executions struct {
 	*db
-	byKey table[execute.Execution]
+	byKey table[record.Execution]
 }
 
-func (s *executions) Latest(ctx context.Context, key string) (execute.Execution, error) {
-	return get(ctx, s.db, func() (execute.Execution, error) { return s.byKey.get("execution", key) })
+func (s *executions) Latest(ctx context.Context, key string) (record.Execution, error) {
+	return get(ctx, s.db, func() (record.Execution, error) { return s.byKey.get("execution", key) })
 }
 
-func (s *executions) Create(ctx context.Context, e execute.Execution, term work.Term, events ...event.Event) (work.Lease, error) {
+func (s *executions) Create(ctx context.Context, ch record.Change, term work.Term) (work.Lease, error) {
 	return get(ctx, s.db, func() (work.Lease, error) {
-		if last := s.byKey.find(e.Key); last != nil && last.Status == execute.Running {
-			return work.Lease{}, conflict("execution", e.Key)
+		if last := s.byKey.find(ch.Execution.Key); last != nil && last.Status == record.Running {
+			return work.Lease{}, conflict("execution", ch.Execution.Key)
 		}
-		if err := s.keep(e, events); err != nil {
+		if err := s.keep(ch.Execution, ch.Events); err != nil {
 			return work.Lease{}, err
 		}
-		return s.enqueue(e.ID, execute.WorkKind, term.Now).lease(term), nil
+		return s.enqueue(ch.Execution.ID, record.WorkKind, term.Now).lease(term), nil
 	})
 }
 
-func (s *executions) Save(ctx context.Context, lease work.Lease, e execute.Execution, events ...event.Event) error {
+func (s *executions) Save(ctx context.Context, ch record.Change) error {
 	return s.do(ctx, func() error {
-		if last := s.byKey.find(e.Key); s.fence(lease) != nil || last == nil || last.ID != lease.Unit {
+		if last := s.byKey.find(ch.Execution.Key); s.fence(ch.Lease) != nil || last == nil || last.ID != ch.Lease.Unit {
 			return work.ErrLeaseLost
 		}
-		err := s.keep(e, events)
-		if err == nil && e.Status != execute.Running {
-			delete(s.work, lease.Unit)
+		err := s.keep(ch.Execution, ch.Events)
+		if err == nil && ch.Execution.Status != record.Running {
+			delete(s.work, ch.Lease.Unit)
 		}
 		return err
 	})
 }
 
-func (s *executions) keep(e execute.Execution, events []event.Event) error {
+func (s *executions) keep(e record.Execution, events []event.Event) error {
 	e, err := clone(e)
 	if err == nil {
 		s.byKey.put(e.Key, e)

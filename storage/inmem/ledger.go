@@ -5,7 +5,6 @@ import (
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
-	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
 	"github.com/steward/steward/task/ledger"
 )
@@ -59,12 +58,12 @@ func (s *ledgerEntries) List(ctx context.Context, f ledger.Filter) (ledger.Listi
 	})
 }
 
-func (s *ledgerEntries) Delete(ctx context.Context, id string, e event.Event) (bool, error) {
+func (s *ledgerEntries) Delete(ctx context.Context, id string, events ...event.Event) (bool, error) {
 	return get(ctx, s.db, func() (bool, error) {
 		if s.entries.remove(func(e *ledger.Entry) bool { return e.ID == id }) == 0 {
 			return false, nil
 		}
-		s.appendEvents(e)
+		s.appendEvents(events...)
 		return true, nil
 	})
 }
@@ -74,12 +73,12 @@ type candidates struct {
 	rows table[extract.Candidate]
 }
 
-func (s *candidates) Change(ctx context.Context, id string, with *task.Task, edit func(*extract.Candidate) ([]event.Event, error)) (extract.Candidate, error) {
-	return rewrite(ctx, s.db, &s.rows, id, edit, func() error {
-		if with == nil {
+func (s *candidates) Change(ctx context.Context, ch extract.Change) (extract.Candidate, error) {
+	return rewrite(ctx, s.db, &s.rows, ch.ID, ch.Edit, func() error {
+		if ch.Task == nil {
 			return nil
 		}
-		return s.putTask(*with)
+		return s.putTask(*ch.Task)
 	})
 }
 

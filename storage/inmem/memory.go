@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/memory/index"
@@ -16,7 +15,7 @@ import (
 func (d *db) memoryStores() memory.Stores {
 	m := &memoryState{db: d, scopes: map[string]*memoryScope{}, checkpoints: map[string]memory.Checkpoint{}}
 	return memory.Stores{
-		Archive: archive{m}, Index: indexReader{m}, Notes: notes{m},
+		Archive: archive{m}, Items: archive{m}, Index: indexReader{m}, Notes: notes{m},
 		Reductions: reductions{m}, Backfills: backfills{m}, Work: queue{d},
 	}
 }
@@ -147,20 +146,20 @@ func picks(sel memory.Selection, conversationID, id string) bool {
 	return selects(sel.ConversationID, conversationID) && selects(sel.ID, id)
 }
 
-func (m archive) List(ctx context.Context, sel memory.Selection, p store.Paging) (store.Page[memory.Item], error) {
+func (m archive) List(ctx context.Context, q memory.Query) (store.Page[memory.Item], error) {
 	return get(ctx, m.db, func() (store.Page[memory.Item], error) {
 		out := store.Page[memory.Item]{Items: []memory.Item{}}
-		last, err := cursor.Before(p)
+		last, err := cursor.Before(q.Paging)
 		if err != nil {
 			return out, err
-		} else if p.Cursor == "" {
+		} else if q.Cursor == "" {
 			last = 0
 		}
-		for _, r := range m.scope(sel.Scope).items.rows {
-			if r.seq <= last || !picks(sel, r.value.ConversationID, r.id) {
+		for _, r := range m.scope(q.Scope).items.rows {
+			if r.seq <= last || !picks(q.Selection, r.value.ConversationID, r.id) {
 				continue
 			}
-			if len(out.Items) == p.Size() {
+			if len(out.Items) == q.Size() {
 				out.Next = cursor.After(last)
 				break
 			}
@@ -230,11 +229,11 @@ func (m archive) Scopes(ctx context.Context) ([]string, error) {
 
 type notes struct{ *memoryState }
 
-func (m notes) List(ctx context.Context, scope string, from time.Time) ([]memory.Note, error) {
+func (m notes) List(ctx context.Context, q memory.NoteQuery) ([]memory.Note, error) {
 	return get(ctx, m.db, func() ([]memory.Note, error) {
 		list := []memory.Note{}
-		for n := range m.scope(scope).notes.all {
-			if !n.Ends().Before(from) {
+		for n := range m.scope(q.Scope).notes.all {
+			if !n.Ends().Before(q.From) {
 				list = append(list, *n)
 			}
 		}

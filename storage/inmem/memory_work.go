@@ -8,7 +8,6 @@ import (
 
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/store"
-	"github.com/steward/steward/port/work"
 )
 
 // readyAt queues a unit for the given time, or moves it there unless it is leased.
@@ -94,15 +93,15 @@ func (m reductions) Apply(ctx context.Context, r memory.Reduction) error {
 
 type backfills struct{ *memoryState }
 
-func (m backfills) Start(ctx context.Context, unit string, force bool, now time.Time) error {
+func (m backfills) Start(ctx context.Context, b memory.BackfillStart) error {
 	return m.do(ctx, func() error {
-		if u := m.work[unit]; force && u != nil && u.leased && u.readyAt.After(now) {
+		if u := m.work[b.Unit]; b.Force && u != nil && u.leased && u.readyAt.After(b.Now) {
 			return fmt.Errorf("the backfill is running: %w", store.ErrConflict)
-		} else if force {
-			delete(m.checkpoints, unit)
+		} else if b.Force {
+			delete(m.checkpoints, b.Unit)
 		}
-		if !m.checkpoints[unit].Done {
-			m.readyAt(unit, memory.BackfillKind, now)
+		if !m.checkpoints[b.Unit].Done {
+			m.readyAt(b.Unit, memory.BackfillKind, b.Now)
 		}
 		return nil
 	})
@@ -112,18 +111,18 @@ func (m backfills) Checkpoint(ctx context.Context, unit string) (memory.Checkpoi
 	return get(ctx, m.db, func() (memory.Checkpoint, error) { return clone(m.checkpoints[unit]) })
 }
 
-func (m backfills) Advance(ctx context.Context, lease work.Lease, b memory.Batch, c memory.Checkpoint) error {
-	c, err := clone(c)
+func (m backfills) Advance(ctx context.Context, step memory.BackfillStep) error {
+	c, err := clone(step.Checkpoint)
 	if err != nil {
 		return err
 	}
 	return m.do(ctx, func() error {
-		if err := m.fence(lease); err != nil {
+		if err := m.fence(step.Lease); err != nil {
 			return err
 		}
-		m.write(b)
-		if m.checkpoints[lease.Unit] = c; c.Done {
-			delete(m.work, lease.Unit)
+		m.write(step.Batch)
+		if m.checkpoints[step.Lease.Unit] = c; c.Done {
+			delete(m.work, step.Lease.Unit)
 		}
 		return nil
 	})

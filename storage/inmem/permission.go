@@ -3,7 +3,6 @@ package inmem
 import (
 	"context"
 	"strconv"
-	"time"
 
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
@@ -23,7 +22,7 @@ func (d *db) permissionStores() permission.Stores {
 
 type approvals struct{ *db }
 
-func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Event) error {
+func (s approvals) Create(ctx context.Context, a permission.Approval, events ...event.Event) error {
 	lease := a.Lease
 	a, err := clone(a)
 	if err != nil {
@@ -34,7 +33,7 @@ func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Ev
 			return conflict("approval", a.ID)
 		}
 		s.permission.approvals.put(a.ID, a)
-		s.appendEvents(e)
+		s.appendEvents(events...)
 		return nil
 	})
 }
@@ -68,7 +67,7 @@ func (s approvals) Change(ctx context.Context, c permission.ApprovalChange) erro
 			a.Answer = answer
 			s.wake(a.Unit)
 		}
-		s.appendEvents(c.Event)
+		s.appendEvents(c.Events...)
 		return nil
 	})
 }
@@ -101,9 +100,9 @@ func (s decisions) List(ctx context.Context, q permission.RecordQuery) (store.Pa
 	})
 }
 
-func (s decisions) Prune(ctx context.Context, before time.Time) (int, error) {
+func (s decisions) Prune(ctx context.Context, keep store.Retention) (int, error) {
 	return get(ctx, s.db, func() (int, error) {
-		return s.permission.decisions.remove(func(r *permission.Record) bool { return r.Time.Before(before) }), nil
+		return s.permission.decisions.remove(func(r *permission.Record) bool { return r.Time.Before(keep.Before) }), nil
 	})
 }
 

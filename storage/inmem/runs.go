@@ -86,7 +86,7 @@ func (s runs) Stop(ctx context.Context, stop task.Stop) (task.Run, error) {
 		}
 		*r = r.End(stop.Status, stop.Reason, stop.At)
 		s.abandon(r)
-		s.appendEvents(stop.Event)
+		s.appendEvents(stop.Events...)
 		return clone(*r)
 	})
 }

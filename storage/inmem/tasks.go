@@ -3,7 +3,6 @@ package inmem
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
@@ -28,12 +27,12 @@ func newTaskState() taskState {
 
 type tasks struct{ *db }
 
-func (s tasks) Put(ctx context.Context, t task.Task, e event.Event) error {
+func (s tasks) Put(ctx context.Context, t task.Task, events ...event.Event) error {
 	return s.do(ctx, func() error {
 		if err := s.putTask(t); err != nil {
 			return err
 		}
-		s.appendEvents(e)
+		s.appendEvents(events...)
 		return nil
 	})
 }
@@ -124,10 +123,10 @@ func (s taskCleanup) Orphans(ctx context.Context) ([]string, error) {
 	})
 }
 
-func (s taskCleanup) Prune(ctx context.Context, before time.Time) (int, error) {
+func (s taskCleanup) Prune(ctx context.Context, keep store.Retention) (int, error) {
 	return get(ctx, s.db, func() (int, error) {
 		return s.removeRuns(func(r *task.Run) bool {
-			return r.Status.Ended() && r.FinishedAt.Before(before) && s.work[r.Checkpoint.Unit] == nil
+			return r.Status.Ended() && r.FinishedAt.Before(keep.Before) && s.work[r.Checkpoint.Unit] == nil
 		}), nil
 	})
 }

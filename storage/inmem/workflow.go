@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -50,7 +49,7 @@ func (s *workflows) Create(ctx context.Context, c workflow.Change, definition js
 		}
 		s.runs.put(r.ID, r)
 		s.keys[r.Key], s.journals[r.ID] = true, &journal{definition: slices.Clone(definition), steps: map[string]workflow.Step{}}
-		s.appendEvents(c.Event)
+		s.appendEvents(c.Events...)
 		return c.Lease, nil
 	})
 }
@@ -67,7 +66,7 @@ func (s *workflows) Save(ctx context.Context, c workflow.Change) error {
 			return work.ErrLeaseLost
 		}
 		s.runs.put(r.ID, r)
-		s.appendEvents(c.Event)
+		s.appendEvents(c.Events...)
 		if c.Lease.Unit == r.ID && r.Status.Ended() {
 			delete(s.work, r.ID)
 		} else if c.Lease.Unit == r.ID && r.Status != workflow.Running {
@@ -100,10 +99,10 @@ func (s *workflows) Orphans(ctx context.Context) ([]workflow.Run, error) {
 	})
 }
 
-func (s *workflows) Prune(ctx context.Context, before time.Time) (int, error) {
+func (s *workflows) Prune(ctx context.Context, keep store.Retention) (int, error) {
 	return get(ctx, s.db, func() (int, error) {
 		return s.runs.remove(func(r *workflow.Run) bool {
-			old := r.Status.Ended() && r.FinishedAt.Before(before) && s.work[r.Checkpoint.Unit] == nil
+			old := r.Status.Ended() && r.FinishedAt.Before(keep.Before) && s.work[r.Checkpoint.Unit] == nil
 			if old {
 				delete(s.journals, r.ID)
 				delete(s.keys, r.Key)

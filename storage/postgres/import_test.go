@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/fixture/pgtest"
 	"github.com/steward/steward/internal/fixture/story"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/storage/inmem"
@@ -62,7 +63,7 @@ func TestImportGoesOnAfterPrunedEvents(t *testing.T) {
 	}
 	require.NoError(t, source.Events.Append(ctx, many...))
 	require.NoError(t, source.Events.Append(ctx, event.Event{Type: "old", Time: time.Now().Add(-time.Hour)}))
-	_, err := source.Events.Prune(ctx, time.Now().Add(-time.Minute))
+	_, err := source.Events.Prune(ctx, store.Retention{Before: time.Now().Add(-time.Minute)})
 	require.NoError(t, err)
 
 	_, err = target.Import(ctx, source, nil)
@@ -79,7 +80,7 @@ func TestImportRefusals(t *testing.T) {
 	_, err := target.Import(ctx, inmem.New(), nil)
 	assert.ErrorContains(t, err, "not the stores of storage/sqlite")
 
-	lease, err := source.Execute.Executions.Create(ctx, execute.Execution{ID: "plan_1", Key: "k", Status: execute.Running}, work.Term{Now: time.Now(), TTL: time.Hour}, note("theirs"))
+	lease, err := source.Execute.Executions.Create(ctx, record.Change{Execution: record.Execution{ID: "plan_1", Key: "k", Status: record.Running}, Events: []event.Event{note("theirs")}}, work.Term{Now: time.Now(), TTL: time.Hour})
 	require.NoError(t, err)
 	_, err = target.Import(ctx, source, nil)
 	assert.ErrorContains(t, err, "at work on plan_1")

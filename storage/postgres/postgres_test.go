@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/fixture/pgtest"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -133,7 +133,7 @@ func TestAttachLeavesTheHostAlone(t *testing.T) {
 func TestLeasesGoByTheServersClock(t *testing.T) {
 	stores, ctx := open(t, pgtest.URL(t)).Stores(), t.Context()
 	slow, fast := work.Term{Now: time.Now().Add(-24 * time.Hour), TTL: time.Hour}, work.Term{Now: time.Now().Add(24 * time.Hour), TTL: time.Hour}
-	lease, err := stores.Execute.Executions.Create(ctx, execute.Execution{ID: "unit", Key: "key", Status: execute.Running}, slow)
+	lease, err := stores.Execute.Executions.Create(ctx, record.Change{Execution: record.Execution{ID: "unit", Key: "key", Status: record.Running}}, slow)
 	require.NoError(t, err)
 	claims, err := stores.Work.Claim(ctx, work.ClaimRequest{Unit: lease.Unit, Term: fast})
 	require.NoError(t, err)

@@ -62,16 +62,16 @@ func (l *Legacy) Close() error {
 }
 
 // Rows implements [memory.Legacy]. Columns are read by name, since versions differ in which they have.
-func (l *Legacy) Rows(ctx context.Context, table memory.LegacyTable, after string, limit int) ([]memory.LegacyRow, error) {
-	if !l.has(table) {
+func (l *Legacy) Rows(ctx context.Context, q memory.LegacyQuery) ([]memory.LegacyRow, error) {
+	if !l.has(q.Table) {
 		return nil, nil
 	}
-	query, args := fmt.Sprintf("SELECT * FROM %q WHERE id > ? ORDER BY id LIMIT ?", table), []any{after, limit}
-	if after == "" { // A numeric id is below any text.
-		query, args = fmt.Sprintf("SELECT * FROM %q WHERE id <> '' ORDER BY id LIMIT ?", table), args[1:]
+	query, args := fmt.Sprintf("SELECT * FROM %q WHERE id > ? ORDER BY id LIMIT ?", q.Table), []any{q.After, q.Limit}
+	if q.After == "" { // A numeric id is below any text.
+		query, args = fmt.Sprintf("SELECT * FROM %q WHERE id <> '' ORDER BY id LIMIT ?", q.Table), args[1:]
 	}
 	var rows []memory.LegacyRow
-	if err := l.each(ctx, query, args, func(v legacyValues) { rows = append(rows, v.row(table)) }); err != nil || !l.has("conversations") {
+	if err := l.each(ctx, query, args, func(v legacyValues) { rows = append(rows, v.row(q.Table)) }); err != nil || !l.has("conversations") {
 		return rows, err
 	}
 	titles := map[string]string{"": ""}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 )
 
 // Events checks [event.Log].
@@ -40,7 +41,7 @@ func Events(t *testing.T, open Open) {
 			cursor, err := e.Events.Last(e.ctx)
 			e.NoError(err)
 			for _, step := range []struct{ after, pruned int }{{0, 0}, {1, 2}} {
-				n, err := e.Events.Prune(e.ctx, epoch.Add(time.Duration(step.after)*time.Second))
+				n, err := e.Events.Prune(e.ctx, store.Retention{Before: epoch.Add(time.Duration(step.after) * time.Second)})
 				e.NoError(err)
 				e.Equal(step.pruned, n)
 			}

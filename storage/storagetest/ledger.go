@@ -113,7 +113,7 @@ func Candidates(t *testing.T, open Open) {
 	cases(t, open, map[string]func(env){
 		"candidates are listed newest first, by status": func(e env) {
 			for _, c := range []extract.Candidate{candidate("a", extract.Proposed), candidate("b", extract.Proposed), candidate("c", extract.Proposed), candidate("b", extract.Dismissed), candidate("a", extract.Proposed)} {
-				_, err := e.Candidates.Change(e.ctx, c.ID, nil, set(c, "put", nil))
+				_, err := e.Candidates.Change(e.ctx, extract.Change{ID: c.ID, Edit: set(c, "put", nil)})
 				e.NoError(err)
 			}
 			page, err := e.Candidates.List(e.ctx, extract.Query{Status: extract.Proposed})
@@ -125,14 +125,14 @@ func Candidates(t *testing.T, open Open) {
 			fresh := taken
 			fresh.ID = "fresh"
 			want := candidate("a", extract.Promoted)
-			_, err := e.Candidates.Change(e.ctx, "a", &taken, set(want, "clash", nil))
+			_, err := e.Candidates.Change(e.ctx, extract.Change{ID: "a", Task: &taken, Edit: set(want, "clash", nil)})
 			e.ErrorIs(err, store.ErrConflict)
 			_, err = e.Candidates.Get(e.ctx, "a")
 			e.ErrorIs(err, store.ErrNotFound)
-			_, err = e.Candidates.Change(e.ctx, "a", &fresh, set(want, "failed", errRefused))
+			_, err = e.Candidates.Change(e.ctx, extract.Change{ID: "a", Task: &fresh, Edit: set(want, "failed", errRefused)})
 			e.ErrorIs(err, errRefused)
 
-			_, err = e.Candidates.Change(e.ctx, "a", &fresh, set(want, "promoted", nil))
+			_, err = e.Candidates.Change(e.ctx, extract.Change{ID: "a", Task: &fresh, Edit: set(want, "promoted", nil)})
 			e.NoError(err)
 			tasks, err := e.Task.Tasks.List(e.ctx, task.Query{})
 			e.NoError(err)

@@ -49,7 +49,7 @@ func (e env) forget(sel memory.Selection) int {
 
 func (e env) remembered(sel memory.Selection) (items []memory.Item) {
 	for p := (store.Paging{Limit: 2}); ; {
-		page, err := e.Memory.Archive.List(e.ctx, sel, p)
+		page, err := e.Memory.Items.List(e.ctx, memory.Query{Selection: sel, Paging: p})
 		e.NoError(err)
 		if items, p.Cursor = append(items, page.Items...), page.Next; p.Cursor == "" {
 			return items
@@ -62,7 +62,7 @@ func (e env) holders(scope, term string) (found []string) {
 	f, err := e.Memory.Index.Find(e.ctx, scope, index.Lookup{Read: []string{term}})
 	e.NoError(err)
 	for _, p := range f.Lists[0] {
-		places, err := e.Memory.Archive.Locate(e.ctx, scope, []uint32{p.Seq})
+		places, err := e.Memory.Items.Locate(e.ctx, scope, []uint32{p.Seq})
 		e.NoError(err)
 		found = append(found, fmt.Sprintf("%s#%d@%d", places[p.Seq].Item.ID, places[p.Seq].Part, p.Seq))
 	}
@@ -88,12 +88,12 @@ func memoryLastEpisode(e env) {
 	}
 	e.remember(items...)
 	for _, want := range []memory.Item{items[1], items[0]} {
-		last, err := e.Memory.Archive.LastEpisode(e.ctx, "s")
+		last, err := e.Memory.Items.LastEpisode(e.ctx, "s")
 		e.NoError(err)
 		e.Equal(want, last)
 		e.forget(memory.Selection{Scope: "s", ID: want.ID})
 	}
-	_, err := e.Memory.Archive.LastEpisode(e.ctx, "s")
+	_, err := e.Memory.Items.LastEpisode(e.ctx, "s")
 	e.ErrorIs(err, store.ErrNotFound)
 }
 
@@ -105,7 +105,7 @@ func memoryScopes(e env) {
 	e.Equal([]string{"1#0@0"}, e.holders("a", "tea"))
 	e.Empty(e.holders("b", "tea"))
 	e.Empty(e.holders("%", "tea"))
-	scopes, err := e.Memory.Archive.Scopes(e.ctx)
+	scopes, err := e.Memory.Items.Scopes(e.ctx)
 	e.NoError(err)
 	e.Equal([]string{"a", "b"}, scopes)
 }
@@ -206,7 +206,7 @@ func memoryNotes(e env) {
 		e.NoError(err)
 	}
 	list := func(from time.Time) []memory.Note {
-		notes, err := e.Memory.Notes.List(e.ctx, "s", from)
+		notes, err := e.Memory.Notes.List(e.ctx, memory.NoteQuery{Scope: "s", From: from})
 		e.NoError(err)
 		return notes
 	}

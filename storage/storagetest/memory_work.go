@@ -110,24 +110,24 @@ func memoryBackfill(e env) {
 		e.NoError(err)
 		return c
 	}
-	e.NoError(s.Start(e.ctx, "b", false, epoch))
+	e.NoError(s.Start(e.ctx, memory.BackfillStart{Unit: "b", Force: false, Now: epoch}))
 	lease := e.memoryLease("b", 0)
 	point := memory.Checkpoint{After: map[memory.LegacyTable]string{memory.LegacySegments: awkward}, Copied: 1}
 	batch := memory.Batch{Items: []memory.Item{turn("s", "c", "1", "tea")}}
-	e.ErrorIs(s.Advance(e.ctx, work.Lease{Unit: "b", Token: 9}, batch, point), work.ErrLeaseLost)
+	e.ErrorIs(s.Advance(e.ctx, memory.BackfillStep{Lease: work.Lease{Unit: "b", Token: 9}, Batch: batch, Checkpoint: point}), work.ErrLeaseLost)
 	e.Zero(checkpoint())
 	e.Empty(e.holders("s", "tea"))
 
-	e.NoError(s.Advance(e.ctx, lease, batch, point))
-	e.ErrorIs(s.Start(e.ctx, "b", true, epoch), store.ErrConflict)
+	e.NoError(s.Advance(e.ctx, memory.BackfillStep{Lease: lease, Batch: batch, Checkpoint: point}))
+	e.ErrorIs(s.Start(e.ctx, memory.BackfillStart{Unit: "b", Force: true, Now: epoch}), store.ErrConflict)
 	e.Equal(point, checkpoint())
 	e.Len(e.holders("s", "tea"), 1)
 
 	point.Done = true
-	e.NoError(s.Advance(e.ctx, lease, memory.Batch{}, point))
-	e.NoError(s.Start(e.ctx, "b", false, epoch))
+	e.NoError(s.Advance(e.ctx, memory.BackfillStep{Lease: lease, Batch: memory.Batch{}, Checkpoint: point}))
+	e.NoError(s.Start(e.ctx, memory.BackfillStart{Unit: "b", Force: false, Now: epoch}))
 	e.EqualValues(-1, e.memoryDue())
-	e.NoError(s.Start(e.ctx, "b", true, epoch))
+	e.NoError(s.Start(e.ctx, memory.BackfillStart{Unit: "b", Force: true, Now: epoch}))
 	e.Zero(checkpoint())
 	e.Zero(e.memoryDue())
 }

@@ -25,7 +25,7 @@ func Permission(t *testing.T, open Open) {
 func approvalCases(t *testing.T, open Open) {
 	answer := func(id string, to permission.ApprovalStatus) permission.ApprovalChange {
 		return permission.ApprovalChange{
-			ID: id, From: permission.ApprovalPending, To: to, Event: note("answered"),
+			ID: id, From: permission.ApprovalPending, To: to, Events: notes("answered"),
 			Answer: &permission.Answered{By: "user:1", Note: awkward, At: epoch},
 		}
 	}
@@ -47,7 +47,7 @@ func approvalCases(t *testing.T, open Open) {
 			e.NoError(e.Permission.Approvals.Change(e.ctx, change))
 			e.ErrorIs(e.Permission.Approvals.Change(e.ctx, answer("a", permission.ApprovalDenied)), store.ErrConflict)
 			e.NoError(e.Permission.Approvals.Change(e.ctx, permission.ApprovalChange{
-				ID: "a", From: permission.ApprovalAllowed, To: permission.ApprovalUsed, Event: note("used"),
+				ID: "a", From: permission.ApprovalAllowed, To: permission.ApprovalUsed, Events: notes("used"),
 			}))
 			got, err := e.Permission.Approvals.Get(e.ctx, "a")
 			e.NoError(err)
@@ -60,7 +60,7 @@ func approvalCases(t *testing.T, open Open) {
 			e.ask("a", "r")
 			e.ask("b", "r")
 			e.NoError(e.Permission.Approvals.Change(e.ctx, permission.ApprovalChange{
-				ID: "a", From: permission.ApprovalPending, To: permission.ApprovalWithdrawn, Event: note("withdrawn"),
+				ID: "a", From: permission.ApprovalPending, To: permission.ApprovalWithdrawn, Events: notes("withdrawn"),
 			}))
 			e.Empty(e.claimRuns(0))
 			e.NoError(e.Permission.Approvals.Change(e.ctx, answer("b", permission.ApprovalDenied)))
@@ -173,7 +173,7 @@ func decisionCases(t *testing.T, open Open) {
 		},
 		"they are pruned by age and forgotten by scope": func(e env) {
 			r := fill(e)
-			n, err := e.Permission.Decisions.Prune(e.ctx, epoch.Add(time.Hour))
+			n, err := e.Permission.Decisions.Prune(e.ctx, store.Retention{Before: epoch.Add(time.Hour)})
 			e.NoError(err)
 			e.Equal(1, n)
 			e.NoError(e.Permission.Decisions.Forget(e.ctx, "task:r1"))

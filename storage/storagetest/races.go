@@ -81,7 +81,7 @@ func raceCases() map[string]func(env) {
 				c := e.startRun("t", fmt.Sprint("r", i))
 				c.Run, c.Events = c.Run.End(task.Completed, "", epoch), []event.Event{note("end")}
 				e.together(func() error { return unless(work.ErrLeaseLost, e.Task.Runs.Save(e.ctx, c)) }, func() error {
-					_, err := e.Task.Runs.Stop(e.ctx, task.Stop{RunID: c.Run.ID, Status: task.Cancelled, At: epoch, Event: note("end")})
+					_, err := e.Task.Runs.Stop(e.ctx, task.Stop{RunID: c.Run.ID, Status: task.Cancelled, At: epoch, Events: notes("end")})
 					return unless(store.ErrConflict, err)
 				})
 			}

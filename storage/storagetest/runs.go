@@ -101,7 +101,7 @@ func runCases() map[string]func(env) {
 		"stopping needs no lease, and happens once": func(e env) {
 			outer := e.startRun("t", "outer")
 			inner := e.startInner("t", "inner", outer.Lease)
-			stop := task.Stop{RunID: "inner", Status: task.Cancelled, Reason: "why", At: epoch, Event: note("stopped")}
+			stop := task.Stop{RunID: "inner", Status: task.Cancelled, Reason: "why", At: epoch, Events: notes("stopped")}
 			got, err := e.Task.Runs.Stop(e.ctx, stop)
 			e.NoError(err)
 			e.Equal(inner.Run.End(task.Cancelled, "why", epoch), got)
@@ -144,7 +144,7 @@ func runCases() map[string]func(env) {
 			e.endRun(e.startRun("t", "recent"), time.Hour)
 			outer := e.startRun("t", "outer")
 			e.endRun(e.startInner("t", "inner", outer.Lease), 0)
-			n, err := e.Task.Cleanup.Prune(e.ctx, epoch.Add(time.Hour))
+			n, err := e.Task.Cleanup.Prune(e.ctx, store.Retention{Before: epoch.Add(time.Hour)})
 			e.NoError(err)
 			e.Equal(1, n)
 			e.Equal([]string{"inner", "outer", "recent"}, e.runIDs(task.RunQuery{}))

@@ -61,6 +61,8 @@ func cases(t *testing.T, open Open, all map[string]func(env)) {
 
 func note(typ string) event.Event { return event.Event{Type: typ, Time: epoch} }
 
+func notes(typ string) []event.Event { return []event.Event{note(typ)} }
+
 // term is a lease of a minute that starts at the given offset from the epoch.
 func term(at time.Duration) work.Term { return work.Term{Now: epoch.Add(at), TTL: time.Minute} }
 

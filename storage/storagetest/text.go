@@ -49,7 +49,7 @@ func textCases() map[string]func(env) {
 			for _, scope := range scopes {
 				e.Equal([]memory.Outcome{memory.Stored}, e.remember(turn(scope, scope, "1", "tea")))
 			}
-			got, err := e.Memory.Archive.Scopes(e.ctx)
+			got, err := e.Memory.Items.Scopes(e.ctx)
 			e.NoError(err)
 			e.ElementsMatch(scopes, got)
 			e.Equal(1, e.forget(memory.Selection{Scope: "s\x00", ConversationID: "s\x00"}))

@@ -53,7 +53,7 @@ func Work(t *testing.T, open Open) {
 			}{{old.Lease, work.ErrLeaseLost}, {got[0].Lease, nil}} {
 				a := permission.Approval{ID: "a", Status: permission.ApprovalAllowed, Lease: c.Lease}
 				e.ErrorIs(e.Permission.Approvals.Create(e.ctx, a, note("asked")), c.want)
-				e.ErrorIs(e.Permission.Approvals.Change(e.ctx, permission.ApprovalChange{ID: "a", From: a.Status, To: permission.ApprovalUsed, Lease: c.Lease, Event: note("used")}), c.want)
+				e.ErrorIs(e.Permission.Approvals.Change(e.ctx, permission.ApprovalChange{ID: "a", From: a.Status, To: permission.ApprovalUsed, Lease: c.Lease, Events: notes("used")}), c.want)
 				e.ErrorIs(e.Permission.Decisions.Append(e.ctx, permission.Record{Time: epoch, Lease: c.Lease}), c.want)
 			}
 		},
@@ -82,7 +82,11 @@ func Work(t *testing.T, open Open) {
 				e.NoError(err)
 			}
 			offer := func(window int, at work.Term) (units []string) {
-				offers, err := e.Work.Offer(e.ctx, work.OfferRequest{Kind: task.WorkKind, Window: window, Term: at})
+				outbox, ok := e.Work.(work.Outbox)
+				if !ok {
+					e.t.Skip("the queue is no work.Outbox, and so serves no courier")
+				}
+				offers, err := outbox.Offer(e.ctx, work.OfferRequest{Kind: task.WorkKind, Window: window, Term: at})
 				e.NoError(err)
 				for _, o := range offers {
 					e.Equal(task.WorkKind, o.Kind)

@@ -14,7 +14,7 @@ var workflowJSON = json.RawMessage(`{"z":"a && b > c","a":1}`)
 
 // startWorkflow creates a running run, inside the unit of the given lease if that is not zero.
 func (e env) startWorkflow(id string, parent work.Lease) workflow.Change {
-	c := workflow.Change{Lease: parent, Event: note("changed"), Run: workflow.Run{
+	c := workflow.Change{Lease: parent, Events: notes("changed"), Run: workflow.Run{
 		ID: id, WorkflowID: "of-" + id, Inputs: workflowJSON, Status: workflow.Running, CreatedAt: epoch, Checkpoint: workflow.Checkpoint{Unit: id},
 	}}
 	if parent.Unit != "" {
@@ -125,7 +125,7 @@ func Workflow(t *testing.T, open Open) {
 			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(e.startWorkflow("inner", outer.Lease))))
 			e.NoError(e.Workflow.Journal.Record(e.ctx, old.Lease, "old", workflow.Step{Key: "a"}))
 			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(old)))
-			n, err := e.Workflow.Runs.Prune(e.ctx, epoch.Add(time.Second))
+			n, err := e.Workflow.Runs.Prune(e.ctx, store.Retention{Before: epoch.Add(time.Second)})
 			e.NoError(err)
 			e.Equal(1, n)
 			steps, err := e.Workflow.Journal.Steps(e.ctx, "old")

@@ -43,17 +43,23 @@ type Candidate struct {
 
 // Store keeps candidates. It shares a database with the task store.
 type Store interface {
-	// Change calls edit with the candidate that has the id, or a zero one if
-	// there is none, while nobody else can change it. If edit returns events,
-	// Change stores the candidate with them, and also the task if with is not
-	// nil, as [task.Store.Put] does. edit may be called more than once.
-	Change(ctx context.Context, id string, with *task.Task, edit func(*Candidate) ([]event.Event, error)) (Candidate, error)
+	// Change calls c.Edit with the candidate, or a zero one if there is none,
+	// while nobody else can change it. If that returns events, Change stores the
+	// candidate with them, and with c.Task.
+	Change(ctx context.Context, c Change) (Candidate, error)
 
 	// Get returns a candidate, or [store.ErrNotFound].
 	Get(ctx context.Context, id string) (Candidate, error)
 
 	// List returns candidates, newest first.
 	List(ctx context.Context, q Query) (store.Page[Candidate], error)
+}
+
+// Change is an edit of one candidate.
+type Change struct {
+	ID   string
+	Edit func(*Candidate) ([]event.Event, error) // It may be called more than once.
+	Task *task.Task                              // If set, it is stored as by [task.Store.Put].
 }
 
 // Query selects candidates.
@@ -174,7 +180,7 @@ func (c *Candidate) unpromoted(id string) error {
 // change stores what edit makes of a candidate, with a task and its events if there is one.
 func (s *Candidates) change(ctx context.Context, id string, with *task.Task, also []event.Event, edit func(*Candidate, time.Time) (changed bool, err error)) (Candidate, error) {
 	var events []event.Event
-	c, err := s.cfg.Store.Change(ctx, id, with, func(c *Candidate) ([]event.Event, error) {
+	c, err := s.cfg.Store.Change(ctx, Change{ID: id, Task: with, Edit: func(c *Candidate) ([]event.Event, error) {
 		now := s.cfg.Clock.Now().UTC()
 		changed, err := edit(c, now)
 		if events = nil; err != nil || !changed {
@@ -188,7 +194,8 @@ func (s *Candidates) change(ctx context.Context, id string, with *task.Task, als
 			TaskID     string  `json:"task_id,omitempty"`
 		}{id, c.Status, c.Confidence, c.TaskID}))
 		return events, nil
-	})
+	}})
+
 	if err != nil {
 		return Candidate{}, err
 	}

@@ -25,7 +25,7 @@ type Store interface {
 
 	// Delete removes an entry and stores the event. If there is no such entry,
 	// it does neither and reports false.
-	Delete(ctx context.Context, id string, e event.Event) (bool, error)
+	Delete(ctx context.Context, id string, events ...event.Event) (bool, error)
 }
 
 // Filter selects entries. An empty field selects any.

@@ -3,24 +3,22 @@ package sqlstore
 import (
 	"context"
 
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
-	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
 )
 
 type candidates struct{ db *DB }
 
-func (s candidates) Change(ctx context.Context, id string, with *task.Task, edit func(*extract.Candidate) ([]event.Event, error)) (out extract.Candidate, err error) {
+func (s candidates) Change(ctx context.Context, ch extract.Change) (out extract.Candidate, err error) {
 	err = s.db.update(ctx, func(c conn) error {
-		out, err = rewrite(c, "steward_candidates", id, edit, func(v extract.Candidate, body string) error {
-			if with != nil {
-				if err := c.putTask(*with); err != nil {
-					return about(err, "task", with.ID)
+		out, err = rewrite(c, "steward_candidates", ch.ID, ch.Edit, func(v extract.Candidate, body string) error {
+			if ch.Task != nil {
+				if err := c.putTask(*ch.Task); err != nil {
+					return about(err, "task", ch.Task.ID)
 				}
 			}
 			return c.exec(`INSERT INTO steward_candidates (id, status, body) VALUES (?, ?, ?)
-				ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, id, v.Status, body)
+				ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, ch.ID, v.Status, body)
 		})
 		return err
 	})

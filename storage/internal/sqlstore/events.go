@@ -68,9 +68,9 @@ func (l eventLog) Last(ctx context.Context) (seq int64, err error) {
 	return seq, err
 }
 
-func (l eventLog) Prune(ctx context.Context, before time.Time) (n int, err error) {
+func (l eventLog) Prune(ctx context.Context, keep store.Retention) (n int, err error) {
 	err = l.db.update(ctx, func(c conn) error {
-		n, err = c.count("DELETE FROM steward_events WHERE at_ns < ?", before.UnixNano())
+		n, err = c.count("DELETE FROM steward_events WHERE at_ns < ?", keep.Before.UnixNano())
 		return err
 	})
 	return n, err

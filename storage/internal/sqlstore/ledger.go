@@ -76,13 +76,13 @@ func (s ledgerEntries) List(ctx context.Context, f ledger.Filter) (found ledger.
 	return found, err
 }
 
-func (s ledgerEntries) Delete(ctx context.Context, id string, e event.Event) (bool, error) {
+func (s ledgerEntries) Delete(ctx context.Context, id string, events ...event.Event) (bool, error) {
 	var n int
 	err := s.db.update(ctx, func(c conn) (err error) {
 		if n, err = c.count("DELETE FROM steward_ledger WHERE id = ?", id); err != nil || n == 0 {
 			return err
 		}
-		return c.appendEvents(e)
+		return c.appendEvents(events...)
 	})
 	return n > 0 && err == nil, err
 }

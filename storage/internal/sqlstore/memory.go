@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"time"
 
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/store"
@@ -13,7 +12,7 @@ import (
 
 func (db *DB) memoryStores() memory.Stores {
 	return memory.Stores{
-		Archive: archive{db}, Index: indexReader{db}, Notes: notes{db},
+		Archive: archive{db}, Items: archive{db}, Index: indexReader{db}, Notes: notes{db},
 		Reductions: reductions{db}, Backfills: backfills{db}, Work: queue{db},
 	}
 }
@@ -28,10 +27,10 @@ func selected(sel memory.Selection) where {
 	return w
 }
 
-func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging) (store.Page[memory.Item], error) {
-	out, w := store.Page[memory.Item]{Items: []memory.Item{}}, selected(sel)
-	if p.Cursor != "" {
-		after, err := cursor.Before(p)
+func (s archive) List(ctx context.Context, q memory.Query) (store.Page[memory.Item], error) {
+	out, w := store.Page[memory.Item]{Items: []memory.Item{}}, selected(q.Selection)
+	if q.Cursor != "" {
+		after, err := cursor.Before(q.Paging)
 		if err != nil {
 			return out, err
 		}
@@ -39,7 +38,7 @@ func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 	}
 	var seq int64
 	err := s.db.reader(ctx).each(func(rows row) error {
-		if len(out.Items) == p.Size() {
+		if len(out.Items) == q.Size() {
 			out.Next = cursor.After(seq)
 			return nil
 		}
@@ -50,7 +49,7 @@ func (s archive) List(ctx context.Context, sel memory.Selection, p store.Paging)
 		item, err := decode[memory.Item](body)
 		out.Items = append(out.Items, item)
 		return err
-	}, "SELECT seq, body FROM steward_memory_items"+w.String()+" ORDER BY seq LIMIT ?", append(w.args, p.Size()+1)...)
+	}, "SELECT seq, body FROM steward_memory_items"+w.String()+" ORDER BY seq LIMIT ?", append(w.args, q.Size()+1)...)
 	return out, err
 }
 
@@ -84,8 +83,8 @@ func (s archive) Scopes(ctx context.Context) (scopes []string, err error) {
 
 type notes struct{ db *DB }
 
-func (s notes) List(ctx context.Context, scope string, from time.Time) ([]memory.Note, error) {
-	return many[memory.Note](s.db.reader(ctx), "SELECT body FROM steward_memory_notes WHERE scope = ? AND ends_at >= ? ORDER BY seq", scope, from.UnixMilli())
+func (s notes) List(ctx context.Context, q memory.NoteQuery) ([]memory.Note, error) {
+	return many[memory.Note](s.db.reader(ctx), "SELECT body FROM steward_memory_notes WHERE scope = ? AND ends_at >= ? ORDER BY seq", q.Scope, q.From.UnixMilli())
 }
 
 func (c conn) changeNote(change memory.NoteChange) error {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/store"
-	"github.com/steward/steward/port/work"
 )
 
 // readyAt queues a unit for the given time, or moves it there unless it is leased.
@@ -92,49 +91,49 @@ func (s backfills) Checkpoint(ctx context.Context, unit string) (memory.Checkpoi
 	return s.db.reader(ctx).checkpoint(unit)
 }
 
-func (s backfills) Start(ctx context.Context, unit string, force bool, now time.Time) error {
+func (s backfills) Start(ctx context.Context, b memory.BackfillStart) error {
 	return s.db.update(ctx, func(c conn) error {
-		if err := c.lockUnits([]string{unit}); err != nil {
+		if err := c.lockUnits([]string{b.Unit}); err != nil {
 			return err
 		}
-		if force {
+		if b.Force {
 			var holders []int
-			clock, at := c.now(now)
-			if err := c.list(&holders, "SELECT 1 FROM steward_work WHERE unit = ? AND leased = 1 AND ready_at > "+clock, unit, at); err != nil {
+			clock, at := c.now(b.Now)
+			if err := c.list(&holders, "SELECT 1 FROM steward_work WHERE unit = ? AND leased = 1 AND ready_at > "+clock, b.Unit, at); err != nil {
 				return err
 			} else if len(holders) > 0 {
 				return fmt.Errorf("the backfill is running: %w", store.ErrConflict)
 			}
-			if err := c.exec("DELETE FROM steward_memory_backfills WHERE unit = ?", unit); err != nil {
+			if err := c.exec("DELETE FROM steward_memory_backfills WHERE unit = ?", b.Unit); err != nil {
 				return err
 			}
-		} else if point, err := c.checkpoint(unit); err != nil || point.Done {
+		} else if point, err := c.checkpoint(b.Unit); err != nil || point.Done {
 			return err
 		}
-		return c.readyAt(unit, memory.BackfillKind, now)
+		return c.readyAt(b.Unit, memory.BackfillKind, b.Now)
 	})
 }
 
-func (s backfills) Advance(ctx context.Context, lease work.Lease, b memory.Batch, point memory.Checkpoint) error {
-	items, err := analyze(b.Items...)
+func (s backfills) Advance(ctx context.Context, step memory.BackfillStep) error {
+	items, err := analyze(step.Batch.Items...)
 	if err != nil {
 		return err
 	}
-	body, err := encode(point)
+	body, err := encode(step.Checkpoint)
 	if err != nil {
 		return err
 	}
 	return s.db.update(ctx, func(c conn) error {
-		if err := c.fence(lease); err != nil {
+		if err := c.fence(step.Lease); err != nil {
 			return err
 		}
-		if _, err := c.writeMemory(b, items); err != nil {
+		if _, err := c.writeMemory(step.Batch, items); err != nil {
 			return err
 		}
-		err := c.exec("INSERT INTO steward_memory_backfills (unit, body) VALUES (?, ?) ON CONFLICT (unit) DO UPDATE SET body = excluded.body", lease.Unit, body)
-		if err != nil || !point.Done {
+		err := c.exec("INSERT INTO steward_memory_backfills (unit, body) VALUES (?, ?) ON CONFLICT (unit) DO UPDATE SET body = excluded.body", step.Lease.Unit, body)
+		if err != nil || !step.Checkpoint.Done {
 			return err
 		}
-		return c.dequeue(lease)
+		return c.dequeue(step.Lease)
 	})
 }

@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
@@ -16,7 +15,7 @@ func (db *DB) permissionStores() permission.Stores {
 
 type approvals struct{ db *DB }
 
-func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Event) error {
+func (s approvals) Create(ctx context.Context, a permission.Approval, events ...event.Event) error {
 	return about(s.db.update(ctx, func(c conn) error {
 		body, err := encode(a)
 		if err = cmp.Or(err, c.fenceIfLeased(a.Lease)); err != nil {
@@ -29,7 +28,7 @@ func (s approvals) Create(ctx context.Context, a permission.Approval, e event.Ev
 		} else if n == 0 {
 			return store.ErrConflict
 		}
-		return c.appendEvents(e)
+		return c.appendEvents(events...)
 	}), "approval", a.ID)
 }
 
@@ -73,7 +72,7 @@ func (s approvals) Change(ctx context.Context, change permission.ApprovalChange)
 		if err := c.exec("UPDATE steward_approvals SET status = ?, body = ? WHERE id = ?", a.Status, body, a.ID); err != nil {
 			return err
 		}
-		return c.appendEvents(change.Event)
+		return c.appendEvents(change.Events...)
 	}), "approval", change.ID)
 }
 
@@ -102,9 +101,9 @@ func (s decisions) List(ctx context.Context, q permission.RecordQuery) (store.Pa
 	return page[permission.Record](s.db.reader(ctx), "steward_decisions", w, q.Paging)
 }
 
-func (s decisions) Prune(ctx context.Context, before time.Time) (n int, err error) {
+func (s decisions) Prune(ctx context.Context, keep store.Retention) (n int, err error) {
 	err = s.db.update(ctx, func(c conn) error {
-		n, err = c.count("DELETE FROM steward_decisions WHERE decided_at < ?", before.UnixMilli())
+		n, err = c.count("DELETE FROM steward_decisions WHERE decided_at < ?", keep.Before.UnixMilli())
 		return err
 	})
 	return n, err

@@ -129,7 +129,7 @@ func (s runs) Stop(ctx context.Context, stop task.Stop) (run task.Run, err error
 		if err != nil {
 			return err
 		}
-		return c.appendEvents(stop.Event)
+		return c.appendEvents(stop.Events...)
 	})
 	return run, about(err, "run", stop.RunID)
 }

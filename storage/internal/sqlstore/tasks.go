@@ -11,12 +11,12 @@ import (
 
 type tasks struct{ db *DB }
 
-func (s tasks) Put(ctx context.Context, t task.Task, e event.Event) error {
+func (s tasks) Put(ctx context.Context, t task.Task, events ...event.Event) error {
 	return about(s.db.update(ctx, func(c conn) error {
 		if err := c.putTask(t); err != nil {
 			return err
 		}
-		return c.appendEvents(e)
+		return c.appendEvents(events...)
 	}), "task", t.ID)
 }
 
@@ -113,8 +113,8 @@ func (s taskCleanup) Orphans(ctx context.Context) (ids []string, err error) {
 	return ids, err
 }
 
-func (s taskCleanup) Prune(ctx context.Context, before time.Time) (int, error) {
-	return s.db.pruneRuns(ctx, "steward_runs", before, "steward_run_messages")
+func (s taskCleanup) Prune(ctx context.Context, keep store.Retention) (int, error) {
+	return s.db.pruneRuns(ctx, "steward_runs", keep.Before, "steward_run_messages")
 }
 
 // pruneRuns deletes the runs of a table that ended before a time and whose unit

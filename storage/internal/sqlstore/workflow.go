@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -46,7 +45,7 @@ func (s workflows) Create(ctx context.Context, ch workflow.Change, definition js
 		if err := c.exec("INSERT INTO steward_workflow_definitions (run_id, body) VALUES (?, ?)", r.ID, defined); err != nil {
 			return err
 		}
-		return c.appendEvents(ch.Event)
+		return c.appendEvents(ch.Events...)
 	})
 	return lease, about(err, "workflow run", r.ID)
 }
@@ -77,7 +76,7 @@ func (s workflows) Save(ctx context.Context, ch workflow.Change) error {
 		if err != nil {
 			return err
 		}
-		return c.appendEvents(ch.Event)
+		return c.appendEvents(ch.Events...)
 	})
 }
 
@@ -99,8 +98,8 @@ func (s workflows) Orphans(ctx context.Context) ([]workflow.Run, error) {
 		workflow.Pending, workflow.Running, workflow.Waiting)
 }
 
-func (s workflows) Prune(ctx context.Context, before time.Time) (int, error) {
-	return s.db.pruneRuns(ctx, "steward_workflow_runs", before, "steward_workflow_definitions", "steward_workflow_steps", "steward_workflow_signals")
+func (s workflows) Prune(ctx context.Context, keep store.Retention) (int, error) {
+	return s.db.pruneRuns(ctx, "steward_workflow_runs", keep.Before, "steward_workflow_definitions", "steward_workflow_steps", "steward_workflow_signals")
 }
 
 func (s workflows) Definition(ctx context.Context, runID string) (json.RawMessage, error) {

@@ -1,4 +1,4 @@
-package execute
+package record
 
 import (
 	"context"
@@ -24,9 +24,16 @@ type Store interface {
 	// Create stores a running execution in place of the last one with its key,
 	// and queues its id, leased to the caller. It returns store.ErrConflict,
 	// and changes nothing, if that last one is still running.
-	Create(ctx context.Context, e Execution, term work.Term, events ...event.Event) (work.Lease, error)
+	Create(ctx context.Context, c Change, term work.Term) (work.Lease, error)
 
 	// Save replaces an execution, and takes one that is no longer running out
 	// of the queue. It returns [work.ErrLeaseLost] if the lease is not held.
-	Save(ctx context.Context, lease work.Lease, e Execution, events ...event.Event) error
+	Save(ctx context.Context, c Change) error
+}
+
+// Change is one step of an execution.
+type Change struct {
+	Lease     work.Lease // Create ignores it.
+	Execution Execution
+	Events    []event.Event
 }

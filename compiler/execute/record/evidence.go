@@ -1,7 +1,4 @@
-// Package proof holds what Steward finds out for itself while it runs a plan: the
-// evidence of each attempt, the conflicts of a merge, and which criteria are met.
-// Package execute makes these records, and hands them to workers and to its caller.
-package proof
+package record
 
 // Attempt is one go at a node, with all that was found out about it.
 type Attempt struct {

@@ -1,0 +1,53 @@
+// Package record holds what is stored of carrying a plan out: how far each node
+// has come, the evidence of each attempt, the conflicts of a merge, and which
+// criteria are met. Package execute makes these records, and hands them to
+// workers and to its caller.
+package record
+
+import "time"
+
+// Status is where an execution or one of its nodes stands.
+type Status string
+
+// The statuses. An execution is running, completed or failed.
+const (
+	Pending   Status = "pending"
+	Running   Status = "running"
+	Verified  Status = "verified" // Its work is proved, and waits for its turn to be merged.
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Blocked   Status = "blocked" // It depends on a node that failed.
+	Skipped   Status = "skipped" // The repair node, whose work is listed under the nodes that it repaired.
+)
+
+// Ended reports whether nothing more will happen in this execution.
+func (s Status) Ended() bool { return s == Completed || s == Skipped || s == Failed || s == Blocked }
+
+// Execution is the stored progress of a plan in one repository.
+type Execution struct {
+	ID         string      `json:"id"`
+	Key        string      `json:"key"` // The same whenever this plan is run in this repository.
+	JobID      string      `json:"job_id"`
+	Status     Status      `json:"status"`
+	Branch     string      `json:"branch"` // Holds a commit for each node that changed something.
+	Base       string      `json:"base"`   // The commit at which the branch started.
+	Nodes      []Result    `json:"nodes"`  // In the plan's order.
+	Criteria   []Criterion `json:"criteria"`
+	StartedAt  time.Time   `json:"started_at"`
+	FinishedAt time.Time   `json:"finished_at,omitzero"`
+}
+
+// Result is what became of a node.
+type Result struct {
+	ID       string    `json:"id"`
+	Status   Status    `json:"status"`
+	Error    string    `json:"error,omitempty"`  // Why it failed or is blocked.
+	Report   string    `json:"report,omitempty"` // The worker's latest.
+	Changed  []string  `json:"changed,omitempty"`
+	Attempts []Attempt `json:"attempts,omitempty"` // The node's own, then its repairs.
+	// Conflicts are those that its latest merge could not resolve by itself.
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+	Worktree  string     `json:"worktree,omitempty"` // Holds its work until that is merged.
+	Base      string     `json:"base,omitempty"`     // The commit that the worktree started from.
+	Commit    string     `json:"commit,omitempty"`   // Its verified work; on the branch once it is completed.
+}
