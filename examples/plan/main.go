@@ -23,7 +23,7 @@ func main() {
 	}
 	models, err := capability.New(capability.Config{})
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
 	c, err := compiler.New(compiler.Config{Models: models})
 	if err != nil {

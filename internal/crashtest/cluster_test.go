@@ -201,7 +201,7 @@ func TestKillNodesAndTheirServer(t *testing.T) {
 	require.Eventually(t, func() bool { _, ended := c.seen(); return ended >= clusterFires }, patience, 10*time.Millisecond, "a fire is lost")
 
 	fires := all(t, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
-		return c.Scheduler.History(ctx, scheduler.FireQuery{Paging: p})
+		return c.Scheduler.ListFires(ctx, scheduler.FireQuery{Paging: p})
 	})
 	runs := all(t, func(ctx context.Context, p store.Paging) (store.Page[task.Run], error) {
 		return c.Tasks.ListRuns(ctx, task.RunQuery{Paging: p})

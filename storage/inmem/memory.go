@@ -125,10 +125,18 @@ func (m *memoryState) write(b memory.Batch) []memory.Outcome {
 type archive struct{ *memoryState }
 
 func (m archive) Write(ctx context.Context, b memory.Batch) ([]memory.Outcome, error) {
+	b, err := clone(b)
+	if err != nil {
+		return nil, err
+	}
 	return get(ctx, m.db, func() ([]memory.Outcome, error) { return m.write(b), nil })
 }
 
 func (m archive) Replace(ctx context.Context, item memory.Item) error {
+	item, err := clone(item)
+	if err != nil {
+		return err
+	}
 	return m.do(ctx, func() error {
 		s := m.scope(item.Scope)
 		a := s.items.find(item.ID)

@@ -68,6 +68,10 @@ func (m reductions) Summary(ctx context.Context, c memory.Conversation) (memory.
 }
 
 func (m reductions) Apply(ctx context.Context, r memory.Reduction) error {
+	batch, err := clone(r.Batch)
+	if err != nil {
+		return err
+	}
 	return m.do(ctx, func() error {
 		if err := m.fence(r.Lease); err != nil {
 			return err
@@ -81,7 +85,7 @@ func (m reductions) Apply(ctx context.Context, r memory.Reduction) error {
 		for _, turn := range r.Turns {
 			s.items.find(turn.ID).unreduced = false
 		}
-		m.write(r.Batch)
+		m.write(batch)
 		if len(m.unreduced(r.Conversation, 1)) == 0 {
 			delete(m.work, r.Lease.Unit)
 		} else {
@@ -112,7 +116,7 @@ func (m backfills) Checkpoint(ctx context.Context, unit string) (memory.Checkpoi
 }
 
 func (m backfills) Advance(ctx context.Context, step memory.BackfillStep) error {
-	c, err := clone(step.Checkpoint)
+	step, err := clone(step)
 	if err != nil {
 		return err
 	}
@@ -121,7 +125,7 @@ func (m backfills) Advance(ctx context.Context, step memory.BackfillStep) error 
 			return err
 		}
 		m.write(step.Batch)
-		if m.checkpoints[step.Lease.Unit] = c; c.Done {
+		if m.checkpoints[step.Lease.Unit] = step.Checkpoint; step.Checkpoint.Done {
 			delete(m.work, step.Lease.Unit)
 		}
 		return nil
