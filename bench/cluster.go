@@ -15,14 +15,19 @@ const clusterJobs = 20_000
 func benchCluster(b *bench) {
 	b.withPostgres(func(s server) {
 		for _, processes := range []int{1, 3} {
-			var ours, theirs []time.Duration
+			times := map[string][]time.Duration{}
 			for range 5 {
-				ours = append(ours, s.throughput("steward", processes))
-				theirs = append(theirs, s.throughput("river", processes))
+				for _, side := range []string{"steward", "river", "unique"} {
+					times[side] = append(times[side], s.throughput(side, processes))
+				}
 			}
-			us, river := clusterJobs/percentile(ours, 50).Seconds(), clusterJobs/percentile(theirs, 50).Seconds()
-			b.report(fmt.Sprintf("Empty fires a second with %d at work, to bare River's jobs", processes),
-				fmt.Sprintf("%.2f× (%.0f, %.0f)", us/river, us, river), "≥ 0.5×", us >= river/2)
+			rate := func(side string) float64 { return clusterJobs / percentile(times[side], 50).Seconds() }
+			against := func(peer string) string {
+				return fmt.Sprintf("%.2f× (%.0f, %.0f)", rate("steward")/rate(peer), rate("steward"), rate(peer))
+			}
+			b.report(fmt.Sprintf("Empty fires a second, to bare River's jobs (processes: %d)", processes),
+				against("river"), "≥ 0.5×", rate("steward") >= rate("river")/2)
+			b.report("The same, to River's unique jobs", against("unique"), "", false)
 		}
 	})
 }
@@ -54,7 +59,7 @@ func (s server) throughput(side string, processes int) time.Duration {
 
 // startNode starts this program as a worker, and passes on what [runNode] prints.
 func (s server) startNode(side string, i int, completed chan<- int) (stop func()) {
-	cmd := exec.CommandContext(s.ctx, must(os.Executable()), "-node", side)
+	cmd := exec.CommandContext(s.ctx, must(os.Executable()), "-node", side) //nolint:gosec // It is this program.
 	if *cpuProfile != "" {
 		cmd.Args = append(cmd.Args, "-cpuprofile", fmt.Sprint(*cpuProfile, ".", side, i))
 	}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
@@ -29,15 +30,16 @@ var node = flag.String("node", "", "be a worker for one `side` of the cluster su
 // nodeURL is the variable that gives a worker its database.
 const nodeURL = "STEWARD_BENCH_URL"
 
-// sides are the two that the cluster suite compares.
+// sides are what the cluster suite compares.
 var sides = map[string]struct {
-	// open makes the tables. submit then stores all the jobs at once.
+	// open makes the tables. submit then stores all the jobs.
 	open func(ctx context.Context, url string) (submit, stop func())
 	// work starts working, and calls completed for each job whose end has been stored.
 	work func(ctx context.Context, url string, completed func()) (stop func())
 }{
 	"steward": {openSteward, workSteward},
 	"river":   {openRiver, workRiver},
+	"unique":  {openUniqueRiver, workRiver},
 }
 
 // runNode works until its input ends. It prints a line when it is ready, and
@@ -88,11 +90,30 @@ func riverDriver(ctx context.Context, url string) (*riverpgxv5.Driver, func()) {
 	return riverpgxv5.New(pool), pool.Close
 }
 
-func openRiver(ctx context.Context, url string) (submit, stop func()) {
+func riverInserter(ctx context.Context, url string) (client *river.Client[pgx.Tx], stop func()) {
 	driver, stop := riverDriver(ctx, url)
 	silent := slog.New(slog.DiscardHandler)
 	must(must(rivermigrate.New(driver, &rivermigrate.Config{Logger: silent})).Migrate(ctx, rivermigrate.DirectionUp, nil))
-	client := must(river.NewClient(driver, &river.Config{Logger: silent}))
+	return must(river.NewClient(driver, &river.Config{Logger: silent})), stop
+}
+
+// openUniqueRiver gives each job arguments of its own and makes it unique, as
+// the job of a fire is, to show how much of a fire's cost is River's.
+func openUniqueRiver(ctx context.Context, url string) (submit, stop func()) {
+	client, stop := riverInserter(ctx, url)
+	jobs, unique := make([]river.InsertManyParams, clusterJobs), &river.InsertOpts{UniqueOpts: river.UniqueOpts{ByArgs: true}}
+	for i := range jobs {
+		jobs[i] = river.InsertManyParams{Args: emptyJob{i + 1}, InsertOpts: unique}
+	}
+	return func() {
+		for batch := range slices.Chunk(jobs, 1000) {
+			must(client.InsertMany(ctx, batch))
+		}
+	}, stop
+}
+
+func openRiver(ctx context.Context, url string) (submit, stop func()) {
+	client, stop := riverInserter(ctx, url)
 	jobs := slices.Repeat([]river.InsertManyParams{{Args: emptyJob{}}}, clusterJobs)
 	return func() { must(client.InsertManyFast(ctx, jobs)) }, stop
 }
