@@ -1,12 +1,14 @@
-// Command quickstart surveys the Go module in the current directory, with real
-// tools, the permission guard and SQLite. It uses the model that STEWARD_MODEL
-// names, and otherwise a scripted one. It changes nothing in the directory.
+// Command quickstart shows the whole loop on the Go module in the current
+// directory: a routine fires a task, the guard allows one call and denies another,
+// and the second run recalls the first. Tools, scheduler and SQLite are real. The
+// model is scripted unless STEWARD_MODEL names one. It changes nothing in the directory.
 package main
 
 import (
 	"context"
-	"encoding/json"
+	"embed"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -14,34 +16,37 @@ import (
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/internal/provider"
-	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/routine"
 	"github.com/steward/steward/storage/sqlite"
 	"github.com/steward/steward/task"
 )
 
+// routines holds the one routine, which runs the task every second.
+//
+//go:embed all:.routines
+var routines embed.FS
+
 var survey = task.Definition{
-	ID:    "survey",
-	Title: "Survey a Go module",
-	Template: "List the directory and read {{manifest}}. Try to save a note in SURVEY.md. " +
-		"Then say in two sentences what this module is and what it depends on.",
-	Inputs: json.RawMessage(`{"type": "object", "properties": {"manifest": {"type": "string", "default": "go.mod"}}}`),
-	Allow:  []string{"list_dir(**)", "read_file(go.mod)", "read_file(*.md)"},
+	ID:       "survey",
+	Template: "Sum up go.mod, in SURVEY.md too if you may. Has it changed?",
+	Allow:    []string{"read_file(go.mod)"},
 	// The model sees this tool but has no grant for it, so the guard refuses the note.
 	RequiredTools: []string{"write_file"},
 }
 
 func main() {
-	if err := run(context.Background()); err != nil {
+	model, err := chooseModel()
+	if err == nil {
+		err = run(context.Background(), ".", model, os.Stdout)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context) error {
-	model, err := chooseModel()
-	if err != nil {
-		return err
-	}
+func run(ctx context.Context, dir string, model llm.Model, out io.Writer) error {
 	scratch, err := os.MkdirTemp("", "steward-quickstart")
 	if err != nil {
 		return err
@@ -52,32 +57,35 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	workspace, err := local.Open(local.Config{Dir: "."})
+	workspace, err := local.Open(local.Config{Dir: dir})
 	if err != nil {
 		return err
 	}
 	defer workspace.Close()
-
-	s, err := steward.New(steward.Config{Stores: db.Stores(), Model: model, Workspace: workspace, Sink: event.SinkFunc(show)})
+	// A routine's file grants it nothing: the host does.
+	policy, err := permission.NewPolicy(permission.Rule{Effect: permission.Allow, Tool: "run_task", Pattern: survey.ID, Principal: "routine:survey"})
 	if err != nil {
 		return err
 	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	story := &narrator{out: out, firesLeft: 2, done: stop}
+	s, err := steward.New(steward.Config{
+		Stores: db.Stores(), Model: model, Workspace: workspace, Policy: policy, Sink: story,
+		Routine: routine.Config{Workspaces: []routine.Workspace{{Dir: workspace.Dir(), FS: routines}}},
+	})
+	if err != nil {
+		return err
+	}
+	story.tasks = s.Tasks
 	if _, err := s.Tasks.Put(ctx, survey); err != nil {
 		return err
 	}
-	fmt.Printf("Running task %q, which is granted %q:\n", survey.ID, survey.Allow)
-	run, err := s.Tasks.Run(ctx, task.Request{TaskID: survey.ID})
-	if err != nil {
+	if err := s.Run(ctx); err != nil {
 		return err
 	}
-	fmt.Printf("\n%s\n\n", run.Output)
-
-	transcript, err := s.Tasks.Transcript(ctx, run.ID)
-	if err != nil {
-		return err
-	}
-	fmt.Printf("SQLite holds %s as %s, with %d messages and %d denied.\n", run.ID, run.Status, len(transcript), len(run.Denied))
-	return nil
+	return story.err
 }
 
 func chooseModel() (llm.Model, error) {
@@ -86,18 +94,5 @@ func chooseModel() (llm.Model, error) {
 		return provider.Model(name)
 	}
 	fmt.Println("Model: scripted. For a real one, set STEWARD_MODEL to openai/NAME or anthropic/NAME.")
-	return scripted(), nil
-}
-
-// show prints each tool call as it ends.
-func show(_ context.Context, e event.Event) {
-	var call task.CallEvent
-	if e.Type != task.NoticeResult || json.Unmarshal(e.Data, &call) != nil {
-		return
-	}
-	if call.Error == "" {
-		fmt.Printf("  ✓ %s %s\n", call.Tool, call.Input)
-	} else {
-		fmt.Printf("  ✗ %s: %q\n", call.Tool, call.Error)
-	}
+	return llm.ModelFunc(scripted), nil
 }

@@ -11,34 +11,30 @@ import (
 	"github.com/steward/steward/port/porttest"
 )
 
-// scripted stands in for a model. Its calls are fixed, and its answer is made
-// from what the tools returned.
-func scripted() llm.Model {
-	return porttest.NewModel(
-		porttest.CallTool("list_dir", `{"path": "."}`),
-		porttest.CallTool("read_file", `{"path": "go.mod"}`),
-		porttest.CallTool("write_file", `{"path": "SURVEY.md", "content": "Surveyed."}`),
-		summarize,
-	)
-}
-
-func summarize(ctx context.Context, req llm.Request) (llm.Response, error) {
+// scripted stands in for a model. It goes by what the tools return, and by what
+// memory has added to the prompt.
+func scripted(ctx context.Context, req llm.Request) (llm.Response, error) {
 	var results []llm.ToolResult
 	for _, m := range req.Messages {
 		results = append(results, m.Results()...)
 	}
-	listing, manifest := results[0], results[1]
-	mod, err := modfile.ParseLax("go.mod", []byte(manifest.Content), nil)
-	if manifest.IsError || err != nil || mod.Module == nil {
-		return porttest.Say("This directory holds no Go module that I can read.")(ctx, req)
+	prompt := req.Messages[0].Text()
+	const lesson = "I may not save notes."
+	switch {
+	case len(results) == 0:
+		return porttest.CallTool("read_file", `{"path":"go.mod"}`)(ctx, req)
+	case len(results) == 1 && !strings.Contains(prompt, lesson):
+		return porttest.CallTool("write_file", `{"path":"SURVEY.md","content":"Surveyed."}`)(ctx, req)
 	}
-	direct := 0
-	for _, r := range mod.Require {
-		if !r.Indirect {
-			direct++
-		}
+	finding := "There is no go.mod here that I can read."
+	if mod, err := modfile.ParseLax("go.mod", []byte(results[0].Content), nil); err == nil && mod.Module != nil {
+		finding = fmt.Sprintf("%s requires %d modules.", mod.Module.Mod.Path, len(mod.Require))
 	}
-	entries := len(strings.Split(strings.TrimSpace(listing.Content), "\n"))
-	return porttest.Say(fmt.Sprintf("This is the Go module %s, with %d entries at its top. It requires %d modules, %d of them directly.",
-		mod.Module.Mod.Path, entries, len(mod.Require), direct))(ctx, req)
+	if strings.Contains(prompt, finding) {
+		finding = "No change since my last survey."
+	}
+	if len(results) > 1 && results[1].IsError {
+		finding += " " + lesson
+	}
+	return porttest.Say(finding)(ctx, req)
 }
