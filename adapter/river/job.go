@@ -6,22 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/steward/steward/port/work"
 )
 
-// job delivers a fire for one spell of being ready. It is stored, so its fields keep their names.
+// job delivers fires, each for one spell of being ready. It is stored, so its fields keep their names.
 type job struct {
+	Fires []spell `json:"fires"`
+	After int64   `json:"after,omitempty"` // The job that it replaces, which a process took and never acted on.
+}
+
+type spell struct {
 	Unit   string `json:"unit"`
 	Claims int64  `json:"claims"`
-	After  int64  `json:"after,omitempty"` // The job that it replaces, which a process took and never acted on.
 }
+
+// A job costs the server more than the rest of a fire does, so those of a backlog
+// share jobs. They do so only as far as leaves enough jobs to spread over the processes.
+const (
+	maxFiresPerJob = 8
+	minJobs        = 32
+)
 
 func (job) Kind() string { return "steward_fire" }
 
@@ -45,18 +58,26 @@ var unfinished = []rivertype.JobState{
 	rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled,
 }
 
+func jobsFor(queue string, fires []spell, perJob int) (jobs []river.InsertManyParams) {
+	options := &river.InsertOpts{Queue: queue, UniqueOpts: river.UniqueOpts{ByArgs: true, ByState: unfinished}}
+	for some := range slices.Chunk(fires, perJob) {
+		jobs = append(jobs, river.InsertManyParams{Args: job{Fires: some}, InsertOpts: options})
+	}
+	return jobs
+}
+
 // Send implements [work.Courier].
 func (c *Courier) Send(ctx context.Context, req work.SendRequest) error {
-	options := map[string]*river.InsertOpts{}
-	jobs := make([]river.InsertManyParams, len(req.Offers))
-	for i, o := range req.Offers {
-		if options[o.Kind] == nil {
-			options[o.Kind] = &river.InsertOpts{Queue: queueOf(o.Kind), UniqueOpts: river.UniqueOpts{ByArgs: true, ByState: unfinished}}
-		}
-		jobs[i] = river.InsertManyParams{Args: job{Unit: o.Unit, Claims: o.Claims}, InsertOpts: options[o.Kind]}
+	byKind := map[string][]spell{}
+	for _, o := range req.Offers {
+		byKind[o.Kind] = append(byKind[o.Kind], spell{o.Unit, o.Claims})
+	}
+	var jobs []river.InsertManyParams
+	for kind, fires := range byKind {
+		jobs = append(jobs, jobsFor(queueOf(kind), fires, min(max(len(fires)/minJobs, 1), maxFiresPerJob))...)
 	}
 	for len(jobs) > 0 {
-		results, err := c.inserter.InsertMany(ctx, jobs)
+		results, err := c.worker.inserter.InsertMany(ctx, jobs)
 		if err != nil {
 			return fmt.Errorf("insert River jobs: %w", err)
 		}
@@ -78,6 +99,7 @@ func (c *Courier) Send(ctx context.Context, req work.SendRequest) error {
 // worker hands jobs to the receiver of their queue.
 type worker struct {
 	river.WorkerDefaults[job]
+	inserter  inserter
 	receivers sync.Map // Of work.Receiver, by queue.
 }
 
@@ -91,8 +113,31 @@ func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
 	if !ok { // The host works this queue by name, and its scheduler is not running.
 		return river.JobSnooze(time.Second)
 	}
-	if err := r.Work(ctx, j.Args.Unit); !errors.Is(err, work.ErrBusy) {
-		return err
+	if len(j.Args.Fires) > 1 {
+		return w.workShared(ctx, r, j)
 	}
-	return river.JobSnooze(0)
+	for _, f := range j.Args.Fires {
+		if err := r.Work(ctx, f.Unit); errors.Is(err, work.ErrBusy) {
+			return river.JobSnooze(0)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// workShared works the fires of a job side by side. One that finds no room here
+// leaves at once in a job of its own, so that it does not wait for the slowest of the others.
+func (w *worker) workShared(ctx context.Context, r work.Receiver, j *river.Job[job]) error {
+	var g errgroup.Group
+	for _, f := range j.Args.Fires {
+		g.Go(func() error {
+			err := r.Work(ctx, f.Unit)
+			if errors.Is(err, work.ErrBusy) {
+				_, err = w.inserter.InsertMany(context.WithoutCancel(ctx), jobsFor(j.Queue, []spell{f}, 1))
+			}
+			return err
+		})
+	}
+	return g.Wait()
 }

@@ -3,7 +3,8 @@
 //
 // The stored fire is the outbox. Each time it becomes ready it gets one unique
 // job, whose worker claims the fire's lease and lasts as long as the attempt. A
-// job that comes twice finds nothing to claim. When a process dies its leases
+// job that comes twice finds nothing to claim. The fires of a large backlog
+// share jobs, up to eight in each. When a process dies its leases
 // lapse, and River takes those fires to another process as new jobs. Catch-up,
 // overlap and the count of attempts stay with the scheduler.
 //
@@ -43,8 +44,7 @@ type Config struct {
 // Courier is a [work.Courier]. Several schedulers in one process may share it,
 // as long as no two handle the same job kind.
 type Courier struct {
-	inserter inserter
-	worker   *worker
+	worker *worker
 	// serve works the queues until ctx ends, and waits for their jobs.
 	serve func(ctx context.Context, queues map[string]river.QueueConfig) error
 }
@@ -69,7 +69,7 @@ func Open(ctx context.Context, cfg Config) (*Courier, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure River: %w", err)
 	}
-	c := &Courier{inserter: sender, worker: &worker{}}
+	c := &Courier{worker: &worker{inserter: sender}}
 	c.serve = func(ctx context.Context, queues map[string]river.QueueConfig) error {
 		workers := river.NewWorkers()
 		river.AddWorker(workers, c.worker)
@@ -132,7 +132,7 @@ func Attach[Tx any](client *river.Client[Tx], workers *river.Workers) (*Courier,
 	if client == nil || workers == nil {
 		return nil, invalid.Field("", "a River client and its workers are required")
 	}
-	c := &Courier{inserter: client, worker: &worker{}}
+	c := &Courier{worker: &worker{inserter: client}}
 	if err := river.AddWorkerSafely(workers, c.worker); err != nil {
 		return nil, fmt.Errorf("add the worker to River: %w", err)
 	}

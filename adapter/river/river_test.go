@@ -121,7 +121,7 @@ func TestEachAttemptIsOneJob(t *testing.T) {
 		})
 		background(t, s.Run)
 	}
-	for _, f := range fire(t, s, "flaky", 40) {
+	for _, f := range fire(t, s, "flaky", 40) { // Too few to share jobs.
 		f = await(t, s, f)
 		assert.Equal(t, scheduler.Completed, f.Status)
 		assert.Equal(t, 2, f.Attempts)
@@ -144,6 +144,24 @@ func TestAFireGoesToANodeThatHandlesItsKind(t *testing.T) {
 		background(t, s.Run)
 		assert.Equal(t, scheduler.Completed, await(t, s, fire(t, s, kind, 1)[0]).Status)
 	}
+}
+
+func TestABacklogSharesJobsAndNoNodeHoardsIt(t *testing.T) {
+	t.Parallel()
+	const fires, slots = 400, 10
+	url, release := pgtest.URL(t), make(chan struct{})
+	defer close(release)
+	var stuck, done atomic.Int64
+	n := join(t, url)
+	slow := n.scheduler(t, "job", func(scheduler.Attempt) error { stuck.Add(1); <-release; return nil })
+	fire(t, slow, "job", fires)
+	background(t, slow.Run)
+	require.Eventually(t, func() bool { return stuck.Load() == slots }, patience, often)
+	assert.Positive(t, n.jobs(t, "_river", "state = 'running' AND jsonb_array_length(args->'fires') = 8"))
+
+	background(t, join(t, url).scheduler(t, "job", func(scheduler.Attempt) error { done.Add(1); return nil }).Run)
+	require.Eventually(t, func() bool { return done.Load() == fires-slots }, patience, often)
+	assert.Positive(t, n.jobs(t, "_river", "jsonb_array_length(args->'fires') = 1"), "those that found no room left one by one")
 }
 
 // swallow takes deliveries and never acts on them, as a process does that dies just then.
