@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
@@ -129,74 +128,4 @@ func (s *Service) List(ctx context.Context, q Query) (store.Page[Task], error) {
 		return store.Page[Task]{}, invalid.Field("status", `is %q: use "active" or "archived"`, q.Status)
 	}
 	return s.cfg.Stores.Tasks.List(ctx, q)
-}
-
-// Delete removes tasks with their runs: all of them or, if an id is unknown,
-// none. Unfinished runs are cancelled first, each with its event. What others
-// keep about the tasks is removed last; if that fails, the tasks stay deleted
-// and a [Worker] tries again.
-func (s *Service) Delete(ctx context.Context, ids ...string) error {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	if len(ids) == 0 {
-		return nil
-	}
-	if err := s.endRuns(ctx, ids); err != nil {
-		return err
-	}
-	events := make([]event.Event, len(ids))
-	for i, id := range ids {
-		events[i] = event.New(EventDeleted, id, s.now(), ChangeEvent{TaskID: id})
-	}
-	if err := s.cfg.Stores.Tasks.Delete(ctx, ids, events); err != nil {
-		return err
-	}
-	event.Emit(ctx, s.cfg.Sink, events...)
-	// Runs end before the follow-ups, which would miss what they still wrote.
-	s.interrupt(ctx, func(r *Session) bool { return slices.Contains(ids, r.task.ID) })
-	return s.settle(ctx, ids...)
-}
-
-// endRuns cancels the unfinished runs of tasks that are about to be deleted,
-// unless one of the tasks is unknown.
-func (s *Service) endRuns(ctx context.Context, taskIDs []string) error {
-	for _, id := range taskIDs {
-		if _, err := s.Get(ctx, id); err != nil {
-			return err
-		}
-	}
-	for _, id := range taskIDs {
-		for run, err := range s.unfinished(ctx, id) {
-			if err == nil {
-				_, err = s.stop(ctx, run.ID, taskDeleted)
-			}
-			if err != nil && !errors.Is(err, store.ErrNotFound) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-const taskDeleted = "its task was deleted"
-
-// settle does the follow-ups of deleted tasks: of the given ones, or else of all.
-func (s *Service) settle(ctx context.Context, only ...string) error {
-	ids, err := s.cfg.Stores.Cleanup.Unsettled(ctx)
-	errs := []error{err}
-	for _, id := range ids {
-		if len(only) > 0 && !slices.Contains(only, id) {
-			continue
-		}
-		err := s.cfg.Guard.Forget(ctx, Scope(id))
-		if err == nil && s.cfg.OnDelete != nil {
-			err = s.cfg.OnDelete(ctx, id)
-		}
-		if err == nil {
-			err = s.cfg.Stores.Cleanup.Settle(ctx, id)
-		}
-		if err != nil {
-			errs = append(errs, fmt.Errorf("clean up after deleted task %q: %w", id, err))
-		}
-	}
-	return errors.Join(errs...)
 }

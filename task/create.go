@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -35,7 +36,9 @@ func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Ru
 	}
 	c.Events = []event.Event{runEvent(eventType, c.Run, c.Run.CreatedAt)}
 	run, lease, err := s.cfg.Stores.Runs.Create(context.WithoutCancel(ctx), c, s.keeper.Term())
-	if err != nil {
+	if errors.Is(err, store.ErrConflict) { // Another writer changed or replaced the task since it was read.
+		return s.create(ctx, req, status)
+	} else if err != nil {
 		return Run{}, nil, err
 	} else if run.ID != c.Run.ID { // Another request with the key got in first.
 		return run, nil, s.checkRepeat(ctx, req, run)
@@ -120,7 +123,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	run := &c.Run
 	run.Checkpoint = Checkpoint{Unit: run.ID, Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling)}
 	if req.Definition == nil {
-		run.Scope = Scope(t.ID)
+		run.Scope, c.From = Scope(t.ID), &t
 	} else {
 		run.Checkpoint.Definition = &t.Definition
 	}

@@ -26,12 +26,12 @@ func (s *Service) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], er
 	return store.Page[Run]{}, invalid.Field("status", "is %q: use pending, running, waiting, completed, failed or cancelled", q.Status)
 }
 
-// unfinished yields the runs of a task, or of all if taskID is empty, that have not ended.
-func (s *Service) unfinished(ctx context.Context, taskID string) iter.Seq2[Run, error] {
+// unfinished yields the runs that have not ended.
+func (s *Service) unfinished(ctx context.Context) iter.Seq2[Run, error] {
 	return func(yield func(Run, error) bool) {
 		for _, status := range []RunStatus{Pending, Waiting, Running} {
 			for run, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[Run], error) {
-				return s.ListRuns(ctx, RunQuery{TaskID: taskID, Status: status, Paging: p})
+				return s.ListRuns(ctx, RunQuery{Status: status, Paging: p})
 			}) {
 				if !yield(run, err) {
 					return
@@ -58,7 +58,7 @@ func (s *Service) Prune(ctx context.Context, r store.Retention) (int, error) {
 // if the run has completed or failed.
 func (s *Service) Cancel(ctx context.Context, runID string) (Run, error) {
 	// A run that executes here stores its own end, with what it has in hand.
-	s.interrupt(ctx, func(r *Session) bool { return r.id == runID })
+	s.interrupt(ctx, runID)
 	run, err := s.stop(ctx, runID, "cancelled")
 	if err == nil && run.Status != Cancelled {
 		err = fmt.Errorf("run %s has %s already: %w", runID, run.Status, store.ErrConflict)
@@ -93,12 +93,12 @@ func (s *Service) withdraw(ctx context.Context, runID string) {
 	}
 }
 
-// interrupt cancels the matching runs that execute here, and waits for them.
-func (s *Service) interrupt(ctx context.Context, match func(*Session) bool) {
+// interrupt cancels those of the runs that execute here, and waits for them.
+func (s *Service) interrupt(ctx context.Context, runIDs ...string) {
 	var sessions []*Session
 	s.mu.Lock()
-	for _, r := range s.active {
-		if match(r) {
+	for _, id := range runIDs {
+		if r := s.active[id]; r != nil {
 			r.cancel(ErrCancelled)
 			sessions = append(sessions, r)
 		}

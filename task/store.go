@@ -37,9 +37,17 @@ type Store interface {
 
 	// Delete removes tasks with their revisions, runs, transcripts and queued
 	// work, wakes the units in which unfinished runs lay, marks the ids as
-	// unsettled and stores the events. If any id is unknown it returns
-	// [store.ErrNotFound] and removes nothing.
-	Delete(ctx context.Context, ids []string, events []event.Event) error
+	// unsettled and stores the events. It returns the unfinished runs as they
+	// stood. If any id is unknown it returns [store.ErrNotFound] and removes nothing.
+	Delete(ctx context.Context, d Deletion) (unfinished []Run, err error)
+}
+
+// Deletion is the removal of tasks.
+type Deletion struct {
+	IDs []string
+	// Events returns the events to store, given the unfinished runs that go with
+	// the tasks. It has no effects, and may be called more than once.
+	Events func(unfinished []Run) []event.Event
 }
 
 // Query selects tasks.
@@ -53,7 +61,8 @@ type RunStore interface {
 	// Create stores a run with its messages and events, and returns it with
 	// the lease under which it is written. If the task has a run with the same
 	// non-empty key, it returns that run and changes nothing. It returns
-	// [store.ErrNotFound] if the run names a task that is gone.
+	// [store.ErrNotFound] if the run names a task that is gone, and
+	// [store.ErrConflict] if c.From is not that task's latest revision in every field.
 	//
 	// A run that is its own unit enters the work queue: leased for term if it
 	// is running, and ready if it is pending. Any other needs c.Lease to be held.
@@ -88,6 +97,9 @@ type Change struct {
 	Run      Run
 	Messages []llm.Message
 	Events   []event.Event
+	// From is the task that a new run was made from; nil means that any will do.
+	// A revision's number would not tell it from a later task with the same id.
+	From *Task
 }
 
 // Stop is the end of a run that is decided from outside it.

@@ -49,7 +49,7 @@ func (s *Service) Tool() tool.Tool {
 
 // ActiveIn counts the runs that have not ended and work in dir or beneath it.
 func (s *Service) ActiveIn(ctx context.Context, dir string) (n int, _ error) {
-	for run, err := range s.unfinished(ctx, "") {
+	for run, err := range s.unfinished(ctx) {
 		if err != nil {
 			return 0, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -20,8 +21,12 @@ func (s runs) Create(ctx context.Context, c task.Change, term work.Term) (task.R
 				return task.Run{}, err
 			}
 		}
-		if r.TaskID != "" && s.tasks.latest.find(r.TaskID) == nil {
-			return task.Run{}, notFound("task", r.TaskID)
+		if r.TaskID != "" {
+			if latest := s.tasks.latest.find(r.TaskID); latest == nil {
+				return task.Run{}, notFound("task", r.TaskID)
+			} else if c.From != nil && !jsonx.Equal(c.From, latest) {
+				return task.Run{}, conflict("task", r.TaskID)
+			}
 		}
 		if id, taken := s.tasks.runByKey[runKey{r.TaskID, r.Key}]; taken {
 			return s.tasks.runs.get("run", id)
@@ -44,6 +49,7 @@ func (s runs) Create(ctx context.Context, c task.Change, term work.Term) (task.R
 
 // write stores all of a change or none of it.
 func (s runs) write(c task.Change) error {
+	c.From = nil // It is not stored, so it need not be copied.
 	c, err := clone(c)
 	if err != nil {
 		return err

@@ -68,20 +68,25 @@ func (s tasks) List(ctx context.Context, q task.Query) (store.Page[task.Task], e
 	})
 }
 
-func (s tasks) Delete(ctx context.Context, ids []string, events []event.Event) error {
-	return s.do(ctx, func() error {
-		gone, err := s.tasks.latest.require("task", ids)
+func (s tasks) Delete(ctx context.Context, d task.Deletion) ([]task.Run, error) {
+	return get(ctx, s.db, func() (unfinished []task.Run, _ error) {
+		gone, err := s.tasks.latest.require("task", d.IDs)
 		if err != nil {
-			return err
+			return nil, err
+		}
+		for r := range s.tasks.runs.all {
+			if gone[r.TaskID] && !r.Status.Ended() {
+				unfinished = append(unfinished, *r)
+			}
 		}
 		s.tasks.latest.remove(func(t *task.Task) bool { return gone[t.ID] })
 		s.removeRuns(func(r *task.Run) bool { return gone[r.TaskID] })
 		for id := range gone {
 			delete(s.tasks.revisions, id)
 		}
-		s.tasks.unsettled = slices.Compact(slices.Sorted(slices.Values(append(s.tasks.unsettled, ids...))))
-		s.appendEvents(events...)
-		return nil
+		s.tasks.unsettled = slices.Compact(slices.Sorted(slices.Values(append(s.tasks.unsettled, d.IDs...))))
+		s.appendEvents(d.Events(unfinished)...)
+		return unfinished, nil
 	})
 }
 

@@ -89,6 +89,25 @@ func raceCases() map[string]func(env) {
 			e.NoError(err)
 			e.Len(ends, rounds)
 		},
+		"runs that begin and end as their task is deleted have one end each": func(e env) {
+			for i := range rounds {
+				old, late := e.startRun("t", fmt.Sprint("old", i)), newRun("t", fmt.Sprint("late", i), task.Pending)
+				old.Run, old.Events = old.Run.End(task.Completed, "", epoch), notes("end")
+				e.together(func() error { return unless(work.ErrLeaseLost, e.Task.Runs.Save(e.ctx, old)) }, func() error {
+					_, _, err := e.Task.Runs.Create(e.ctx, late, term(0))
+					return unless(store.ErrNotFound, err)
+				}, func() error {
+					_, err := e.Task.Tasks.Delete(e.ctx, deletion("t"))
+					return err
+				})
+			}
+			count := map[string]int{}
+			for _, typ := range e.logged() {
+				count[typ]++
+			}
+			e.GreaterOrEqual(count["created"], rounds)
+			e.Equal(count["created"], count["end"])
+		},
 		"a wake that comes as the unit is parked is not missed": func(e env) {
 			lease := e.startRun("t", "r").Lease
 			for range rounds {

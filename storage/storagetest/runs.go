@@ -41,6 +41,17 @@ func runCases() map[string]func(env) {
 			_, _, err = e.Task.Runs.Create(e.ctx, newRun("", "one-off", task.Running), term(0))
 			e.NoError(err)
 		},
+		"a run is refused if its task is no longer the one that it was made from": func(e env) {
+			c, stored := newRun("t", "r", task.Pending), e.putTask("t")
+			earlier := stored
+			earlier.Allow, c.From = nil, &earlier
+			_, _, err := e.Task.Runs.Create(e.ctx, c, term(0))
+			e.ErrorIs(err, store.ErrConflict)
+			e.Equal([]string{"saved"}, e.logged())
+			c.From = &stored
+			_, _, err = e.Task.Runs.Create(e.ctx, c, term(0))
+			e.NoError(err)
+		},
 		"a key has one run for each task": func(e env) {
 			e.putTask("a")
 			e.putTask("b")

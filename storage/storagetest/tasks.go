@@ -3,6 +3,7 @@ package storagetest
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -65,18 +66,23 @@ func Tasks(t *testing.T, open Open) {
 		},
 		"deleting is all or nothing": func(e env) {
 			c := e.startRun("a", "r")
-			e.ErrorIs(e.Task.Tasks.Delete(e.ctx, []string{"a", "missing"}, []event.Event{note("deleted")}), store.ErrNotFound)
+			_, err := e.Task.Tasks.Delete(e.ctx, deletion("a", "missing"))
+			e.ErrorIs(err, store.ErrNotFound)
 			e.NoError(e.Task.Runs.Save(e.ctx, c))
 			e.NotContains(e.logged(), "deleted")
 			e.Empty(e.unsettled())
 		},
 		"deleting takes the runs along, and is unsettled until told": func(e env) {
 			gone, kept := e.startRun("a", "r1"), e.startRun("b", "r2")
-			e.startInner("a", "inner", kept.Lease)
+			inner, done := e.startInner("a", "inner", kept.Lease), e.startRun("a", "done")
+			done.Run = done.Run.End(task.Completed, "", epoch)
+			e.NoError(e.Task.Runs.Save(e.ctx, done))
 			e.NoError(e.Work.Release(e.ctx, kept.Lease, epoch.Add(time.Hour)))
-			e.NoError(e.Task.Tasks.Delete(e.ctx, []string{"a"}, []event.Event{note("deleted")}))
+			unfinished, err := e.Task.Tasks.Delete(e.ctx, deletion("a"))
+			e.NoError(err)
+			e.ElementsMatch([]task.Run{gone.Run, inner.Run}, unfinished)
 
-			_, err := e.Task.Tasks.Get(e.ctx, "a", 1)
+			_, err = e.Task.Tasks.Get(e.ctx, "a", 1)
 			e.ErrorIs(err, store.ErrNotFound)
 			_, err = e.Task.Runs.Transcript(e.ctx, "r1")
 			e.ErrorIs(err, store.ErrNotFound)
@@ -84,7 +90,8 @@ func Tasks(t *testing.T, open Open) {
 			e.ErrorIs(e.Task.Runs.Save(e.ctx, gone), work.ErrLeaseLost)
 			e.Len(e.claimRuns(0), 1, "the unit round a deleted run is woken")
 			e.Empty(e.claim(work.ClaimRequest{Unit: "r1", Term: term(time.Hour)}))
-			e.Contains(e.logged(), "deleted")
+			logged := e.logged()
+			e.Equal([]string{"end", "end", "deleted"}, logged[len(logged)-3:])
 
 			e.Equal([]string{"a"}, e.unsettled())
 			e.NoError(e.Task.Cleanup.Settle(e.ctx, "a"))
@@ -111,6 +118,13 @@ func (e env) putTask(id string) task.Task {
 		e.NoError(e.Task.Tasks.Put(e.ctx, t, note("saved")))
 	}
 	return t
+}
+
+// deletion logs "end" for each unfinished run, and then "deleted".
+func deletion(ids ...string) task.Deletion {
+	return task.Deletion{IDs: ids, Events: func(unfinished []task.Run) []event.Event {
+		return append(slices.Repeat(notes("end"), len(unfinished)), note("deleted"))
+	}}
 }
 
 func (e env) unsettled() []string {

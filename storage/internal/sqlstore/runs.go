@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -28,7 +29,11 @@ func (s runs) Create(ctx context.Context, ch task.Change, term work.Term) (run t
 			}
 		}
 		if r.TaskID != "" {
-			if err := c.get(new(int), "SELECT 1 FROM steward_tasks WHERE id = ? "+c.ForShare, r.TaskID); err != nil {
+			latest, err := one[task.Task](c, "SELECT body FROM steward_tasks WHERE id = ? "+c.ForShare, r.TaskID)
+			if err == nil && ch.From != nil && !jsonx.Equal(*ch.From, latest) {
+				err = store.ErrConflict
+			}
+			if err != nil {
 				return about(err, "task", r.TaskID)
 			}
 		}

@@ -55,42 +55,55 @@ func (s tasks) List(ctx context.Context, q task.Query) (store.Page[task.Task], e
 	return page[task.Task](s.db.reader(ctx), "steward_tasks", w, q.Paging)
 }
 
-func (s tasks) Delete(ctx context.Context, ids []string, events []event.Event) error {
-	return s.db.update(ctx, func(c conn) error {
-		for _, id := range ids {
-			if err := c.deleteTask(id); err != nil {
+func (s tasks) Delete(ctx context.Context, d task.Deletion) (unfinished []task.Run, err error) {
+	err = s.db.update(ctx, func(c conn) error {
+		unfinished = nil
+		for _, id := range d.IDs {
+			runs, err := c.deleteTask(id)
+			if err != nil {
 				return about(err, "task", id)
 			}
+			unfinished = append(unfinished, runs...)
 		}
-		return c.appendEvents(events...)
+		return c.appendEvents(d.Events(unfinished)...)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return unfinished, nil
 }
 
-func (c conn) deleteTask(id string) error {
+func (c conn) deleteTask(id string) (unfinished []task.Run, err error) {
 	if n, err := c.count("DELETE FROM steward_tasks WHERE id = ?", id); err != nil {
-		return err
+		return nil, err
 	} else if n == 0 {
-		return store.ErrNotFound
+		return nil, store.ErrNotFound
 	}
 	var outer []string
 	if err := c.list(&outer, "SELECT unit FROM steward_runs WHERE task_id = ? AND unit <> id AND finished_at IS NULL", id); err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.wake(outer...); err != nil { // First, since it waits for whoever is adding to those runs.
-		return err
+	// The units come first, since that waits for whoever is writing to their runs.
+	if err := c.wake(outer...); err != nil {
+		return nil, err
+	}
+	if err := c.exec("DELETE FROM steward_work WHERE unit IN (SELECT id FROM steward_runs WHERE task_id = ? AND finished_at IS NULL)", id); err != nil {
+		return nil, err
+	}
+	if unfinished, err = many[task.Run](c, "SELECT body FROM steward_runs WHERE task_id = ? AND finished_at IS NULL ORDER BY seq "+c.ForUpdate, id); err != nil {
+		return nil, err
 	}
 	for _, statement := range []string{
-		"DELETE FROM steward_work WHERE unit IN (SELECT id FROM steward_runs WHERE task_id = ? AND finished_at IS NULL)",
 		"DELETE FROM steward_run_messages WHERE run_id IN (SELECT id FROM steward_runs WHERE task_id = ?)",
 		"DELETE FROM steward_runs WHERE task_id = ?",
 		"DELETE FROM steward_task_revisions WHERE task_id = ?",
 		"INSERT INTO steward_task_deletions (task_id) VALUES (?) ON CONFLICT DO NOTHING",
 	} {
 		if err := c.exec(statement, id); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return unfinished, nil
 }
 
 type taskCleanup struct{ db *DB }
