@@ -10,8 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/steward/steward/internal/childenv"
 )
 
 // Repo is a repository on this machine. It is safe for concurrent use.
@@ -41,10 +42,7 @@ var redirects = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMM
 func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	safe := []string{"-C", dir, "--no-pager", "--literal-pathspecs", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"}
 	cmd := exec.CommandContext(ctx, "git", append(safe, args...)...) //nolint:gosec // The program is fixed, and no shell reads its arguments.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(redirects, name)
-	}), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
+	cmd.Env = append(childenv.Without(redirects...), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 	return cmd
 }
 

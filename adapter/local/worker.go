@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/internal/childenv"
 	"github.com/steward/steward/internal/jsonx"
 )
 
@@ -29,7 +28,8 @@ func (w *Workspace) Worker(line string) execute.Worker {
 
 // Run runs a line that the user gave with Bash, in a directory of the workspace,
 // and returns its standard output. Unlike a tool's command, it passes no guard
-// and gets the host's environment. It fails unless the line exits with 0.
+// and gets the host's environment, less PGPASSWORD, PGSSLPASSWORD and a URL in
+// STEWARD_DB. It fails unless the line exits with 0.
 func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, error) {
 	if err := checkCommand(line, nil, 0); err != nil {
 		return "", err
@@ -43,10 +43,7 @@ func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, e
 	}
 	dir = anchor(w.dir, dir)
 	// Inside a git hook, these would point the command's git at the user's own tree.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := splitVariable(entry)
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	})
+	env := childenv.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 	cmd := &exec.Cmd{Path: bash, Args: []string{"bash", "-c", "--", line}, Dir: dir, Env: append(env, "PWD="+dir)}
 	out, err := w.run(ctx, cmd, input, math.MaxInt64) // Only ctx limits its time.
 	if err != nil || out.ExitCode == 0 {
