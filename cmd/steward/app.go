@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,15 +16,14 @@ import (
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/internal/provider"
 	"github.com/steward/steward/permission"
-	"github.com/steward/steward/storage"
 	"github.com/steward/steward/storage/file"
-	"github.com/steward/steward/storage/inmem"
-	"github.com/steward/steward/storage/sqlite"
+	"github.com/steward/steward/storage/postgres"
 )
 
 // app is what every command gets: the global flags, and ways to open what they name.
 type app struct {
 	globals
+	server  *postgres.DB // Nil until one is opened.
 	closers []io.Closer
 }
 
@@ -34,7 +31,7 @@ type app struct {
 type need int
 
 const (
-	existing need = 0         // The database, if there is one; otherwise empty stores.
+	existing need = 0         // The database, or empty stores for a SQLite file that is not there.
 	create   need = 1 << iota // The database, made if need be.
 	model                     // The model, if one is named.
 	attended                  // Prompts and progress, if there is a terminal.
@@ -98,7 +95,7 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	if a.LedgerDir != "" {
 		cfg.Stores.Ledger = file.NewLedger(a.LedgerDir)
 	}
-	return cfg, addRoutines(&cfg, workspace)
+	return cfg, a.addRoutines(&cfg, workspace)
 }
 
 // requireModel fails with advice if no model is named.
@@ -107,32 +104,6 @@ func (a *app) requireModel() error {
 		return errors.New("no model is named: pass --model openai/NAME or --model anthropic/NAME, or set STEWARD_MODEL")
 	}
 	return nil
-}
-
-func (a *app) stores(ctx context.Context, create bool) (storage.Stores, error) {
-	if scheme, _, isURL := strings.Cut(a.DB, "://"); isURL {
-		// The rest is not shown, since it may hold a password.
-		return storage.Stores{}, fmt.Errorf("--db: %s:// databases are not supported: give the path of a SQLite file", scheme)
-	}
-	path := a.DB
-	if path == "" {
-		path = filepath.Join(a.Workspace, ".steward", "steward.db")
-	}
-	_, err := os.Stat(path)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if isNew && !create {
-		return inmem.New(), nil
-	}
-	db, err := sqlite.Open(ctx, path)
-	if err != nil {
-		return storage.Stores{}, err
-	}
-	a.closers = append(a.closers, db)
-	if isNew && a.DB == "" {
-		// Transcripts are private, and the workspace is often a repository.
-		err = os.WriteFile(filepath.Join(filepath.Dir(path), ".gitignore"), []byte("steward.db*\n.gitignore\n"), 0o600)
-	}
-	return db.Stores(), err
 }
 
 func (a *app) close() {

@@ -15,15 +15,16 @@ import (
 
 // globals are the flags that are valid anywhere on the line.
 type globals struct {
-	Workspace  string   `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
-	DB         string   `env:"STEWARD_DB" placeholder:"PATH" help:"The SQLite file. Default: .steward/steward.db in the workspace."`
-	Policy     []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
-	Model      string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
-	LedgerDir  string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
-	MCPConfig  string   `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
-	AllowEntry bool     `help:"Trust workflows' JavaScript entry modules."`
-	Role       []string `env:"STEWARD_ROLE" placeholder:"ROLE=NAME" help:"Give somebody a role that workflows' approvers name; repeatable."`
-	JSON       bool     `help:"Print one JSON value on standard output."`
+	Workspace     string   `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
+	WorkspaceName string   `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines. Default: its absolute path."`
+	DB            string   `env:"STEWARD_DB" placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. Default: .steward/steward.db in the workspace."`
+	Policy        []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
+	Model         string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
+	LedgerDir     string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
+	MCPConfig     string   `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
+	AllowEntry    bool     `help:"Trust workflows' JavaScript entry modules."`
+	Role          []string `env:"STEWARD_ROLE" placeholder:"ROLE=NAME" help:"Give somebody a role that workflows' approvers name; repeatable."`
+	JSON          bool     `help:"Print one JSON value on standard output."`
 }
 
 type cli struct {
@@ -46,6 +47,8 @@ type cli struct {
 	Docs       docsCmd       `cmd:"" help:"Write an overview or a draft AGENTS.md for a repository."`
 	Plan       planCmd       `cmd:"" help:"Compile a requirement into a plan, and carry it out."`
 	Models     modelsCmd     `cmd:"" help:"Find which model can do what."`
+	Backup     backupCmd     `cmd:"" help:"Take a consistent copy of the SQLite database, even while it is in use."`
+	Migrate    migrateCmd    `cmd:"" help:"Copy everything from SQLite to PostgreSQL, and check the counts."`
 }
 
 func main() { os.Exit(run()) }
@@ -63,7 +66,7 @@ func run() int {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		report(err)
+		report(withoutPassword(err))
 		note("Run with --help to see the commands and flags.")
 		return 2
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,20 +13,26 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/steward/steward/internal/fixture"
+	"github.com/steward/steward/internal/fixture/pgtest"
 )
 
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) != "steward" { // Under that name, a script has set the environment.
-		fixture.ClearProviders()
-	}
-	testscript.Main(m, map[string]func(){"steward": main})
+	testscript.Main(withServer{m}, map[string]func(){"steward": main})
 }
+
+// withServer runs the tests by [pgtest.Main]. It is not run when the binary acts
+// as the command, whose environment a script has set.
+type withServer struct{ m *testing.M }
+
+func (w withServer) Run() int { return pgtest.Main(w.m) }
 
 // TestScripts runs the command as a user does. Scripts start with an empty
 // environment, and have these commands of ours:
 //
 //	model PROVIDER FILE   serve the replies in FILE on loopback, and name that model
 //	peers                 put the folder of the MCP peers in $PEERS, or skip
+//	postgres NAME         put the URL of an empty schema in a variable, and its parts in NAME_PASSWORD and NAME_BARE, or skip
+//	sql URL QUERY         run a statement on PostgreSQL, and print the value that it returns
 //	json PATH WANT        check a value in the last standard output, such as "0.id" or "denied.len"
 //	jsonenv NAME PATH     put such a value in a variable
 //	until PATTERN ARG...  run the command until its output matches, as a daemon does its work
@@ -42,7 +47,9 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"model": serveModel,
+			"model":    serveModel,
+			"postgres": newSchema,
+			"sql":      runSQL,
 			"peers": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Setenv("PEERS", fixture.NodePeers(ts.Value("test").(testing.TB)))
 			},

@@ -23,18 +23,30 @@ import (
 )
 
 // addRoutines gives a host the workspace's routines, their secrets, and the worktree_gc tool.
-func addRoutines(cfg *steward.Config, workspace *local.Workspace) error {
+func (a *app) addRoutines(cfg *steward.Config, workspace *local.Workspace) error {
 	runs, err := task.New(task.Config{Stores: cfg.Stores.Task})
 	if err != nil {
 		return err
 	}
 	cfg.Tools = append(cfg.Tools, git.WorktreeGC(git.GCConfig{Sessions: runs.ActiveIn}))
-	cfg.Routine.Workspaces = []routine.Workspace{{Dir: workspace.Dir(), FS: workspace.FS()}}
+	cfg.Routine.Workspaces = []routine.Workspace{{Dir: workspace.Dir(), FS: workspace.FS(), Name: a.WorkspaceName}}
 	cfg.Routine.Vault = func(_ context.Context, _, name string) (string, error) {
 		if secret, ok := os.LookupEnv("STEWARD_VAULT_" + name); ok {
 			return secret, nil
 		}
 		return "", fmt.Errorf("STEWARD_VAULT_%s is not set", name)
+	}
+	return nil
+}
+
+// checkNamedWorkspace comes before whatever reloads. A name follows its user into
+// any directory, and a scan of the wrong one would remove the routines of every node.
+func (a *app) checkNamedWorkspace() error {
+	if a.WorkspaceName == "" {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Join(a.Workspace, ".routines")); err != nil {
+		return fmt.Errorf("this would remove every routine of the workspace %q: %w; pass its --workspace, or make the folder if it has no routines", a.WorkspaceName, err)
 	}
 	return nil
 }
@@ -186,6 +198,9 @@ func (routineListCmd) Run(ctx context.Context, a *app) error {
 type routineReloadCmd struct{}
 
 func (routineReloadCmd) Run(ctx context.Context, a *app) error {
+	if err := a.checkNamedWorkspace(); err != nil {
+		return err
+	}
 	s, err := a.open(ctx, create)
 	if err != nil {
 		return err
@@ -206,6 +221,9 @@ type routineTriggerCmd struct {
 }
 
 func (c routineTriggerCmd) Run(ctx context.Context, a *app) error {
+	if err := a.checkNamedWorkspace(); err != nil {
+		return err
+	}
 	s, err := a.open(ctx, create|model|attended)
 	if err != nil {
 		return err
@@ -223,7 +241,9 @@ func (c routinePublishCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.Routines.Reload(ctx) // A routine hears only what follows its registration.
+	if a.checkNamedWorkspace() == nil { // From elsewhere, it only publishes.
+		_, err = s.Routines.Reload(ctx) // A routine hears only what follows its registration.
+	}
 	if err = errors.Join(err, s.Routines.Publish(ctx, c.Type, json.RawMessage(c.Data))); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	if c.Lease < 100*time.Millisecond || c.Concurrency < 1 || c.Drain <= 0 {
 		return fmt.Errorf("--lease %v must be at least 100ms, and --concurrency %d and --drain %v more than zero", c.Lease, c.Concurrency, c.Drain)
 	}
-	if err := c.prepare(); err != nil {
+	if err := errors.Join(c.prepare(), a.checkNamedWorkspace()); err != nil {
 		return err
 	}
 	cfg, err := a.config(ctx, create|model)
@@ -39,6 +39,9 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	if a.JSON {
 		log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	}
+	if cfg.Courier, err = a.courier(ctx, log); err != nil {
+		return err
 	}
 	cfg.Logger, cfg.Sink = log, eventLogger{log}
 	cfg.Task.Lease, cfg.Task.Concurrency, cfg.Task.Drain = c.Lease, c.Concurrency, c.Drain
