@@ -72,6 +72,7 @@ func (e *Engine) gather(ctx context.Context, src Source) (*bundle, error) {
 
 func (e *Engine) add(ctx context.Context, b *bundle, fsys fs.FS, as string, w *Workflow) (err error) {
 	p, beside := &part{As: as}, path.Dir(path.Dir(w.file))
+	b.refuseRestrictions(w) // An entry's steps do not lift those of its file.
 	switch {
 	case w.Entry == "":
 	case e.cfg.Entries == nil:
@@ -82,6 +83,7 @@ func (e *Engine) add(ctx context.Context, b *bundle, fsys fs.FS, as string, w *W
 		if w, p.Files, err = loadEntry(ctx, e.cfg.Entries, fsys, w); err != nil {
 			return err
 		}
+		b.refuseRestrictions(w)
 	}
 	p.File, p.Definition, p.workflow = w.file, w.raw, w
 	b.Parts, b.warnings = append(b.Parts, p), append(b.warnings, w.warnings...)
@@ -107,6 +109,15 @@ func (e *Engine) add(ctx context.Context, b *bundle, fsys fs.FS, as string, w *W
 		}
 	}
 	return nil
+}
+
+// refuseRestrictions keeps a step from running with more freedom than its author asked for.
+func (b *bundle) refuseRestrictions(w *Workflow) {
+	for _, s := range w.all {
+		for _, key := range s.confines {
+			b.lacks = append(b.lacks, s.problem("has a %s, which cannot be enforced: remove the key, and limit the step with permission rules", key))
+		}
+	}
 }
 
 func exists(fsys fs.FS, name string) bool {

@@ -14,8 +14,8 @@ import (
 // Report is what [Engine.Check] finds in a workflow that is well formed.
 type Report struct {
 	Workflow *Workflow `json:"workflow"` // With its entry's steps, if that was loaded.
-	// Warnings names the keys that have no effect, and each tool, workflow,
-	// transform or entry that this host lacks.
+	// Warnings names the keys that have no effect or cannot be enforced, and each
+	// tool, workflow, transform or entry that this host lacks.
 	Warnings []invalid.Problem `json:"warnings"`
 	// Calls lists the calls of tool and gate steps, in subworkflows too. It has
 	// none of a workflow whose entry was not loaded, since they are not known.

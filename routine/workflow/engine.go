@@ -108,8 +108,8 @@ type Request struct {
 //   - a [*work.Wait], when the run waits.
 //
 // A bad definition or inputs give an [*invalid.Error], as does one whose entry,
-// transform, role or subworkflow this host lacks, and no run is made. See [IsPermanent].
-// The values of ctx reach every tool.
+// transform, role or subworkflow this host lacks or whose step asks for a sandbox
+// or policy, and no run is made. See [IsPermanent]. The values of ctx reach every tool.
 func (e *Engine) Run(ctx context.Context, req Request) (Run, error) {
 	var parent work.Parent
 	if req.Parent != nil {

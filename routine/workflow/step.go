@@ -24,6 +24,7 @@ type step struct {
 	approval string
 	timeout  time.Duration
 	retry    retry
+	confines []string // Its keys that ask for a restriction which no host applies.
 
 	next         string
 	compensation *step
@@ -69,7 +70,7 @@ var kindKeys = map[string]struct{ own, idle string }{
 	"approval":    {"prompt artifacts on_approve on_reject on_timeout approvers", "inputs"},
 	"suspend":     {"resume", "inputs"},
 	"subworkflow": {"workflow inputs with", ""},
-	"agent":       {"prompt cwd outputSchema", "inputs adapter agent sessionRef model maxRetries harness policy sandbox options cacheable"},
+	"agent":       {"prompt cwd outputSchema", "inputs adapter agent sessionRef model maxRetries harness options cacheable"},
 	"gate":        {"command args cwd report", "inputs on_fail"},
 	"artifact":    {"key path contentType", "inputs"},
 }
@@ -99,8 +100,13 @@ func (p *parser) step(v yamldoc.Value) *step {
 	p.ids, p.w.all = append(p.ids, s.id), append(p.w.all, s)
 	between(v.Get("risk_level"), 0, 3)
 	refuseStrayApprovers(v, s.kind)
+	for _, key := range []string{"sandbox", "policy"} {
+		if asked := v.Get(key); asked.Exists() && string(asked.JSON()) != "false" {
+			s.confines = append(s.confines, key)
+		}
+	}
 	keys := kindKeys[s.kind]
-	p.keys(v, strings.Fields("id kind name description outputs next approval timeout_ms retry compensation "+keys.own), strings.Fields("risk_level "+keys.idle))
+	p.keys(v, strings.Fields("id kind name description outputs next approval timeout_ms retry compensation sandbox policy "+keys.own), strings.Fields("risk_level "+keys.idle))
 
 	switch s.kind {
 	case "tool":

@@ -147,6 +147,41 @@ func TestAgentWaitsAndResumes(t *testing.T) {
 	assert.JSONEq(t, `{"prompt":"Count <{{a}}>"}`, string(runs.Items[0].Inputs))
 }
 
+func TestARestrictionThatCannotBeEnforcedRefusesTheRun(t *testing.T) {
+	for name, c := range map[string]struct{ yaml, entry, want string }{
+		"sandbox":          {`steps: [<a}, {id: x, kind: agent, prompt: Go, sandbox: {network: none}}]`, "", "steps[1]: has a sandbox"},
+		"policy":           {`steps: [<a}, {id: x, kind: agent, prompt: Go, policy: read-only}]`, "", "steps[1]: has a policy"},
+		"another kind":     {`steps: [<a, sandbox: true}]`, "", "steps[0]: has a sandbox"},
+		"in a subworkflow": {`steps: [<a}, {id: x, kind: subworkflow, workflow: child}]`, "", "child/WORKFLOW.md"},
+		"in the entry":     {"entry: e.js\nsteps: [<a}]", `, sandbox: true`, "e.js"},
+		"beside an entry":  {"entry: e.js\nsteps: [<a, sandbox: true}]", "", "main/WORKFLOW.md"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t)
+			var err error
+			h.cfg.Tasks, err = task.New(task.Config{Stores: h.stores.Task, Guard: h.cfg.Guard, Model: porttest.NewModel(porttest.Say("ok"))})
+			require.NoError(t, err)
+			h = h.restart()
+			h.define("child", `steps: [<b, policy: strict}]`)
+			h.file(".workflows/main/e.js", `export default {id: "main", steps: [{id: "a", kind: "tool", tool: "a"`+c.entry+`}]}`)
+
+			report, err := h.Check(t.Context(), h.define("main", c.yaml))
+			require.NoError(t, err)
+			require.Len(t, report.Warnings, 1)
+			assert.Contains(t, report.Warnings[0].String(), c.want)
+
+			run, err := h.run(c.yaml, "{}")
+			assert.EqualError(t, err, report.Warnings[0].String())
+			assert.ErrorContains(t, err, "cannot be enforced")
+			assert.True(t, workflow.IsPermanent(err))
+			assert.Empty(t, run.ID)
+			assert.Empty(t, h.called())
+		})
+	}
+	_, err := newHost(t).run(`steps: [<a, sandbox: false, policy: null}]`, "{}")
+	assert.NoError(t, err, "these ask for nothing")
+}
+
 func TestCheck(t *testing.T) {
 	h := newHost(t)
 	r, err := h.Check(t.Context(), h.define("main", `steps: [<a, cacheable: true, inputs: {x: 1, y: $input.y}}, <gone, nxt: a}]`))
