@@ -7,6 +7,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
@@ -32,10 +33,9 @@ func (m taskMemory) Remember(ctx context.Context, run task.Run, prompt string) e
 	if strings.TrimSpace(run.Output) == "" {
 		return nil
 	}
-	cut := func(s string, n int) string { return strings.ToValidUTF8(s[:min(len(s), n)], "") }
 	_, err := m.memory.Add(ctx, run.Scope, memory.Item{
 		ID: run.ID, Kind: memory.Episode, ConversationID: run.ThreadID, Source: "run", StartAt: run.StartedAt,
-		Title: cut(strings.Join(strings.Fields(prompt), " "), 400), Content: cut(run.Output, 64<<10),
+		Title: runes.Head(strings.Join(strings.Fields(prompt), " "), 400), Content: runes.Head(run.Output, 64<<10),
 	})
 	if errors.Is(err, memory.ErrOff) || errors.Is(err, store.ErrConflict) { // A conflict is this run's answer from before a crash.
 		return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/steward/steward/analyzer/graph"
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/requirement"
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -211,10 +212,7 @@ func unaccented(s string) string {
 // summary shortens text to a title.
 func summary(text string) string {
 	first, _, _ := strings.Cut(strings.Join(strings.Fields(text), " "), ". ")
-	if runes := []rune(first); len(runes) > 80 {
-		return strings.TrimSpace(string(runes[:79])) + "…"
-	}
-	return strings.TrimSuffix(first, ".")
+	return runes.Shorten(strings.TrimSuffix(first, "."), 80)
 }
 
 func texts(criteria []requirement.Criterion) (all []string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 )
@@ -132,7 +133,7 @@ func (s *Service) forget(ctx context.Context, sel Selection) (int, error) {
 func (sel Selection) check() error {
 	var bad invalid.Error
 	bad.Merge("", checkScope(sel.Scope))
-	checkName(&bad, "conversation_id", sel.ConversationID)
-	checkName(&bad, "id", sel.ID)
+	bad.Merge("conversation_id", field.Name(sel.ConversationID))
+	bad.Merge("id", field.Name(sel.ID))
 	return bad.Err()
 }

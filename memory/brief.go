@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/injected"
+	"github.com/steward/steward/internal/runes"
 )
 
 // Source adds to the brief what other parts of a host know. It is asked on every turn.
@@ -242,7 +243,7 @@ func loopLines(notes []Note, work []WorkItem, scope, messageID string, now time.
 }
 
 func remark(summary, aside string) string {
-	if summary = shorten(oneLine(summary), lineRunes); aside != "" {
+	if summary = runes.Shorten(oneLine(summary), lineRunes); aside != "" {
 		summary += " (" + aside + ")"
 	}
 	return summary

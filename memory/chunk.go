@@ -3,8 +3,8 @@ package memory
 import (
 	"crypto/sha256"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/memory/index"
 	"github.com/steward/steward/memory/internal/rank"
 	"github.com/steward/steward/port/llm"
@@ -34,7 +34,7 @@ func (i Item) Chunks() []Chunk {
 
 // hasOwnTitle reports whether the title is more than the start of the content.
 func (i Item) hasOwnTitle() bool {
-	return i.Title != "" && !strings.HasPrefix(oneLine(head(i.Content, 4*maxNameBytes)), strings.TrimSuffix(i.Title, ellipsis))
+	return i.Title != "" && !strings.HasPrefix(oneLine(runes.Head(i.Content, 4*maxNameBytes)), strings.TrimSuffix(i.Title, runes.Ellipsis))
 }
 
 const (
@@ -49,26 +49,15 @@ func estimateTokens(text string) int { return (len(text) + bytesPerToken - 1) / 
 func segments(text string) []string {
 	var pieces []string
 	for len(text) > segmentBytes {
-		piece := head(text, segmentBytes)
+		piece := runes.Head(text, segmentBytes)
 		if space := strings.LastIndexAny(piece, " \n"); space > segmentBytes/2 {
 			piece = piece[:space]
 		}
-		next := len(head(piece, len(piece)-overlapBytes))
+		next := len(runes.Head(piece, len(piece)-overlapBytes))
 		if space := strings.IndexAny(piece[next:], " \n"); space >= 0 {
 			next += space + 1
 		}
 		pieces, text = append(pieces, piece), text[next:]
 	}
 	return append(pieces, text)
-}
-
-// head returns at most n bytes of s, without cutting a character.
-func head(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n]
 }

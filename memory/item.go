@@ -3,14 +3,12 @@ package memory
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/injected"
-	"github.com/steward/steward/internal/suggest"
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 )
@@ -59,7 +57,7 @@ func (i Item) Conversation() Conversation { return Conversation{i.Scope, i.Conve
 
 const (
 	maxContentBytes = 1 << 20
-	maxNameBytes    = 512 // Of a scope, an id, a speaker or a title.
+	maxNameBytes    = field.MaxNameBytes // Of a scope, an id, a speaker or a title.
 	titleRunes      = 120
 )
 
@@ -69,9 +67,9 @@ func (i Item) prepare(scope string, now time.Time) (Item, error) {
 	if i.Kind == "" {
 		i.Kind = Turn
 	}
-	oneOf(&bad, "kind", i.Kind, Turn, Observation, Episode)
-	checkName(&bad, "id", i.ID)
-	checkName(&bad, "conversation_id", i.ConversationID)
+	bad.Merge("", field.OneOf("kind", i.Kind, Turn, Observation, Episode))
+	bad.Merge("id", field.Name(i.ID))
+	bad.Merge("conversation_id", field.Name(i.ConversationID))
 	for _, f := range []struct {
 		name  string
 		value *string
@@ -91,7 +89,7 @@ func (i Item) prepare(scope string, now time.Time) (Item, error) {
 
 	i.Scope, i.Content = scope, injected.Strip(i.Content)
 	if i.Kind == Episode && i.Title == "" {
-		i.Title = shorten(oneLine(i.Content), titleRunes)
+		i.Title = runes.Shorten(oneLine(i.Content), titleRunes)
 	}
 	if i.ID == "" {
 		i.ID = deriveID("mem", string(i.Kind), i.ConversationID, string(i.Role), i.Speaker, i.CreatedAt.Format(time.RFC3339Nano), i.Title, i.Content)
@@ -112,24 +110,14 @@ func checkScope(scope string) error {
 	if scope == "" {
 		bad.Add("scope", "is required")
 	}
-	checkName(&bad, "scope", scope)
+	bad.Merge("scope", field.Name(scope))
 	return bad.Err()
 }
 
-// checkName refuses a key that some database could not keep as it is.
-func checkName(bad *invalid.Error, field, name string) {
-	if len(name) > maxNameBytes {
-		bad.Add(field, "is longer than the limit of %d bytes", maxNameBytes)
-	} else if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		bad.Add(field, "%q has a control character or is not UTF-8", name)
-	}
-}
-
 // checkText also mends broken UTF-8, which would otherwise change in storage.
-func checkText(bad *invalid.Error, field string, text *string, limit int) {
-	if *text = strings.ToValidUTF8(*text, "\ufffd"); len(*text) > limit {
-		bad.Add(field, "is longer than the limit of %d bytes", limit)
-	}
+func checkText(bad *invalid.Error, name string, text *string, limit int) {
+	*text = strings.ToValidUTF8(*text, "\ufffd")
+	bad.Merge(name, field.Text(*text, limit))
 }
 
 // checkTime also moves t to UTC.
@@ -137,15 +125,4 @@ func checkTime(bad *invalid.Error, field string, t *time.Time) {
 	if *t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
 		bad.Add(field, "is outside the years 1 to 9999")
 	}
-}
-
-func oneOf[T ~string](bad *invalid.Error, field string, value T, allowed ...T) {
-	if slices.Contains(allowed, value) {
-		return
-	}
-	names := make([]string, len(allowed))
-	for i, a := range allowed {
-		names[i] = string(a)
-	}
-	bad.Add(field, "is %.40q, and must be one of %s%s", value, strings.Join(names, ", "), suggest.Hint(string(value), names))
 }

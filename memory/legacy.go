@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/llm"
 )
 
@@ -84,7 +85,7 @@ func (r LegacyRow) convert(table LegacyTable, now time.Time) (Batch, error) {
 			return Batch{}, nil
 		}
 		item.Source, item.Content = "backfill:item", statement(r.Kind, r.Subject, r.Text)
-		summary := shorten(r.Subject+": "+r.Text, maxSummaryBytes/4)
+		summary := runes.Shorten(r.Subject+": "+r.Text, maxSummaryBytes/4)
 		if bounded && !r.ValidFrom.IsZero() && !r.ValidFrom.After(r.InvalidAt) {
 			notes = append(notes, Note{Kind: TimeContext, Summary: summary, ActiveFrom: r.ValidFrom, ActiveUntil: r.InvalidAt})
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 )
@@ -66,9 +67,9 @@ func (n Note) Ends() time.Time {
 // prepare checks a new note, and returns it as it is to be stored.
 func (n Note) prepare(scope string, now time.Time) (Note, error) {
 	var bad invalid.Error
-	oneOf(&bad, "kind", n.Kind, TimeContext, OpenLoop)
-	checkName(&bad, "id", n.ID)
-	checkName(&bad, "conversation_id", n.ConversationID)
+	bad.Merge("", field.OneOf("kind", n.Kind, TimeContext, OpenLoop))
+	bad.Merge("id", field.Name(n.ID))
+	bad.Merge("conversation_id", field.Name(n.ConversationID))
 	checkText(&bad, "source", &n.Source, maxNameBytes)
 	if checkText(&bad, "summary", &n.Summary, maxSummaryBytes); strings.TrimSpace(n.Summary) == "" {
 		bad.Add("summary", "is required")
@@ -82,7 +83,7 @@ func (n Note) prepare(scope string, now time.Time) (Note, error) {
 	switch {
 	case n.Kind == OpenLoop:
 		n.Status = cmp.Or(n.Status, Open)
-		oneOf(&bad, "status", n.Status, Open, Resolved, Expired)
+		bad.Merge("", field.OneOf("status", n.Status, Open, Resolved, Expired))
 	case n.Kind != TimeContext:
 	case n.ActiveFrom.IsZero() || n.ActiveUntil.IsZero():
 		bad.Add("", "a time context needs active_from and active_until")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/injected"
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/memory/internal/rank"
 	"github.com/steward/steward/port/store"
 )
@@ -86,7 +87,7 @@ func (s *Service) leadWithLastEpisode(ctx context.Context, scope string, r Recal
 		return r, fmt.Errorf("read the last episode: %w", err)
 	}
 	last := newHit(Place{Item: item}, 0)
-	last.Text = shorten(oneLine(last.Text), resultRunes)
+	last.Text = runes.Shorten(oneLine(last.Text), resultRunes)
 	others := slices.DeleteFunc(r.Bullets, func(h Hit) bool {
 		return h.ID == last.ID || h.Title == last.Title && sameKey(h.Text) == sameKey(last.Text)
 	})
@@ -108,10 +109,10 @@ func (s *Service) render(hits []Hit) string {
 func (s *Service) describe(h Hit) string {
 	text := h.Text
 	if h.Title != "" {
-		text = shorten(h.Title, titleRunes) + ": " + text
+		text = runes.Shorten(h.Title, titleRunes) + ": " + text
 	}
 	if h.ConversationTitle != "" {
-		text += " (from: " + shorten(h.ConversationTitle, titleRunes) + ")"
+		text += " (from: " + runes.Shorten(h.ConversationTitle, titleRunes) + ")"
 	}
 	origin := h.CreatedAt.In(s.cfg.Location).Format(time.DateOnly)
 	if who := cmp.Or(h.Speaker, string(h.Role)); who != "" {

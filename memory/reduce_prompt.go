@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/llm"
 )
 
@@ -62,7 +63,7 @@ func (in reducerInput) request() (llm.Request, error) {
 		if n.Kind == TimeContext {
 			list = &doc.TimeContexts
 		}
-		*list = append(*list, note{n.ID, shorten(n.Summary, lineRunes), n.ActiveFrom, n.ActiveUntil, n.DueAt})
+		*list = append(*list, note{n.ID, runes.Shorten(n.Summary, lineRunes), n.ActiveFrom, n.ActiveUntil, n.DueAt})
 	}
 	for _, t := range in.turns {
 		doc.Turns = append(doc.Turns, turn{t.CreatedAt.In(in.now.Location()).Format(layout), t.Role, t.Speaker, abridge(t.Content, turnBytes)})

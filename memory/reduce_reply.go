@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/steward/steward/internal/field"
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 )
@@ -49,7 +51,7 @@ func replyObject(reply string) (lists map[string]json.RawMessage, err error) {
 		}
 	}
 	if json.NewDecoder(strings.NewReader(text)).Decode(&lists) != nil || lists == nil {
-		return nil, fmt.Errorf("the model's reply is not a JSON object: %q", shorten(oneLine(reply), 80))
+		return nil, fmt.Errorf("the model's reply is not a JSON object: %q", runes.Shorten(oneLine(reply), 80))
 	}
 	return lists, nil
 }
@@ -91,7 +93,7 @@ func (in reducerInput) read(reply string) (b Batch, dropped, err error) {
 		}
 	}
 	if !understood {
-		return b, nil, fmt.Errorf("the model's reply has none of the reducer's lists: %q", shorten(oneLine(reply), 80))
+		return b, nil, fmt.Errorf("the model's reply has none of the reducer's lists: %q", runes.Shorten(oneLine(reply), 80))
 	}
 	return b, bad.Err(), nil
 }
@@ -103,7 +105,7 @@ func (in reducerInput) addItem(b *Batch, kind Kind, op operation) error {
 		Source: cmp.Or(op.Source, reducerSource), Role: op.Role, Modality: op.Modality, Content: op.Content, CreatedAt: last.CreatedAt,
 	}
 	if kind == Episode {
-		item.Title, item.Content, item.StartAt = shorten(op.Title, titleRunes), op.Summary, in.turns[0].CreatedAt
+		item.Title, item.Content, item.StartAt = runes.Shorten(op.Title, titleRunes), op.Summary, in.turns[0].CreatedAt
 	}
 	item, err := item.prepare(last.Scope, in.now.UTC())
 	if err != nil {
@@ -140,12 +142,12 @@ func (in reducerInput) changeNote(b *Batch, kind Kind, op operation) error {
 
 	at := slices.IndexFunc(in.notes, func(old Note) bool { return old.ID == op.ID && old.Kind == kind })
 	var bad invalid.Error
-	switch oneOf(&bad, "action", action, "create", "update", "resolve"); {
+	switch bad.Merge("", field.OneOf("action", action, "create", "update", "resolve")); {
 	case at < 0:
 		bad.Add("id", "%.40q is not in this scope", op.ID)
 	case action == "resolve":
 		n = Note{ID: n.ID, Scope: n.Scope, Status: cmp.Or(op.Status, Resolved), UpdatedAt: now}
-		oneOf(&bad, "status", n.Status, Resolved, Expired)
+		bad.Merge("", field.OneOf("status", n.Status, Resolved, Expired))
 	case n == Note{ID: n.ID, Scope: n.Scope, UpdatedAt: now}:
 		bad.Add("", "changes nothing")
 	default:

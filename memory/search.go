@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/memory/internal/rank"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
@@ -63,7 +64,7 @@ func abridge(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return head(text, limit/2) + " " + ellipsis + " " + text[len(head(text, len(text)-limit/2)):]
+	return runes.Head(text, limit/2) + " " + runes.Ellipsis + " " + text[len(runes.Head(text, len(text)-limit/2)):]
 }
 
 // fetch reads the items of matches, in order, until it has limit that keep accepts.

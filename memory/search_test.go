@@ -90,7 +90,7 @@ func TestAddIsIdempotentAndWhole(t *testing.T) {
 	h.Zero(n)
 
 	_, err = h.Add(h.ctx, scope, fact("2", "fine"), memory.Item{ID: "a\nb", Kind: "episod", Content: strings.Repeat("x", 1<<20+1)})
-	h.ErrorContains(err, `items[1].kind: is "episod", and must be one of turn, observation, episode; did you mean "episode"?`)
+	h.ErrorContains(err, `items[1].kind: is "episod": use turn, observation or episode; did you mean "episode"?`)
 	h.ErrorContains(err, "items[1].id")
 	h.ErrorContains(err, "items[1].content: is longer than the limit")
 	h.Len(h.items(), 2)

@@ -5,10 +5,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/memory/internal/words"
 )
-
-const ellipsis = "…"
 
 // oneLine turns each run of space and control characters into one space.
 func oneLine(s string) string {
@@ -23,14 +22,6 @@ var angles = strings.NewReplacer("<", "&lt;", ">", "&gt;")
 // bullet returns a line of a list in a prompt. Whatever text holds, it can
 // start no other line, and neither open nor close a tag.
 func bullet(text string) string { return "- " + angles.Replace(oneLine(text)) + "\n" }
-
-// shorten cuts s to at most n characters, ellipsis included.
-func shorten(s string, n int) string {
-	if utf8.RuneCountInString(s) <= n {
-		return s
-	}
-	return strings.TrimRight(string([]rune(head(s, utf8.UTFMax*n))[:n-1]), " ") + ellipsis
-}
 
 // excerpt returns at most n characters of text, on one line: the stretch whose
 // terms are worth the most.
@@ -77,16 +68,16 @@ func excerpt(text string, worth map[string]float64, n int) string {
 	}
 
 	// What follows a match tells more than what precedes it.
-	runes := []rune(text)
-	start := max(0, min(from-(room-(to-from))/3, len(runes)-room))
+	all := []rune(text)
+	start := max(0, min(from-(room-(to-from))/3, len(all)-room))
 	if start == 0 {
-		return shorten(text, n)
+		return runes.Shorten(text, n)
 	}
 	for i := start; i < from; i++ {
-		if runes[i-1] == ' ' {
+		if all[i-1] == ' ' {
 			start = i
 			break
 		}
 	}
-	return ellipsis + shorten(string(runes[start:]), n-1)
+	return runes.Ellipsis + runes.Shorten(string(all[start:]), n-1)
 }

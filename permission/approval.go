@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
@@ -193,7 +194,7 @@ func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval,
 	case a.Status != ApprovalPending:
 		return Approval{}, fmt.Errorf("approval %s is %s already: %w", id, a.Status, store.ErrConflict)
 	case !a.Admits(answer.By):
-		reason := fmt.Sprintf("only %s may answer approval %s, and not %q", strings.Join(a.Approvers, " or "), id, clip(answer.By, maxShown))
+		reason := fmt.Sprintf("only %s may answer approval %s, and not %q", strings.Join(a.Approvers, " or "), id, runes.Clip(answer.By, maxShown))
 		return Approval{}, &DeniedError{Decision{Verdict: Deny, Reason: reason}}
 	case len(answer.Note) > maxNote || len(answer.By) > maxNote:
 		return Approval{}, invalid.Field("note", "the note or the name is longer than the limit of %d bytes", maxNote)

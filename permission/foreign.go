@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/internal/suggest"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/permission/internal/shell"
@@ -56,7 +57,7 @@ func (l *loader) claudeRule(v yamldoc.Value, r Rule) {
 			tools[0] += "__*"
 		}
 	default:
-		l.warn(v, "%s cannot be carried over: there is no such tool here", clip(r.String(), maxShown))
+		l.warn(v, "%s cannot be carried over: there is no such tool here", runes.Clip(r.String(), maxShown))
 		return
 	}
 	for _, r.Tool = range tools {

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
 )
@@ -207,7 +208,7 @@ func (s *scanner) object(depth int) error {
 			key = strings.Map(foldRune, name)
 		}
 		if seen[key] {
-			return invalid.Field(clip(name, maxShown), "is given twice")
+			return invalid.Field(runes.Clip(name, maxShown), "is given twice")
 		}
 		seen[key] = true
 		s.next()

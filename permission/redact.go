@@ -1,8 +1,7 @@
 package permission
 
 import (
-	"unicode/utf8"
-
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/internal/secret"
 )
 
@@ -15,17 +14,8 @@ func redact(s string) string { return secret.Redact(s) }
 
 // excerpt redacts the start of s. It looks further than it keeps, so that a
 // secret which straddles the cut is still recognised.
-func excerpt(s string, limit int) string { return clip(redact(clip(s, 2*limit+1024)), limit) }
+func excerpt(s string, limit int) string {
+	return runes.Clip(redact(runes.Clip(s, 2*limit+1024)), limit)
+}
 
 func shown(s string) string { return excerpt(s, maxShown) }
-
-// clip cuts s to about limit bytes, between characters.
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	for limit > 0 && !utf8.RuneStart(s[limit]) {
-		limit--
-	}
-	return s[:limit] + "…"
-}

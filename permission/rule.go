@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
 )
@@ -76,9 +77,9 @@ func splitRule(text string) (name, pattern string, err error) {
 	pattern, closed := strings.CutSuffix(rest, ")")
 	switch {
 	case !closed:
-		return "", "", fmt.Errorf(`%q does not end in ")": write tool or tool(pattern)`, clip(text, maxShown))
+		return "", "", fmt.Errorf(`%q does not end in ")": write tool or tool(pattern)`, runes.Clip(text, maxShown))
 	case strings.TrimSpace(pattern) == "":
-		return "", "", fmt.Errorf("the pattern is empty: write %s alone to match every call", clip(name, maxShown))
+		return "", "", fmt.Errorf("the pattern is empty: write %s alone to match every call", runes.Clip(name, maxShown))
 	}
 	return strings.TrimSpace(name), strings.TrimSpace(pattern), nil
 }
@@ -188,7 +189,7 @@ func (r *rule) compilePattern(want kinds) error {
 	try(pathKind, "path", func() (err error) { r.path, err = parsePathPattern(r.Pattern); return })
 	try(urlKind, "URL", func() (err error) { r.url, err = parseURLPattern(r.Pattern); return })
 	if r.kinds == 0 {
-		return fmt.Errorf("%q is %s", clip(r.Pattern, maxShown), strings.Join(whyNot, "; and "))
+		return fmt.Errorf("%q is %s", runes.Clip(r.Pattern, maxShown), strings.Join(whyNot, "; and "))
 	}
 	return nil
 }
@@ -201,7 +202,7 @@ func checkToolName(name string) error {
 		return !isAlnum(r) && r != '_' && r != '-' && r != '.'
 	})
 	if odd || len(name) > maxToolName {
-		return fmt.Errorf("%q is not a tool's name: write tool or tool(pattern), as in shell(git log *)", clip(name, maxShown))
+		return fmt.Errorf("%q is not a tool's name: write tool or tool(pattern), as in shell(git log *)", runes.Clip(name, maxShown))
 	}
 	return nil
 }
@@ -256,12 +257,12 @@ func (r *rule) checkExamples(bad *invalid.Error) {
 	}
 	for i, example := range r.Match {
 		if !matches(example) {
-			bad.Add(fmt.Sprintf("match[%d]", i), "%s does not match %q", r.text, clip(example, maxShown))
+			bad.Add(fmt.Sprintf("match[%d]", i), "%s does not match %q", r.text, runes.Clip(example, maxShown))
 		}
 	}
 	for i, example := range r.NotMatch {
 		if matches(example) {
-			bad.Add(fmt.Sprintf("not_match[%d]", i), "%s matches %q", r.text, clip(example, maxShown))
+			bad.Add(fmt.Sprintf("not_match[%d]", i), "%s matches %q", r.text, runes.Clip(example, maxShown))
 		}
 	}
 }

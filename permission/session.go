@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
@@ -129,7 +130,7 @@ func (g *Guard) spec(ctx context.Context, name string) (tool.Spec, error) {
 	if i := slices.IndexFunc(specs, func(spec tool.Spec) bool { return spec.Name == name }); i >= 0 {
 		return specs[i], nil
 	}
-	return tool.Spec{}, fmt.Errorf("%w %q", tool.ErrUnknown, clip(name, maxToolName))
+	return tool.Spec{}, fmt.Errorf("%w %q", tool.ErrUnknown, runes.Clip(name, maxToolName))
 }
 
 func (s *Session) prepare(spec tool.Spec, call tool.Call) (req *request, err error) {
@@ -166,7 +167,7 @@ func (s *Session) Check(ctx context.Context, call tool.Call) (Decision, error) {
 	if errors.Is(err, tool.ErrUnknown) {
 		spec.Name, err = call.Name, checkToolName(call.Name)
 		if err != nil {
-			err = invalid.Field("tool", "%q is not a tool's name", clip(call.Name, maxToolName))
+			err = invalid.Field("tool", "%q is not a tool's name", runes.Clip(call.Name, maxToolName))
 		}
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -126,9 +127,6 @@ func (w *workspace) name(file string) string { return filepath.Join(w.Dir, filep
 // problems returns what is wrong with a file, each with its name.
 func (w *workspace) problems(f file) []invalid.Problem {
 	var bad invalid.Error
-	bad.Merge("", f.err)
-	for i := range bad.Problems {
-		bad.Problems[i].File = w.name(f.path)
-	}
+	bad.Merge("", textfile.In(w.name(f.path), f.err))
 	return bad.Problems
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/event"
-	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 )
 
@@ -124,8 +123,8 @@ func (s *Service) GetRevision(ctx context.Context, id string, revision int) (Tas
 
 // List returns a page of tasks, newest first.
 func (s *Service) List(ctx context.Context, q Query) (store.Page[Task], error) {
-	if q.Status != "" && q.Status != Active && q.Status != Archived {
-		return store.Page[Task]{}, invalid.Field("status", `is %q: use "active" or "archived"`, q.Status)
+	if err := q.Status.validate(); err != nil {
+		return store.Page[Task]{}, err
 	}
 	return s.cfg.Stores.Tasks.List(ctx, q)
 }

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -195,5 +195,5 @@ func clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	return fmt.Sprintf("%s\n[cut at the limit of %d bytes; %d more follow]", strings.ToValidUTF8(s[:limit], ""), limit, len(s)-limit)
+	return fmt.Sprintf("%s\n[cut at the limit of %d bytes; %d more follow]", runes.Head(s, limit), limit, len(s)-limit)
 }

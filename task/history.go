@@ -1,13 +1,14 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/port/event"
-	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 )
@@ -19,11 +20,10 @@ func (s *Service) GetRun(ctx context.Context, id string) (Run, error) {
 
 // ListRuns returns a page of runs, newest first.
 func (s *Service) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], error) {
-	switch q.Status {
-	case "", Pending, Running, Waiting, Completed, Failed, Cancelled:
-		return s.cfg.Stores.Runs.List(ctx, q)
+	if err := field.OneOf("status", cmp.Or(q.Status, Pending), Pending, Running, Waiting, Completed, Failed, Cancelled); err != nil {
+		return store.Page[Run]{}, err
 	}
-	return store.Page[Run]{}, invalid.Field("status", "is %q: use pending, running, waiting, completed, failed or cancelled", q.Status)
+	return s.cfg.Stores.Runs.List(ctx, q)
 }
 
 // unfinished yields the runs that have not ended.

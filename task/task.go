@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"time"
-	"unicode/utf8"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/internal/schema"
@@ -51,6 +51,11 @@ const (
 	Active   Status = "active"
 	Archived Status = "archived" // It is kept with its runs, but no more can be made.
 )
+
+// validate lets the empty status pass.
+func (s Status) validate() error {
+	return field.OneOf("status", cmp.Or(s, Active), Active, Archived)
+}
 
 // Task is one stored revision of a definition.
 type Task struct {
@@ -108,7 +113,6 @@ func (l Limits) validate() error {
 }
 
 const (
-	maxNameBytes = 512
 	maxTextBytes = 1 << 20
 	maxFlags     = 256
 )
@@ -120,8 +124,8 @@ func (d Definition) Validate() error {
 		bad.Merge("id", id.Check(d.ID))
 	}
 	bad.Merge("title", checkName(d.Title))
-	bad.Merge("description", checkText(d.Description, maxTextBytes))
-	bad.Merge("system", checkText(d.System, maxTextBytes))
+	bad.Merge("description", field.Text(d.Description, maxTextBytes))
+	bad.Merge("system", field.Text(d.System, maxTextBytes))
 	bad.Merge("conversation_id", checkName(d.ConversationID))
 
 	if strings.TrimSpace(d.Template) == "" {
@@ -151,11 +155,7 @@ func (d Definition) Validate() error {
 			bad.Merge("context_flags", checkName(flag))
 		}
 	}
-	switch d.Status {
-	case "", Active, Archived:
-	default:
-		bad.Add("status", `is %q: use "active" or "archived"`, d.Status)
-	}
+	bad.Merge("", d.Status.validate())
 	return bad.Err()
 }
 
@@ -168,20 +168,11 @@ func (d Definition) Fields() ([]template.Field, error) {
 	return t.Fields(), nil
 }
 
-func checkText(s string, limit int) error {
-	switch {
-	case len(s) > limit:
-		return invalid.Field("", "is longer than the limit of %d bytes", limit)
-	case !utf8.ValidString(s):
-		return invalid.Field("", "is not valid UTF-8")
-	}
-	return nil
-}
-
-// checkName checks a short text that stores index and tables show.
+// checkName checks a short text that stores index and tables show. Unlike
+// [field.Name] it lets a tab pass, since a title may be taken from a message.
 func checkName(s string) error {
 	if strings.ContainsAny(s, "\x00\r\n") {
 		return invalid.Field("", "must be one line of text")
 	}
-	return checkText(s, maxNameBytes)
+	return field.Text(s, field.MaxNameBytes)
 }

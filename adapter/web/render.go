@@ -13,6 +13,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/steward/steward/internal/runes"
 )
 
 // views holds a template for each file, joined with the layout.
@@ -90,15 +92,6 @@ func visible(s string) string {
 	return b.String()
 }
 
-// brief cuts text to what a row can show.
-func brief(s string) string {
-	const most = 200
-	if len(s) <= most {
-		return s
-	}
-	return strings.ToValidUTF8(s[:most], "") + "…"
-}
-
 func (h *Handler) relative(t time.Time) string {
 	d := t.Sub(h.clock.Now())
 	var span string
@@ -119,3 +112,6 @@ func (h *Handler) relative(t time.Time) string {
 	}
 	return span + " ago"
 }
+
+// brief cuts text to what a row can show.
+func brief(s string) string { return runes.Clip(s, 200) }

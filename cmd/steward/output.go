@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/store"
 )
 
@@ -147,13 +148,7 @@ func escape(s, keep string) string {
 }
 
 // brief shortens s to one line of at most n characters.
-func brief(s string, n int) string {
-	runes := []rune(strings.Join(strings.Fields(s), " "))
-	if len(runes) > n {
-		return string(runes[:n-1]) + "…"
-	}
-	return string(runes)
-}
+func brief(s string, n int) string { return runes.Line(s, n) }
 
 // when formats a time for people, and the zero time as nothing.
 func when(t time.Time) string {

@@ -33,25 +33,16 @@ func Parse(name string, data []byte) (Requirement, error) {
 		return parseData(name, data)
 	default:
 		r, err := parseText(name, text)
-		return r, inFile(name, err)
+		return r, textfile.In(name, err)
 	}
 }
 
 func decode(name string, data []byte) (string, error) {
 	if len(data) > maxFileBytes {
-		return "", inFile(name, fmt.Errorf("is larger than the limit of %d MiB", maxFileBytes>>20))
+		return "", textfile.In(name, fmt.Errorf("is larger than the limit of %d MiB", maxFileBytes>>20))
 	}
 	text, err := textfile.Decode(data)
-	return text, inFile(name, err)
-}
-
-func inFile(name string, err error) error {
-	var bad invalid.Error
-	bad.Merge("", err)
-	for i := range bad.Problems {
-		bad.Problems[i].File = name
-	}
-	return bad.Err()
+	return text, textfile.In(name, err)
 }
 
 func parseData(name string, data []byte) (Requirement, error) {

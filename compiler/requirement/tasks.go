@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/compiler/internal/outline"
+	"github.com/steward/steward/internal/textfile"
 )
 
 var (
@@ -39,7 +40,7 @@ func (r Requirement) WithTasks(name string, data []byte) (_ Requirement, warning
 	}
 	root, err := outline.Parse(text, 1, hints)
 	if err != nil {
-		return r, nil, inFile(name, err)
+		return r, nil, textfile.In(name, err)
 	}
 	t := taskReader{requirement: r, name: name, used: ids{}, known: ids{}}
 	for _, s := range r.Stories {
@@ -50,12 +51,12 @@ func (r Requirement) WithTasks(name string, data []byte) (_ Requirement, warning
 	}
 	t.visit(root, nil, 0)
 	if len(t.steps) == 0 {
-		return r, nil, inFile(name, errors.New("has no tasks: add check boxes, such as\n  - [ ] 1. Add the export route"))
+		return r, nil, textfile.In(name, errors.New("has no tasks: add check boxes, such as\n  - [ ] 1. Add the export route"))
 	}
 	t.link()
 	r.Steps = t.steps
 	r, err = r.Normalize()
-	return r, t.warnings, inFile(name, err)
+	return r, t.warnings, textfile.In(name, err)
 }
 
 // origin is what a step stands for: a task's number, or else a section.

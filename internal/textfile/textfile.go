@@ -56,3 +56,13 @@ func fromUTF16(data []byte, order binary.ByteOrder) string {
 	}
 	return b.String()
 }
+
+// In returns err as an [*invalid.Error] whose problems lie in the named file, or nil for nil.
+func In(name string, err error) error {
+	var bad invalid.Error
+	bad.Merge("", err)
+	for i := range bad.Problems {
+		bad.Problems[i].File = name
+	}
+	return bad.Err()
+}

@@ -11,7 +11,6 @@ package yamldoc
 
 import (
 	"cmp"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,11 +40,11 @@ type Doc struct {
 func Parse(name string, data []byte) (*Doc, error) {
 	text, err := decode(data)
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, textfile.In(name, err)
 	}
 	root, err := parseTree(text, strings.EqualFold(filepath.Ext(name), ".json"))
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, textfile.In(name, err)
 	}
 	return &Doc{name: name, root: root, firstProblem: map[string]int{}}, nil
 }
@@ -55,15 +54,15 @@ func Parse(name string, data []byte) (*Doc, error) {
 func ParseFrontMatter(name string, data []byte) (*Doc, error) {
 	text, err := decode(data)
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, textfile.In(name, err)
 	}
 	front, body, err := split(text)
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, textfile.In(name, err)
 	}
 	root, err := parseTree(front, false)
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, textfile.In(name, err)
 	}
 	bodyLine := strings.Count(front, "\n") + 2
 	return &Doc{Body: body, BodyLine: bodyLine, name: name, root: root, firstProblem: map[string]int{}}, nil
@@ -99,15 +98,6 @@ func split(text string) (front, body string, err error) {
 
 func problemAt(line int, field, message string) error {
 	return &invalid.Error{Problems: []invalid.Problem{{Line: line, Field: field, Message: message}}}
-}
-
-func inFile(name string, err error) error {
-	if bad, ok := errors.AsType[*invalid.Error](err); ok {
-		for i := range bad.Problems {
-			bad.Problems[i].File = name
-		}
-	}
-	return err
 }
 
 // Root returns the whole document.
@@ -158,5 +148,5 @@ func (d *Doc) record(p invalid.Problem) {
 func (d *Doc) Err() error {
 	problems := slices.Clone(d.problems.Problems)
 	slices.SortStableFunc(problems, func(a, b invalid.Problem) int { return cmp.Compare(a.Line, b.Line) })
-	return inFile(d.name, (&invalid.Error{Problems: problems}).Err())
+	return textfile.In(d.name, (&invalid.Error{Problems: problems}).Err())
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
@@ -21,11 +22,10 @@ func (e *Engine) GetRun(ctx context.Context, runID string) (Run, error) {
 
 // ListRuns returns a page of runs, newest first.
 func (e *Engine) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], error) {
-	switch q.Status {
-	case "", Pending, Running, Waiting, Completed, Failed, Cancelled:
-		return e.cfg.Stores.Runs.List(ctx, q)
+	if err := field.OneOf("status", cmp.Or(q.Status, Pending), Pending, Running, Waiting, Completed, Failed, Cancelled); err != nil {
+		return store.Page[Run]{}, err
 	}
-	return store.Page[Run]{}, invalid.Field("status", "is %q: use pending, running, waiting, completed, failed or cancelled", q.Status)
+	return e.cfg.Stores.Runs.List(ctx, q)
 }
 
 // Steps returns what a run has done so far, in the order in which it was last stored.

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
@@ -229,10 +229,7 @@ func failureOf(key string, err error) *Failure {
 	if f, ok := err.(*Failure); ok && f.Step != "" { //nolint:errorlint // One that is wrapped is another run's.
 		return f
 	}
-	message := err.Error()
-	if len(message) > maxMessageBytes {
-		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
-	}
+	message := runes.Clip(err.Error(), maxMessageBytes)
 	refused := errors.As(err, new(*permission.DeniedError)) || errors.Is(err, permission.ErrApprovalExpired) || errors.Is(err, tool.ErrUnknown)
 	return &Failure{Step: key, Message: message, Permanent: refused || IsPermanent(err), Class: class.Of(err)}
 }

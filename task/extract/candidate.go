@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -123,8 +124,9 @@ func (s *Candidates) Get(ctx context.Context, id string) (Candidate, error) {
 
 // List returns a page of candidates, newest first.
 func (s *Candidates) List(ctx context.Context, q Query) (store.Page[Candidate], error) {
-	if q.Status = cmp.Or(q.Status, Proposed); q.Status != Proposed && q.Status != Dismissed && q.Status != Promoted {
-		return store.Page[Candidate]{}, invalid.Field("status", "is %q: use proposed, dismissed or promoted", q.Status)
+	q.Status = cmp.Or(q.Status, Proposed)
+	if err := field.OneOf("status", q.Status, Proposed, Dismissed, Promoted); err != nil {
+		return store.Page[Candidate]{}, err
 	}
 	return s.cfg.Store.List(ctx, q)
 }

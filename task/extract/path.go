@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/steward/steward/internal/runes"
 )
 
 // A drive may follow the marks of Markdown's emphasis.
@@ -21,7 +23,7 @@ func wordLength(s string) int {
 		switch {
 		case r == '/' || r == '\\':
 			afterSeparator = true
-		case unspaced(r) && afterSeparator:
+		case runes.Unspaced(r) && afterSeparator:
 		case strings.HasPrefix(s[i:], "...") && i > 0 && !strings.ContainsRune(`/\.`, rune(s[i-1])):
 			return i
 		case inWord(r) || strings.ContainsRune("._-~@+%$*", r):

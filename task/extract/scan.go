@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/steward/steward/internal/runes"
 )
 
 // kind is what a value looks like, and the stem of its placeholder's name.
@@ -87,13 +89,8 @@ func quoted(text string, start int, opening, closing rune) value {
 	return value{}
 }
 
-// unspaced reports whether r is of a script that puts no spaces between words.
-func unspaced(r rune) bool {
-	return r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
-}
-
 func inWord(r rune) bool {
-	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !unspaced(r)
+	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !runes.Unspaced(r)
 }
 
 var urlPattern = regexp.MustCompile(`^(?i:[a-z][a-z0-9+]{1,15}://|www\.[a-z0-9]|git@[a-z0-9.-]{1,253}:)`)
@@ -114,7 +111,7 @@ func urlLength(s string) int {
 		} else if strings.ContainsRune(")]}", r) {
 			depth--
 		}
-		prose := r > unicode.MaxASCII && (!unicode.In(r, unicode.L, unicode.N, unicode.M) || unspaced(r) && s[i-1] < utf8.RuneSelf && !strings.ContainsRune("/=#_-", rune(s[i-1])))
+		prose := r > unicode.MaxASCII && (!unicode.In(r, unicode.L, unicode.N, unicode.M) || runes.Unspaced(r) && s[i-1] < utf8.RuneSelf && !strings.ContainsRune("/=#_-", rune(s[i-1])))
 		if depth < 0 || r <= ' ' || strings.ContainsRune("<>\"`|", r) || prose || (r == ',' || r == ';') && urlPrefix(s[i+1:]) > 0 {
 			end = i
 			break

@@ -12,9 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/invalid"
@@ -35,10 +34,7 @@ const (
 func (s Status) Ended() bool { return s == Shipped || s == Abandoned }
 
 func (s Status) validate() error {
-	if s != Open && s != InProgress && !s.Ended() {
-		return invalid.Field("status", "is %q: use open, in_progress, shipped or abandoned", s)
-	}
-	return nil
+	return field.OneOf("status", s, Open, InProgress, Shipped, Abandoned)
 }
 
 // DefaultScope is the scope of an entry that names none.
@@ -108,7 +104,6 @@ func withoutKnown(fields map[string]json.RawMessage) map[string]json.RawMessage 
 const (
 	maxIntentBytes = 64 << 10
 	maxNotesBytes  = 1 << 20
-	maxNameBytes   = 512
 	maxListItems   = 10_000
 )
 
@@ -131,23 +126,16 @@ func (e Entry) Validate() error {
 }
 
 func checkText(s string, limit int) error {
-	switch {
-	case strings.TrimSpace(s) == "":
+	if strings.TrimSpace(s) == "" {
 		return invalid.Field("", "is empty")
-	case len(s) > limit:
-		return invalid.Field("", "is longer than the limit of %d bytes", limit)
-	case !utf8.ValidString(s):
-		return invalid.Field("", "is not valid UTF-8")
 	}
-	return nil
+	return field.Text(s, limit)
 }
 
-// checkName checks a short text, which may be empty.
+// checkName checks a short text, which may be empty but not blank.
 func checkName(s string) error {
-	if strings.ContainsFunc(s, unicode.IsControl) {
-		return invalid.Field("", "must be one line of text")
-	} else if s == "" {
+	if s == "" {
 		return nil
 	}
-	return checkText(s, maxNameBytes)
+	return cmp.Or(field.Name(s), checkText(s, field.MaxNameBytes))
 }

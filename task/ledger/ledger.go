@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/clock"
@@ -198,7 +199,7 @@ func checkTags(tags []string) error {
 	}
 	var bad invalid.Error
 	for i, tag := range tags {
-		bad.Merge(fmt.Sprintf("[%d]", i), cmp.Or(checkText(tag, maxNameBytes), checkName(tag)))
+		bad.Merge(fmt.Sprintf("[%d]", i), cmp.Or(checkText(tag, field.MaxNameBytes), checkName(tag)))
 	}
 	return bad.Err()
 }

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/steward/steward/internal/runes"
 )
 
 // Query selects entries. The zero value selects all.
@@ -114,12 +116,7 @@ func section(title string, entries []Entry, now time.Time) string {
 }
 
 // oneLine keeps an entry's text from passing for another line of the summary.
-func oneLine(s string) string {
-	if runes := []rune(strings.Join(strings.Fields(s), " ")); len(runes) > 200 {
-		return string(runes[:199]) + "…"
-	}
-	return strings.Join(strings.Fields(s), " ")
-}
+func oneLine(s string) string { return runes.Line(s, 200) }
 
 func ago(d time.Duration) string {
 	for _, unit := range []struct {

@@ -11,6 +11,8 @@ import (
 	"github.com/blevesearch/snowballstem/english"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/steward/steward/internal/runes"
 )
 
 // maxTerm is the length in bytes at which a term is cut.
@@ -40,7 +42,7 @@ func Split(text string) []Token {
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		switch {
-		case Unspaced(r):
+		case runes.Unspaced(r):
 			at = s.characters(at)
 		case unicode.IsLetter(r) || unicode.IsNumber(r):
 			at = s.word(at)
@@ -49,13 +51,6 @@ func Split(text string) []Token {
 		}
 	}
 	return s.tokens
-}
-
-// Unspaced reports whether r is of a script in which spaces do not set off
-// words from each other or from their particles.
-func Unspaced(r rune) bool {
-	return r >= 0xe00 && (r == 'ー' || r == 'ｰ' || r == 'ﾞ' || r == 'ﾟ' ||
-		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
 }
 
 type splitter struct {
@@ -69,7 +64,7 @@ func inWord(r rune) bool {
 	if r < utf8.RuneSelf {
 		return 'a' <= r|0x20 && r|0x20 <= 'z' || isDigit(byte(r)) //nolint:gosec // It is ASCII.
 	}
-	return unicode.In(r, unicode.L, unicode.N, unicode.Mn, unicode.Mc) && !unicode.Is(unicode.Variation_Selector, r) && !Unspaced(r)
+	return unicode.In(r, unicode.L, unicode.N, unicode.Mn, unicode.Mc) && !unicode.Is(unicode.Variation_Selector, r) && !runes.Unspaced(r)
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
@@ -157,7 +152,7 @@ func (s *splitter) add(start, end int, kind Kind) {
 		kind = Stop
 	}
 	if len(term) > maxTerm {
-		term = strings.ToValidUTF8(term[:maxTerm], "")
+		term = runes.Head(term, maxTerm)
 	}
 	s.tokens = append(s.tokens, Token{term, kind, start, end})
 }
@@ -201,7 +196,7 @@ func (s *splitter) characters(start int) int {
 	var prev Token
 	at := start
 	for at < len(s.text) {
-		if r, _ := utf8.DecodeRuneInString(s.text[at:]); !Unspaced(r) {
+		if r, _ := utf8.DecodeRuneInString(s.text[at:]); !runes.Unspaced(r) {
 			break
 		}
 		end := at + max(1, norm.NFKC.NextBoundaryInString(s.text[at:], true))
