@@ -39,8 +39,8 @@ func (c taskRunCmd) Run(ctx context.Context, a *app) error {
 		}
 		return a.print(run, func() { say("Run %s is %s.", run.ID, run.Status) })
 	}
-	if err := errors.Join(s.Tasks.Check(ctx, req), a.requireModel()); err != nil {
-		return err
+	if err := a.requireModel(); err != nil {
+		return errors.Join(s.Tasks.Check(ctx, req), err) // So that one try shows all that is wrong.
 	}
 	return a.printOutcome(s.Tasks.Run(ctx, req))
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/steward/steward/port/invalid"
 )
 
-// ApplyDefaults returns doc, compacted, with each property that it lacks set to
+// ApplyDefaults returns doc, parsed, with each property that it lacks set to
 // the schema's default, at any depth. Only defaults that certainly apply are
-// used: none from under anyOf, oneOf or if. It does not validate.
-func (s *Schema) ApplyDefaults(doc []byte) ([]byte, error) {
+// used: none from under anyOf, oneOf or if. It does not validate, but
+// the result is within the limits of [jsontree.Parse].
+func (s *Schema) ApplyDefaults(doc []byte) (*jsontree.Node, error) {
 	tree, err := parse(doc)
 	if err != nil {
 		return nil, err
@@ -20,7 +21,11 @@ func (s *Schema) ApplyDefaults(doc []byte) ([]byte, error) {
 	if err := f.fill(tree, []*rule{s.root}, nil); err != nil {
 		return nil, err
 	}
-	return tree.JSON(), nil
+	// Defaults may take it past a limit, and so may "\r" written as "\u000d".
+	if f.filled || 3*len(doc) > jsontree.MaxBytes {
+		return parse(tree.JSON())
+	}
+	return tree, nil
 }
 
 // CheckDefaults reports each default of a top-level property that is not valid
@@ -31,7 +36,7 @@ func (s *Schema) CheckDefaults() error {
 		return err
 	}
 	var found, problems invalid.Error
-	if found.Merge("", s.Validate(defaults)); found.Err() == nil {
+	if found.Merge("", s.ValidateTree(defaults)); found.Err() == nil {
 		return nil
 	}
 	rules := certain(s.root)
@@ -50,7 +55,8 @@ func (s *Schema) CheckDefaults() error {
 
 type filler struct {
 	budget
-	size int
+	size   int
+	filled bool // Whether any default was used.
 }
 
 // fill completes n, which lies within the defaults in open. None of those is
@@ -91,7 +97,7 @@ func (f *filler) fill(n *jsontree.Node, rules []*rule, open []*jsontree.Node) er
 		if f.size += len(name); f.size > jsontree.MaxBytes {
 			return invalid.Field("", "is larger than the limit of %d MiB with its defaults", jsontree.MaxBytes>>20)
 		}
-		n.Children = append(n.Children, child)
+		n.Children, f.filled = append(n.Children, child), true
 		if err := f.fill(child, own, append(open, value)); err != nil {
 			return err
 		}

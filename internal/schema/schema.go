@@ -62,6 +62,11 @@ func (s *Schema) Validate(doc []byte) error {
 	if err != nil {
 		return err
 	}
+	return s.ValidateTree(tree)
+}
+
+// ValidateTree is [Schema.Validate] for a document that is parsed already.
+func (s *Schema) ValidateTree(tree *jsontree.Node) error {
 	if err := checkCost(s.root, tree); err != nil {
 		return err
 	}

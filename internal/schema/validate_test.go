@@ -92,9 +92,16 @@ func TestApplyDefaults(t *testing.T) {
 		for range 2 { // The first use must leave the schema as it was.
 			got, err := s.ApplyDefaults([]byte(c.doc))
 			require.NoError(t, err)
-			assert.Equal(t, c.want, string(got), c.schema)
+			assert.Equal(t, c.want, string(got.JSON()), c.schema)
 		}
 	}
+}
+
+func TestDefaultsCannotTakeADocumentPastTheLimits(t *testing.T) {
+	deep := strings.Repeat("[", 90) + strings.Repeat("]", 90)
+	s := compile(t, `{"items": {"$ref": "#"}, "properties": {"a": {"default": `+deep+`}}}`)
+	_, err := s.ApplyDefaults([]byte(strings.Repeat("[", 20) + "{}" + strings.Repeat("]", 20)))
+	assert.ErrorContains(t, err, "nested deeper than the limit")
 }
 
 func TestFor(t *testing.T) {

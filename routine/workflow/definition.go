@@ -244,15 +244,14 @@ func inputSchema(v yamldoc.Value) (json.RawMessage, *schema.Schema) {
 
 // admit returns inputs with the defaults filled in, or an [*invalid.Error].
 func (w *Workflow) admit(inputs []byte) (*jsontree.Node, error) {
-	var n *jsontree.Node
-	inputs, err := w.inputs.ApplyDefaults(jsontree.OrEmpty(inputs))
+	n, err := w.inputs.ApplyDefaults(jsontree.OrEmpty(inputs))
 	if err == nil {
-		err = w.inputs.Validate(inputs)
+		err = w.inputs.ValidateTree(n)
 	}
-	if err == nil {
-		n, err = jsontree.Parse(inputs)
+	if err != nil {
+		var bad invalid.Error
+		bad.Merge("inputs", err)
+		return nil, &bad
 	}
-	var bad invalid.Error
-	bad.Merge("inputs", err)
-	return n, bad.Err()
+	return n, nil
 }

@@ -155,11 +155,7 @@ func (t *Template) Render(inputs json.RawMessage) (Rendered, error) {
 
 // check returns the inputs with their defaults, or all that is wrong with them.
 func (t *Template) check(inputs []byte) (*jsontree.Node, error) {
-	inputs, err := t.schema.ApplyDefaults(inputs)
-	if err != nil {
-		return nil, err
-	}
-	values, err := jsontree.Parse(inputs)
+	values, err := t.schema.ApplyDefaults(inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +163,7 @@ func (t *Template) check(inputs []byte) (*jsontree.Node, error) {
 		return nil, invalid.Field("", "must be an object, not %s", values.Kind.Phrase())
 	}
 	var problems invalid.Error
-	problems.Merge("", t.schema.Validate(inputs))
+	problems.Merge("", t.schema.ValidateTree(values))
 	reported := map[string]bool{}
 	for _, p := range problems.Problems {
 		reported[p.Field] = true
