@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"reflect"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,7 +11,6 @@ import (
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
-	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 )
 
@@ -114,148 +109,4 @@ type cause struct {
 func causeOf(f scheduler.Fire) (c cause) {
 	_ = json.Unmarshal(f.Data, &c) // Other fires have no data.
 	return c
-}
-
-// listen makes a fire for each stored event that a routine wants, and reports
-// whether it made any. Each carries its event's number, so a crash or a second
-// process doubles none.
-func (s *Service) listen(ctx context.Context) (fired bool, _ error) {
-	for _, w := range s.workspaces {
-		s.mu.Lock()
-		listeners := w.listeners
-		s.mu.Unlock()
-		for more := len(listeners) > 0; more; {
-			events, last, err := s.unheard(ctx, w, listeners)
-			for _, e := range events {
-				for _, reg := range listeners {
-					if err == nil && reg.wants(e) {
-						fired, err = true, s.fire(ctx, w, reg.Routine, e)
-					}
-				}
-			}
-			if err == nil && last > 0 {
-				err = s.cfg.Stores.Progress.Advance(ctx, w.kind(), last)
-			}
-			if more = len(events) > 0; err != nil {
-				return fired, fmt.Errorf("fire event routines: %w", err)
-			}
-		}
-	}
-	return fired, nil
-}
-
-// unheard returns the next events of the types that are listened to, and the
-// cursor to store after them, which is zero if it is not worth a write.
-func (s *Service) unheard(ctx context.Context, w *workspace, listeners []registration) (events []event.Event, last int64, err error) {
-	const worthSkipping = 1000
-	q := event.Query{Limit: 20}
-	for _, reg := range listeners {
-		q.Types = append(q.Types, canonical(reg.Routine.Schedule.On))
-	}
-	if q.After, err = s.cfg.Stores.Progress.Cursor(ctx, w.kind()); err != nil {
-		return nil, 0, err
-	}
-	if last, err = s.cfg.Stores.Events.Last(ctx); err != nil {
-		return nil, 0, err
-	}
-	if events, err = s.cfg.Stores.Events.Read(ctx, q); len(events) > 0 {
-		last = events[len(events)-1].Seq
-	} else if last < q.After+worthSkipping {
-		last = 0
-	}
-	return events, last, err
-}
-
-func (r registration) wants(e event.Event) bool {
-	s := r.Routine.Schedule
-	if e.Type != canonical(s.On) || e.Time.Before(r.Listening) {
-		return false
-	}
-	var want, have any
-	return s.Filter == nil || json.Unmarshal(s.Filter, &want) == nil && json.Unmarshal(e.Data, &have) == nil && contains(have, want)
-}
-
-// contains reports whether have holds all that want does: each key of an object,
-// and each item of a list in any order.
-func contains(have, want any) bool {
-	switch want := want.(type) {
-	case map[string]any:
-		fields, ok := have.(map[string]any)
-		for key, value := range want {
-			field, present := fields[key]
-			ok = ok && present && contains(field, value)
-		}
-		return ok
-	case []any:
-		items, ok := have.([]any)
-		for _, value := range want {
-			ok = ok && slices.ContainsFunc(items, func(item any) bool { return contains(item, value) })
-		}
-		return ok
-	}
-	return reflect.DeepEqual(have, want)
-}
-
-func (s *Service) fire(ctx context.Context, w *workspace, r Routine, e event.Event) error {
-	chain, err := s.chainOf(ctx, w, e)
-	if err != nil {
-		return err
-	}
-	if slices.Contains(chain, r.ID) || len(chain) >= maxChain {
-		chain = append(slices.Clip(chain), r.ID)
-		reason := fmt.Sprintf("event %s did not fire it: the chain %s feeds itself, or is past the limit of %d", e.Type, strings.Join(chain, " → "), maxChain)
-		s.cfg.Logger.WarnContext(ctx, "chain of events stopped", "routine", r.ID, "reason", reason)
-		if e.Type == EventChainStopped {
-			return nil
-		}
-		return s.emit(ctx, event.New(EventChainStopped, r.ID, s.now(), Outcome{RoutineID: r.ID, Error: reason, Chain: chain}))
-	}
-	data, err := jsonx.Marshal(cause{e.Data, chain})
-	if err == nil {
-		_, err = s.scheduler.Trigger(ctx, scheduler.Trigger{ScheduleID: w.scheduleID(r.ID), Key: fmt.Sprint("event:", e.Seq), Sequence: e.Seq, Data: data, Automatic: true})
-	}
-	if errors.Is(err, store.ErrConflict) { // It has had this event already.
-		return nil
-	}
-	if _, bad := errors.AsType[*invalid.Error](err); bad || errors.Is(err, store.ErrNotFound) { // Neither will pass, and must not hold up later events.
-		s.cfg.Logger.ErrorContext(ctx, "event did not fire a routine", "routine", r.ID, "event", e.Type, "error", err)
-		return nil
-	}
-	return err
-}
-
-// chainOf returns the routines that led to an event. Those that a routine emits
-// say so. Steward's own name the fire, schedule or principal that they came from.
-func (s *Service) chainOf(ctx context.Context, w *workspace, e event.Event) ([]string, error) {
-	var data struct {
-		Chain      []string `json:"routine_chain"`
-		ScheduleID string   `json:"schedule_id"`
-		Principal  string   `json:"principal"`
-	}
-	if _ = json.Unmarshal(e.Data, &data); data.Chain != nil { // A host's event may have any shape.
-		return data.Chain, nil
-	}
-	fireID := e.Subject
-	if strings.HasPrefix(e.Type, "ledger_") && s.cfg.Ledger != nil {
-		if entry, err := s.cfg.Ledger.Get(ctx, e.Subject); err == nil && len(entry.Causes) > 0 {
-			data.ScheduleID, fireID = entry.Key, entry.Causes[len(entry.Causes)-1]
-		}
-	}
-	name, ours := strings.CutPrefix(cmp.Or(data.ScheduleID, data.Principal), principalPrefix)
-	if !ours {
-		return nil, nil
-	}
-	id, _, _ := strings.Cut(name, ":")
-	if f, err := s.scheduler.GetFire(ctx, fireID); !errors.Is(err, store.ErrNotFound) {
-		return append(causeOf(f).Chain, id), err
-	}
-	// The event names no fire, so it is put down to the routine's latest that has started.
-	latest, err := s.scheduler.ListFires(ctx, scheduler.FireQuery{
-		ScheduleID: w.scheduleID(id), Paging: store.Paging{Limit: 1},
-		Statuses: []scheduler.Status{scheduler.Running, scheduler.Waiting, scheduler.Completed, scheduler.Failed},
-	})
-	if len(latest.Items) == 0 {
-		return []string{id}, err
-	}
-	return append(causeOf(latest.Items[0]).Chain, id), err
 }

@@ -8,8 +8,8 @@ import (
 	"errors"
 )
 
-// ErrMalformed means that a table is damaged, or of a later version.
-var ErrMalformed = errors.New("is no reftable of a known version")
+// errMalformed means that a table is damaged, or of a later version.
+var errMalformed = errors.New("is no reftable of a known version")
 
 // The kinds of record.
 const (
@@ -30,14 +30,14 @@ func Find(table []byte, name string) (value string, found bool, err error) {
 			r.hashBytes = 32
 		}
 	default:
-		return "", false, ErrMalformed
+		return "", false, errMalformed
 	}
 	// The blocks of refs come first. The first one's length counts the file's header.
 	for start := 0; !r.broken && bytes.HasPrefix(r.rest, []byte("r")); start = len(table) - len(r.rest) {
 		length := int(binary.BigEndian.Uint32(r.take(4)) & 0xffffff)
 		block := r.slice(start + length - (len(table) - len(r.rest)))
 		if len(block) < 2 {
-			return "", false, ErrMalformed
+			return "", false, errMalformed
 		}
 		records := reader{rest: block, hashBytes: r.hashBytes}
 		restarts := int(binary.BigEndian.Uint16(block[len(block)-2:]))
@@ -48,7 +48,7 @@ func Find(table []byte, name string) (value string, found bool, err error) {
 		r.rest, r.broken = bytes.TrimLeft(r.rest, "\x00"), records.broken
 	}
 	if r.broken || len(r.rest) == 0 { // A footer must follow.
-		return "", false, ErrMalformed
+		return "", false, errMalformed
 	}
 	return "", false, nil
 }

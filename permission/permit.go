@@ -1,0 +1,42 @@
+package permission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/steward/steward/port/tool"
+)
+
+// Permit is the right to make one authorized call, once.
+type Permit struct {
+	session *Session
+	request *request
+	used    atomic.Bool
+}
+
+// permitKey is the context key of the Permit under which a tool runs.
+type permitKey struct{}
+
+// Spec describes the tool that will be called.
+func (p *Permit) Spec() tool.Spec { return p.request.spec }
+
+// Dispatch makes the call, exactly as it was checked. A panic in the tool is
+// returned as an error.
+func (p *Permit) Dispatch(ctx context.Context) (result tool.Result, err error) {
+	switch {
+	case p.used.Swap(true):
+		return result, errors.New("the permit has been used")
+	case p.session.closed.Load():
+		return result, &DeniedError{Decision: sessionClosed}
+	case ctx.Err() != nil:
+		return result, context.Cause(ctx)
+	}
+	defer func() {
+		if v := recover(); v != nil {
+			result, err = tool.Result{}, fmt.Errorf("tool %q panicked: %v", p.request.spec.Name, v)
+		}
+	}()
+	return p.session.guard.tools.Dispatch(context.WithValue(ctx, permitKey{}, p), p.request.call)
+}
