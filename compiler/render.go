@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/steward/steward/internal/mermaid"
 )
 
 // Markdown returns a validated plan as a checklist, wave by wave.
@@ -125,7 +126,7 @@ func (p Plan) Mermaid() string {
 	index := make(map[string]int, len(p.Nodes))
 	for i, n := range p.Nodes {
 		index[n.ID] = i
-		fmt.Fprintf(&b, "  n%d[\"%s<br>%s\"]\n", i, n.ID, mermaidText(n.Title))
+		fmt.Fprintf(&b, "  n%d[\"%s<br>%s\"]\n", i, n.ID, mermaid.Escape(strings.Join(strings.Fields(n.Title), " "), " .,-/()'"))
 	}
 	for i, wave := range p.Waves {
 		if len(wave) > 1 {
@@ -152,19 +153,6 @@ func (p Plan) Mermaid() string {
 				arrow = "-. same files .->"
 			}
 			fmt.Fprintf(&b, "  n%d %s n%d\n", index[dep], arrow, i)
-		}
-	}
-	return b.String()
-}
-
-// mermaidText writes all but plain characters as entities.
-func mermaidText(text string) string {
-	var b strings.Builder
-	for _, r := range strings.Join(strings.Fields(text), " ") {
-		if unicode.In(r, unicode.L, unicode.M, unicode.N) || strings.ContainsRune(" .,-/()'", r) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "#%d;", r)
 		}
 	}
 	return b.String()

@@ -63,16 +63,3 @@ func code(texts ...string) string {
 	}
 	return strings.Join(spans, ", ")
 }
-
-// label writes text for a Mermaid node, with entities for all that could be syntax.
-func label(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("/.-_ ", r) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "#%d;", r)
-		}
-	}
-	return b.String()
-}

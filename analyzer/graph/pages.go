@@ -10,6 +10,7 @@ import (
 
 	"github.com/steward/steward/analyzer"
 	"github.com/steward/steward/analyzer/internal/lang"
+	"github.com/steward/steward/internal/mermaid"
 )
 
 const maxDiagramNodes = 30
@@ -158,7 +159,7 @@ func (g *Graph) diagram(m *markdown) {
 		if node == "." {
 			node = "(root)"
 		}
-		fmt.Fprintf(m, "  m%d[\"%s\"]\n", i, label(node))
+		fmt.Fprintf(m, "  m%d[\"%s\"]\n", i, mermaid.Escape(node, "/.-_ "))
 	}
 	for i, node := range nodes {
 		for _, to := range sorted(merged[node]) {

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/steward/steward/internal/mermaid"
 )
 
 // Mermaid draws the workflow as a Mermaid flowchart.
@@ -33,17 +34,7 @@ type drawing struct {
 func (d *drawing) line(format string, args ...any) { fmt.Fprintf(&d.out, "  "+format+"\n", args...) }
 
 // label quotes text so that none of it is read as Mermaid, Markdown or HTML.
-func label(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" .,:-_=!()", r) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "#%d;", r)
-		}
-	}
-	return `"` + b.String() + `"`
-}
+func label(text string) string { return `"` + mermaid.Escape(text, " .,:-_=!()") + `"` }
 
 func (d *drawing) node(s *step) {
 	text := label(strings.TrimSpace(s.id + ": " + s.kind + " " + s.uses))
