@@ -64,7 +64,7 @@ func notFound(scope, id string) error {
 
 // List returns the selected items, in the order in which they were added.
 func (s *Service) List(ctx context.Context, q Query) (store.Page[Item], error) {
-	if err := q.Selection.check(); err != nil {
+	if err := q.check(); err != nil {
 		return store.Page[Item]{}, err
 	}
 	return s.cfg.Stores.Items.List(ctx, q)

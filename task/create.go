@@ -36,11 +36,12 @@ func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Ru
 	}
 	c.Events = []event.Event{runEvent(eventType, c.Run, c.Run.CreatedAt)}
 	run, lease, err := s.cfg.Stores.Runs.Create(context.WithoutCancel(ctx), c, s.keeper.Term())
-	if errors.Is(err, store.ErrConflict) { // Another writer changed or replaced the task since it was read.
+	switch {
+	case errors.Is(err, store.ErrConflict): // Another writer changed or replaced the task since it was read.
 		return s.create(ctx, req, status)
-	} else if err != nil {
+	case err != nil:
 		return Run{}, nil, err
-	} else if run.ID != c.Run.ID { // Another request with the key got in first.
+	case run.ID != c.Run.ID: // Another request with the key got in first.
 		return run, nil, s.checkRepeat(ctx, req, run)
 	}
 	session := s.newSession(t, run, lease, c.Messages)

@@ -107,8 +107,8 @@ const (
 	maxListItems   = 10_000
 )
 
-// Validate returns an [invalid.Error] that lists everything wrong with e, or nil.
-func (e Entry) Validate() error {
+// validate returns an [invalid.Error] that lists everything wrong with e, or nil.
+func (e Entry) validate() error {
 	var bad invalid.Error
 	bad.Merge("id", id.Check(e.ID))
 	bad.Merge("intent", checkText(e.Intent, maxIntentBytes))

@@ -258,7 +258,7 @@ func (l *Ledger) change(ctx context.Context, id string, edit func(*Entry, time.T
 			e.UpdatedAt = now
 		}
 		events = []event.Event{event.New(eventType, id, now, Event{ID: id, Scope: e.Scope, Status: e.Status})}
-		return events, e.Validate()
+		return events, e.validate()
 	})
 	if err != nil {
 		return Entry{}, err

@@ -99,5 +99,5 @@ func Parse(data []byte) (Entry, error) {
 	} else if err != nil {
 		return Entry{}, invalid.Field("", "is not an entry in JSON: %v", err)
 	}
-	return e, e.Validate()
+	return e, e.validate()
 }
