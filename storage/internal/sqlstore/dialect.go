@@ -36,7 +36,7 @@ type Dialect struct {
 // writer at a time: it takes lists as JSON, and needs no locks but that one.
 //
 // Writers run at READ COMMITTED, and lock what they read before they act on it.
-// They do so in one order: names, schedules, memory scopes, units, other
+// They do so in one order: names, memory scopes, units, schedules, other
 // records, and last the event log; and within each by key. The few that cannot
 // are tried again if the server finds a deadlock.
 type Server struct {

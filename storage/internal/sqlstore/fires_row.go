@@ -85,7 +85,8 @@ func alikeFires(a, b *scheduler.Fire) bool {
 
 const (
 	// claimedFire is the condition under which a fire reads as [scheduler.Fire.Claimed] says.
-	claimedFire = "(status = 'pending' AND EXISTS (SELECT 1 FROM steward_work WHERE unit = id AND leased = 1))"
+	// With EXISTS, PostgreSQL may read the whole queue in place of one row for each fire.
+	claimedFire = "(status = 'pending' AND COALESCE((SELECT leased FROM steward_work WHERE unit = id), 0) = 1)"
 	selectFires = "SELECT seq, id, schedule_id, fire_key, status, " + claimedFire + ", body, state FROM steward_fires"
 )
 

@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -13,24 +14,20 @@ import (
 // Save is the scheduler's hot path, so it takes each step for as much of the
 // batch as it can in one statement.
 func (s fires) Save(ctx context.Context, changes []scheduler.Change) (lost []string, err error) {
+	if err := s.saveSettled(ctx, changes); !errors.Is(err, errMixed) {
+		return nil, err
+	}
 	leases := make([]work.Lease, len(changes))
-	ending := map[string]bool{}
 	for i := range changes {
-		if leases[i] = changes[i].Lease; changes[i].Fire.Status.Ended() {
-			ending[changes[i].Fire.ScheduleID] = true
-		}
+		leases[i] = changes[i].Lease
 	}
 	err = s.db.update(ctx, func(c conn) error {
-		// Otherwise a fire that is queued just as the one ahead of it ends would never be admitted.
-		if err := c.lockSchedules(slices.Collect(maps.Keys(ending))); err != nil {
-			return err
-		}
 		lostLeases, err := c.lostAmong(leases)
 		if err != nil {
 			return err
 		}
 		lost = nil
-		b := fireBatch{steps: map[fireStep][]string{}, streaks: map[string]streak{}, keep: map[string]scheduler.Keep{}}
+		b := newFireBatch(len(changes))
 		for i := range changes {
 			ch := &changes[i]
 			if ch.Lease.Unit != ch.Fire.ID || slices.Contains(lostLeases, ch.Lease) {
@@ -44,10 +41,47 @@ func (s fires) Save(ctx context.Context, changes []scheduler.Change) (lost []str
 				}
 			}
 		}
+		if len(b.settled) > 0 {
+			if err := c.exec("DELETE FROM steward_work WHERE "+c.in("unit"), stringList(b.settled)); err != nil {
+				return err
+			}
+		}
 		return b.write(c)
 	})
 	return lost, err
 }
+
+var errMixed = errors.New("the changes must be fenced one by one")
+
+// saveSettled is Save for the usual batch, whose fires all leave the queue and
+// were claimed equally often. Deleting their units is then the fence as well.
+// For any other, or if a lease is lost, it stores nothing and returns errMixed.
+func (s fires) saveSettled(ctx context.Context, changes []scheduler.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	token := changes[0].Lease.Token
+	for i := range changes {
+		if ch := &changes[i]; !settles(ch) || ch.Lease != (work.Lease{Unit: ch.Fire.ID, Token: token}) {
+			return errMixed
+		}
+	}
+	b := newFireBatch(len(changes))
+	for i := range changes {
+		b.add(&changes[i])
+	}
+	return s.db.update(ctx, func(c conn) error {
+		n, err := c.count("DELETE FROM steward_work WHERE "+c.in("unit")+" AND token = ? AND leased = 1", stringList(b.settled), token)
+		if err != nil {
+			return err
+		} else if n < len(changes) {
+			return errMixed
+		}
+		return b.write(c)
+	})
+}
+
+func settles(ch *scheduler.Change) bool { return ch.Fire.Status.Ended() && !ch.Unsettled }
 
 // fireBatch is the writes that many changes come to.
 type fireBatch struct {
@@ -56,6 +90,13 @@ type fireBatch struct {
 	streaks map[string]streak
 	keep    map[string]scheduler.Keep
 	events  []event.Event
+}
+
+func newFireBatch(size int) *fireBatch {
+	return &fireBatch{
+		steps: map[fireStep][]string{}, streaks: map[string]streak{}, keep: map[string]scheduler.Keep{},
+		settled: make([]string, 0, size), events: make([]event.Event, 0, size),
+	}
 }
 
 type fireStep struct {
@@ -81,11 +122,12 @@ func (b *fireBatch) add(ch *scheduler.Change) {
 		}
 		b.streaks[f.ScheduleID] = s
 	}
-	if f.Status.Ended() && !ch.Unsettled {
+	if settles(ch) {
 		b.settled, b.keep[f.ScheduleID] = append(b.settled, f.ID), ch.Keep
 	}
 }
 
+// write stores all but what happens to the units, which are locked or deleted by now.
 func (b *fireBatch) write(c conn) error {
 	for step, ids := range b.steps {
 		state, err := encode(step.state)
@@ -101,12 +143,12 @@ func (b *fireBatch) write(c conn) error {
 			return err
 		}
 	}
-	if len(b.settled) > 0 {
-		if err := c.exec("DELETE FROM steward_work WHERE "+c.in("unit"), stringList(b.settled)); err != nil {
-			return err
-		}
-	}
+	// Without this lock, a fire that is queued just as the one ahead of it ends would
+	// never be admitted. It comes late, since a schedule's other writers wait from here to the commit.
 	scheduleIDs := slices.Sorted(maps.Keys(b.streaks))
+	if err := c.lockSchedules(slices.AppendSeq(slices.Clone(scheduleIDs), maps.Keys(b.keep))); err != nil {
+		return err
+	}
 	for _, id := range scheduleIDs {
 		s := b.streaks[id]
 		err := c.exec(`UPDATE steward_schedules SET failures = failures * ? + ?, version = version + 1

@@ -102,6 +102,9 @@ func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[sche
 
 func (s schedules) Delete(ctx context.Context, ids []string, events []event.Event) error {
 	return s.db.update(ctx, func(c conn) error {
+		if err := c.lockFires(ids); err != nil {
+			return err
+		}
 		if err := c.lockSchedules(ids); err != nil {
 			return err
 		}
@@ -120,6 +123,15 @@ func (s schedules) Delete(ctx context.Context, ids []string, events []event.Even
 		}
 		return c.appendEvents(events...)
 	})
+}
+
+// lockFires locks the units of the schedules' fires, as whoever ends one does before it locks the schedule.
+func (c conn) lockFires(scheduleIDs []string) error {
+	if !c.remote() {
+		return nil
+	}
+	return c.exec("SELECT 1 FROM steward_work WHERE unit IN (SELECT id FROM steward_fires WHERE "+c.in("schedule_id")+") ORDER BY unit "+c.ForUpdate,
+		stringList(scheduleIDs))
 }
 
 func (s schedules) Due(ctx context.Context, q scheduler.DueQuery) (due []scheduler.Schedule, next time.Time, err error) {
