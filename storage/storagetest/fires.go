@@ -3,6 +3,7 @@ package storagetest
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -45,6 +46,41 @@ func fireCases() map[string]func(env) {
 			e.Empty(e.claimFires(24 * time.Hour))
 			e.Equal([]string{"f"}, e.fireIDs(scheduler.FireQuery{ScheduleID: "a", Statuses: []scheduler.Status{scheduler.Completed}}))
 			e.Equal([]string{"running"}, e.logged())
+		},
+		"a lost lease keeps only its own fire from ending": func(e env) {
+			e.putSchedule("a", "job", 0)
+			e.addFires(newFire("a", "f0", scheduler.Pending), newFire("a", "f1", scheduler.Pending), newFire("a", "f2", scheduler.Pending))
+			changes := e.claimFires(0)
+			for i, c := range changes {
+				c.Events = []event.Event{note(c.Fire.ID)}
+				changes[i] = ending(c, scheduler.Failed)
+			}
+			e.NoError(e.Work.Release(e.ctx, changes[1].Lease, epoch))
+			lost, err := e.Scheduler.Fires.Save(e.ctx, changes)
+			e.NoError(err)
+			e.Equal([]string{"f1"}, lost)
+			e.Equal([]string{"f0", "f2"}, e.logged())
+			e.Equal([]string{"f2", "f0"}, e.fireIDs(scheduler.FireQuery{Statuses: []scheduler.Status{scheduler.Failed}}))
+			got, err := e.Scheduler.Schedules.Get(e.ctx, []string{"a"})
+			e.NoError(err)
+			e.Equal(2, got["a"].Failures)
+			e.Len(e.claimFires(0), 1)
+		},
+		"a batch keeps its order, however alike its fires are": func(e env) {
+			e.putSchedule("a", "job", 0)
+			var fires []scheduler.Fire
+			for run, length := range slices.Concat([]int{1, 7, 8, 2, 20, 9}, slices.Repeat([]int{1}, 700)) {
+				for range length {
+					f := newFire("a", fmt.Sprint("f", 1000-len(fires)), scheduler.Pending)
+					f.Data = fmt.Append(nil, run)
+					fires = append(fires, f)
+				}
+			}
+			e.addFires(fires...)
+			page, err := e.Scheduler.Fires.List(e.ctx, scheduler.FireQuery{Paging: store.Paging{Limit: 1000}})
+			e.NoError(err)
+			slices.Reverse(fires)
+			e.Equal(fires, page.Items)
 		},
 		"a sequence number is taken once, though its fire is gone": func(e env) {
 			e.putSchedule("a", "job", 0)

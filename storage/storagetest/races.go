@@ -36,13 +36,32 @@ func raceCases() map[string]func(env) {
 			for i := range rounds {
 				ahead := e.claimFires(0)
 				e.Len(ahead, 1)
-				e.together(func() error {
-					_, err := e.Scheduler.Fires.Save(e.ctx, []scheduler.Change{ending(ahead[0], scheduler.Completed)})
-					return err
-				}, func() error {
+				e.together(e.completing(ahead[0]), func() error {
 					_, err := e.Scheduler.Fires.Add(e.ctx, scheduler.Batch{Fires: []scheduler.Fire{newFire("a", fmt.Sprint("f", i), scheduler.Queued)}})
 					return err
 				})
+			}
+		},
+		"a fire that is queued behind two that end at once is admitted": func(e env) {
+			e.putSchedule("a", "job", 0)
+			for i := range rounds {
+				e.addFires(newFire("a", fmt.Sprint("x", i), scheduler.Pending), newFire("a", fmt.Sprint("y", i), scheduler.Pending),
+					newFire("a", fmt.Sprint("z", i), scheduler.Queued))
+				ahead := e.claimFires(0)
+				e.Len(ahead, 2)
+				e.together(e.completing(ahead[0]), e.completing(ahead[1]))
+				behind := e.claimFires(0)
+				e.Len(behind, 1)
+				e.saveFires(ending(behind[0], scheduler.Completed))
+			}
+		},
+		"a schedule that is deleted as its fire ends leaves nothing": func(e env) {
+			for range rounds {
+				e.putSchedule("a", "job", 0)
+				e.addFires(newFire("a", "ahead", scheduler.Queued), newFire("a", "behind", scheduler.Queued))
+				e.together(e.completing(e.claimFires(0)[0]), func() error { return e.Scheduler.Schedules.Delete(e.ctx, []string{"a"}, nil) })
+				e.Empty(e.fireIDs(scheduler.FireQuery{}))
+				e.Empty(e.claimFires(0))
 			}
 		},
 		"a key that two add at once has one fire": func(e env) {
@@ -128,6 +147,13 @@ func raceCases() map[string]func(env) {
 			e.together(writers...)
 			e.Len(e.holders("s", "tea"), rounds)
 		},
+	}
+}
+
+func (e env) completing(c scheduler.Change) func() error {
+	return func() error {
+		_, err := e.Scheduler.Fires.Save(e.ctx, []scheduler.Change{ending(c, scheduler.Completed)})
+		return err
 	}
 }
 

@@ -54,6 +54,14 @@ func textCases() map[string]func(env) {
 			e.ElementsMatch(scopes, got)
 			e.Equal(1, e.forget(memory.Selection{Scope: "s\x00", ConversationID: "s\x00"}))
 		},
+		"a list of keys may hold what JSON escapes": func(e env) {
+			for _, id := range []string{`a","b`, `a\n`, "a\n", "<é>"} {
+				e.putSchedule(id, "job", 0)
+				found, err := e.Scheduler.Schedules.Get(e.ctx, []string{"other", id})
+				e.NoError(err)
+				e.Equal(id, found[id].ID)
+			}
+		},
 		"any bytes may be looked for": func(e env) {
 			_, err := e.Task.Tasks.Get(e.ctx, raw, 0)
 			e.ErrorIs(err, store.ErrNotFound)

@@ -106,28 +106,44 @@ func (c conn) insert(into string, columns int, values []any, tail string) error 
 }
 
 // insertRuns adds a row for each item, in order: its name, then its other
-// columns. Items that are alike, and next to each other, cost one statement and
-// one encoding between them.
+// columns. Items that are alike, and next to each other, share one encoding. A
+// long run of them is one statement, and short runs share statements.
 func insertRuns[T any](c conn, table string, items []T, name func(T) string, alike func(a, b T) bool, columns func(T) ([]any, error)) error {
+	const longRun, mostHeld = 8, 4096
+	var held []any // The values of the short runs that are yet to be sent.
 	for len(items) > 0 {
-		names := []string{name(items[0])}
-		for len(names) < len(items) && alike(items[0], items[len(names)]) {
-			names = append(names, name(items[len(names)]))
+		n := 1
+		for n < len(items) && alike(items[0], items[n]) {
+			n++
 		}
-		args, err := columns(items[0])
+		run := items[:n]
+		items = items[n:]
+		args, err := columns(run[0])
 		if err != nil {
 			return err
 		}
-		others := strings.Repeat(", ?", len(args))
-		if len(names) == 1 {
-			err = c.exec("INSERT INTO "+table+" VALUES (?"+others+")", append([]any{names[0]}, args...)...)
-		} else {
-			err = c.exec("INSERT INTO "+table+" SELECT value"+others+" FROM ("+c.Strings+") AS names", append(args, stringList(names))...)
+		if n < longRun {
+			for _, item := range run {
+				held = append(append(held, name(item)), args...)
+			}
 		}
+		if n >= longRun || len(items) == 0 || len(held) >= mostHeld {
+			if err := c.insert("INSERT INTO "+table, 1+len(args), held, ""); err != nil {
+				return err
+			}
+			held = held[:0]
+		}
+		if n < longRun {
+			continue
+		}
+		names := make([]string, n)
+		for i, item := range run {
+			names[i] = name(item)
+		}
+		err = c.exec("INSERT INTO "+table+" SELECT value"+strings.Repeat(", ?", len(args))+" FROM ("+c.Strings+") AS names", append(args, stringList(names))...)
 		if err != nil {
 			return err
 		}
-		items = items[len(names):]
 	}
 	return nil
 }

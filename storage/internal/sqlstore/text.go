@@ -106,8 +106,21 @@ func listArg[T string | uint32](c conn, list []T) any {
 	if c.remote() {
 		return list
 	}
+	if names, ok := any(list).([]string); ok && len(names) > 0 && !slices.ContainsFunc(names, needsQuoting) {
+		return `["` + strings.Join(names, `","`) + `"]`
+	}
 	text, _ := json.Marshal(list) // Strings and numbers always encode.
 	return string(text)
+}
+
+// needsQuoting reports whether valid UTF-8 has a byte that a JSON string cannot hold as it is.
+func needsQuoting(s string) bool {
+	for i := range len(s) {
+		if b := s[i]; b < ' ' || b == '"' || b == '\\' {
+			return true
+		}
+	}
+	return false
 }
 
 // restore undoes [escape] in what was scanned.

@@ -50,14 +50,15 @@ func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, 
 	err := q.db.update(ctx, func(c conn) error {
 		claims = nil
 		var units []string
+		var claim work.Claim
+		dest := []any{&claim.Unit, &claim.Kind, &claim.Token, &claim.Lapsed}
 		err := c.each(func(rows row) error {
-			var claim work.Claim
-			err := rows.Scan(&claim.Unit, &claim.Kind, &claim.Token, &claim.Lapsed)
+			err := rows.Scan(dest...)
 			claims, units = append(claims, claim), append(units, claim.Unit)
 			return err
 		}, "SELECT unit, kind, token + 1, leased FROM steward_work"+w.String()+" ORDER BY "+order+" LIMIT ? "+lock,
 			append(slices.Clone(w.args), cmp.Or(req.Limit, 1))...)
-		if err != nil {
+		if err != nil || len(units) == 0 {
 			return err
 		}
 		expiry, at := c.expiry(req.Term)
