@@ -175,7 +175,7 @@ func (u *Update) add(f Fire, now time.Time) {
 	f.Key = timedKeyPrefix + f.ScheduledAt.Format(time.RFC3339Nano)
 	u.Fires = append(u.Fires, f)
 	if f.Status.Ended() {
-		u.Events = append(u.Events, fireEvent(EventFireEnded, f, now))
+		u.Events = append(u.Events, fireEvent(EventFireEnded, &f, now))
 	}
 }
 

@@ -135,7 +135,7 @@ func (c *claimed) attempt(held context.Context) error {
 		defer cancel()
 	}
 	if c.cfg.Sink != nil {
-		c.cfg.Sink.Emit(ctx, fireEvent(NoticeFireStarted, c.fire, c.now()))
+		c.cfg.Sink.Emit(ctx, c.lastStart.next(NoticeFireStarted, &c.fire, c.now()))
 	}
 	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.ID + "/" + strconv.Itoa(c.fire.Attempts)}}
 	output, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (json.RawMessage, error) {
@@ -153,7 +153,7 @@ func (c *claimed) attempt(held context.Context) error {
 	if _, waits := errors.AsType[*work.Wait](err); err != nil && !waits && durable.HandedOver(ctx) {
 		if err = errInterrupted; c.handler.Resumes {
 			c.fire.Status, c.fire.Resume, c.fire.ReadyAt = Pending, true, time.Time{}
-			return c.save(held, Change{})
+			return c.save(held, "", time.Time{})
 		}
 	}
 	return c.conclude(held, output, err)
@@ -167,7 +167,7 @@ func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err erro
 		if wait.Until.IsZero() || wait.Until.After(endOfTime()) {
 			f.ReadyAt = endOfTime()
 		}
-		return c.save(ctx, Change{Events: []event.Event{fireEvent(EventFireWaiting, *f, now)}})
+		return c.save(ctx, EventFireWaiting, now)
 	}
 	f.Status, f.Output, f.Error = Completed, output, ""
 	if err != nil {
@@ -176,19 +176,18 @@ func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err erro
 		_, permanent := errors.AsType[permanentError](err)
 		if retry := c.retry; !permanent && f.Attempts < retry.Attempts {
 			f.Status, f.Resume, f.Recoveries, f.ReadyAt = Pending, false, 0, now.Add(retry.pause(f.Attempts))
-			return c.save(ctx, Change{Events: []event.Event{fireEvent(EventFireRetry, *f, now)}})
+			return c.save(ctx, EventFireRetry, now)
 		}
 	}
 
 	f.FinishedAt, f.ReadyAt, f.Resume = now, time.Time{}, false
-	ended := Change{Ends: true, Unsettled: c.handler.Settle != nil, Events: []event.Event{fireEvent(EventFireEnded, *f, now)}}
-	if err := c.save(ctx, ended); err != nil {
+	if err := c.save(ctx, EventFireEnded, now); err != nil {
 		return err
 	}
 	if f.Status == Failed && c.pauseAfter > 0 {
 		c.pauseIfWorn(ctx)
 	}
-	if ended.Unsettled {
+	if c.handler.Settle != nil {
 		return c.settle(ctx)
 	}
 	return nil
@@ -228,18 +227,26 @@ func (c *claimed) settle(held context.Context) error {
 			return fmt.Errorf("settle: %w", err)
 		}
 	}
-	return c.save(held, Change{})
+	return c.save(held, "", time.Time{})
 }
 
-// save stores the fire as it stands, trying until it has or the worker stops.
-// It returns [work.ErrLeaseLost] if the fire is another's by now, or is gone.
-func (c *claimed) save(ctx context.Context, change Change) error {
-	change.Lease, change.Fire, change.Keep = c.lease, c.fire, c.keep
+// save stores the fire as it stands, with an event of the given type if there is
+// one, trying until it has or the worker stops. It returns [work.ErrLeaseLost] if
+// the fire is another's by now, or is gone.
+func (c *claimed) save(ctx context.Context, eventType string, at time.Time) error {
+	var events []event.Event
+	if eventType != "" {
+		events = []event.Event{c.lastOutcome.next(eventType, &c.fire, at)}
+	}
+	ends := eventType == EventFireEnded
 	pauses := backoff.Policy{Kind: backoff.Exponential, Initial: 100 * time.Millisecond, Max: 5 * time.Second}
 	for failures := 1; ; failures++ {
-		err := c.saver.save(ctx, change)
+		err := c.saver.save(ctx, c.fire.ID, func(ch *Change) {
+			ch.Lease, ch.Fire, ch.Keep, ch.Events = c.lease, c.fire, c.keep, events
+			ch.Ends, ch.Unsettled = ends, ends && c.handler.Settle != nil
+		})
 		if err == nil {
-			event.Emit(ctx, c.cfg.Sink, change.Events...)
+			event.Emit(ctx, c.cfg.Sink, events...)
 			return nil
 		}
 		if errors.Is(err, work.ErrLeaseLost) || c.life.Err() != nil {

@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"encoding/json"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -104,6 +106,28 @@ func scheduleEvent(typ string, s Schedule, at time.Time) event.Event {
 	return event.New(typ, s.ID, at, ScheduleEvent{ScheduleID: s.ID, Failures: s.Failures})
 }
 
-func fireEvent(typ string, f Fire, at time.Time) event.Event {
-	return event.New(typ, f.ID, at, FireEvent{ScheduleID: f.ScheduleID, Status: f.Status, Attempts: f.Attempts, Error: f.Error})
+func fireEvent(typ string, f *Fire, at time.Time) event.Event {
+	return event.New(typ, f.ID, at, dataOf(f))
+}
+
+func dataOf(f *Fire) FireEvent {
+	return FireEvent{ScheduleID: f.ScheduleID, Status: f.Status, Attempts: f.Attempts, Error: f.Error}
+}
+
+// lastEvent is [fireEvent] for concurrent attempts. Those of a burst mostly have
+// the same to tell, and it is then encoded once.
+type lastEvent struct{ atomic.Pointer[encodedEvent] }
+
+type encodedEvent struct {
+	data FireEvent
+	raw  json.RawMessage
+}
+
+func (l *lastEvent) next(typ string, f *Fire, at time.Time) event.Event {
+	last := l.Load()
+	if data := dataOf(f); last == nil || last.data != data {
+		last = &encodedEvent{data, fireEvent(typ, f, at).Data}
+		l.Store(last)
+	}
+	return event.Event{Type: typ, Subject: f.ID, Time: at.UTC(), Data: slices.Clone(last.raw)}
 }

@@ -19,7 +19,7 @@ type saver struct {
 	mu      sync.Mutex
 	filling *batch // Takes changes until the one before it has committed.
 	last    *batch
-	usual   int // The size of the batch before, to spare the next one its growing.
+	spare   [][]Change // Emptied lists of earlier batches, of which two are in use at most.
 }
 
 type batch struct {
@@ -30,14 +30,19 @@ type batch struct {
 }
 
 // save returns when the change has committed, whether or not ctx has ended.
-func (s *saver) save(ctx context.Context, c Change) error {
+// fill writes it in place: it is large, and copies would grow the stack of each waiting goroutine.
+func (s *saver) save(ctx context.Context, fireID string, fill func(*Change)) error {
 	s.mu.Lock()
 	b, before, leads := s.filling, s.last, s.filling == nil
 	if leads {
-		b = &batch{done: make(chan struct{}), changes: make([]Change, 0, s.usual)}
+		b = &batch{done: make(chan struct{})}
+		if n := len(s.spare) - 1; n >= 0 {
+			b.changes, s.spare = s.spare[n], s.spare[:n]
+		}
 		s.filling, s.last = b, b
 	}
-	b.changes = append(b.changes, c)
+	b.changes = append(b.changes, Change{})
+	fill(&b.changes[len(b.changes)-1])
 	s.mu.Unlock()
 
 	if leads {
@@ -51,14 +56,17 @@ func (s *saver) save(ctx context.Context, c Change) error {
 		})
 		s.worker.AfterClaim()
 		s.mu.Lock()
-		s.filling, s.usual = nil, len(b.changes)
+		s.filling = nil
 		s.mu.Unlock()
 		b.lost, b.err = s.fires.Save(context.WithoutCancel(ctx), b.changes)
-		b.changes = nil
+		clear(b.changes)
+		s.mu.Lock()
+		s.spare = append(s.spare, b.changes[:0])
+		s.mu.Unlock()
 		close(b.done)
 	}
 	<-b.done
-	if b.err == nil && slices.Contains(b.lost, c.Fire.ID) {
+	if b.err == nil && slices.Contains(b.lost, fireID) {
 		return work.ErrLeaseLost
 	}
 	return b.err

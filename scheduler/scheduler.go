@@ -88,6 +88,8 @@ type Scheduler struct {
 	worker  *durable.Worker
 	changed durable.Bell // Rung when a schedule may be due sooner than was known.
 	saver   *saver
+
+	lastStart, lastOutcome lastEvent
 }
 
 // New checks cfg and returns a scheduler. It starts nothing.

@@ -87,7 +87,7 @@ type FireStore interface {
 	Add(ctx context.Context, b Batch) ([]Fire, error)
 
 	// Save stores each change whose lease is held, and returns the ids of the
-	// other fires.
+	// other fires. It must not keep the slice, which the caller uses again.
 	Save(ctx context.Context, changes []Change) (lost []string, err error)
 
 	// Get returns those of the fires that exist, by id.

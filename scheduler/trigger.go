@@ -88,7 +88,7 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 		f := sc.newFire(fireIDs[i], now)
 		if t.Automatic && (sc.Paused || sc.room(unfinished[sc.ID], 1) == 0) {
 			f = sc.passed(fireIDs[i], Skipped, now, Span{}, now)
-			events, keep[sc.ID] = append(events, fireEvent(EventFireEnded, f, now)), sc.Keep.orDefault()
+			events, keep[sc.ID] = append(events, fireEvent(EventFireEnded, &f, now)), sc.Keep.orDefault()
 		} else {
 			unfinished[sc.ID]++
 		}
