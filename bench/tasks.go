@@ -26,7 +26,11 @@ func benchTasks(b *bench) {
 	t := compare(50, 20, small.run, commit)
 	b.atMost("A run without tools, to one raw committed transaction", t[0], t[1], 6)
 
-	for range 100_000 {
+	// Until its first checkpoint, at 1,000 pages, each commit of the floor also lengthened its log file.
+	t = compare(50, 20, large.run, commit)
+	b.atMost("The same, once the floor's log has stopped growing", t[0], t[1], 6)
+
+	for range 100_000 - 50*20 {
 		large.run()
 	}
 	t = compare(30, 10, large.run, small.run)
