@@ -28,8 +28,8 @@ func (w *Workspace) Worker(line string) execute.Worker {
 
 // Run runs a line that the user gave with Bash, in a directory of the workspace,
 // and returns its standard output. Unlike a tool's command, it passes no guard
-// and gets the host's environment, less PGPASSWORD, PGSSLPASSWORD and a URL in
-// STEWARD_DB. It fails unless the line exits with 0.
+// and gets the host's environment, less PGPASSWORD, PGSSLPASSWORD, STEWARD_TOKEN,
+// STEWARD_VAULT_* and a URL in STEWARD_DB. It fails unless the line exits with 0.
 func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, error) {
 	if err := checkCommand(line, nil, 0); err != nil {
 		return "", err

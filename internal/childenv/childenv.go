@@ -9,7 +9,8 @@ import (
 )
 
 // Without returns this process's environment less the named variables, and less
-// those that open Steward's database, where a child could answer its own approvals.
+// Steward's secrets: the vault, and the keys to the database and the HTTP API,
+// with which a child could answer its own approvals.
 func Without(names ...string) []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
@@ -17,6 +18,7 @@ func Without(names ...string) []string {
 			name = strings.ToUpper(name)
 		}
 		return slices.Contains(names, name) || name == "PGPASSWORD" || name == "PGSSLPASSWORD" ||
+			name == "STEWARD_TOKEN" || strings.HasPrefix(name, "STEWARD_VAULT_") ||
 			name == "STEWARD_DB" && strings.Contains(value, "://") // A file's path is no secret.
 	})
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestWithout(t *testing.T) {
-	for _, name := range []string{"PGPASSWORD", "PGSSLPASSWORD", "NAMED"} {
+	for _, name := range []string{"PGPASSWORD", "PGSSLPASSWORD", "STEWARD_TOKEN", "STEWARD_VAULT_KEY", "NAMED"} {
 		t.Setenv(name, "hunter2")
 	}
 	t.Setenv("STEWARD_DB", "postgres://me:hunter2@127.0.0.1/db")
