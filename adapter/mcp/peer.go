@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/version"
 	"github.com/steward/steward/port/tool"
 )
 
@@ -89,7 +90,7 @@ func (p *peer) drop(d *dial) {
 // serve connects, and keeps the list of tools fresh until the session or ctx ends.
 func (p *peer) serve(ctx context.Context, d *dial) {
 	changed := make(chan struct{}, 1)
-	client := sdk.NewClient(&sdk.Implementation{Name: "steward", Version: "1"}, &sdk.ClientOptions{
+	client := sdk.NewClient(&sdk.Implementation{Name: "steward", Version: version.String()}, &sdk.ClientOptions{
 		Capabilities: &sdk.ClientCapabilities{}, // A server gets no roots, model or user from us.
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
 			select {

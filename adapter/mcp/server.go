@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/internal/version"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/task"
@@ -76,7 +77,7 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 	}
 	defer using.Close()
 
-	server := sdk.NewServer(&sdk.Implementation{Name: "steward", Version: "1"}, nil)
+	server := sdk.NewServer(&sdk.Implementation{Name: "steward", Version: version.String()}, nil)
 	for session, names := range map[*permission.Session][]string{using: s.granted, running: {task.ToolName}} {
 		specs, err := session.Tools(ctx)
 		if err != nil {

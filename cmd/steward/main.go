@@ -49,20 +49,32 @@ type cli struct {
 	Models     modelsCmd     `cmd:"" help:"Find which model can do what."`
 	Backup     backupCmd     `cmd:"" help:"Take a consistent copy of the SQLite database, even while it is in use."`
 	Migrate    migrateCmd    `cmd:"" help:"Copy everything from SQLite to PostgreSQL, and check the counts."`
+	Completion completionCmd `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+	Version    versionCmd    `cmd:"" help:"Print the version."`
 }
 
 func main() { os.Exit(run()) }
 
-func run() int {
-	var c cli
-	parser := kong.Must(&c,
+func newParser(c *cli) *kong.Kong {
+	return kong.Must(c,
 		kong.Name("steward"),
 		kong.Description("Steward is the part of an agent that works while nobody is watching."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)
+}
+
+func run() int {
+	var c cli
+	parser := newParser(&c)
 	args := os.Args[1:]
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "--version": // Not a flag, which would take the name from every command.
+		args[0] = "version"
+	case args[0] == completeWord:
+		complete(os.Stdout, parser.Model.Node, args[1:])
+		return 0
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
