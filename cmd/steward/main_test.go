@@ -36,9 +36,11 @@ func (w withServer) Run() int { return pgtest.Main(w.m) }
 //	json PATH WANT        check a value in the last standard output, such as "0.id" or "denied.len"
 //	jsonenv NAME PATH     put such a value in a variable
 //	until PATTERN ARG...  run the command until its output matches, as a daemon does its work
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+func TestScripts(t *testing.T) { testscript.Run(t, scripts("testdata")) }
+
+func scripts(dir string) testscript.Params {
+	return testscript.Params{
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Values["test"] = env.T()
@@ -68,7 +70,7 @@ func TestScripts(t *testing.T) {
 			},
 			"jsonenv": func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], jsonAt(ts, args[1])) },
 		},
-	})
+	}
 }
 
 func jsonAt(ts *testscript.TestScript, path string) string {
