@@ -15,6 +15,7 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/mcp"
+	"github.com/steward/steward/internal/fixture/recorded"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/porttest"
@@ -88,6 +89,17 @@ func TestServer(t *testing.T) {
 	assert.NotContains(t, use("analyze", `{"dir":"closed"}`, false)+use("analyze", `{}`, false), "covert")
 	use("analyze", `{"dir":"../etc"}`, true)
 	assert.Contains(t, use("plan_compile", `{"dir":"app","requirement":"# Greet\n\nPrint a greeting.\n\n## Acceptance criteria\n- It prints hello."}`, false), "It prints hello.")
+}
+
+func TestTheToolsAreKept(t *testing.T) {
+	server, err := mcp.NewServer(mcp.ServerConfig{Host: steward.Config{Stores: inmem.New()}, FS: fstest.MapFS{}})
+	require.NoError(t, err)
+	var lines []string
+	for listed, err := range visit(t, server).Tools(t.Context(), nil) {
+		require.NoError(t, err)
+		lines = append(lines, recorded.Schema(t, listed.Name, listed.InputSchema)...)
+	}
+	recorded.Hold(t, "mcp.txt", lines)
 }
 
 func TestAnswersAreForThoseWhoMayRunTheTask(t *testing.T) {

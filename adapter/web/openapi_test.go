@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/steward/steward/internal/fixture/recorded"
 	"github.com/steward/steward/internal/schema"
 )
 
@@ -33,6 +34,30 @@ func TestDescriptionMatchesTheHandlers(t *testing.T) {
 	got, err := os.ReadFile("openapi.json")
 	require.NoError(t, err)
 	require.JSONEq(t, string(want), string(got), "run go test -update")
+}
+
+func TestTheRoutesAreKept(t *testing.T) {
+	var lines []string
+	defs := schemas{named: object{}, prefix: "#/"}
+	for _, o := range newSite(t, Config{}).handler.operations() {
+		lines = append(lines, o.pattern+" answers "+strconv.Itoa(o.status))
+		for _, name := range o.query {
+			lines = append(lines, o.pattern+" takes ?"+name)
+		}
+		if o.keyed {
+			lines = append(lines, o.pattern+" takes "+keyHeader)
+		}
+		for verb, body := range map[string]reflect.Type{" takes": o.in, " gives": o.out} {
+			if body != nil && body != reflect.TypeFor[none]() {
+				lines = append(lines, recorded.Schema(t, o.pattern+verb, defs.of(body))...)
+			}
+		}
+	}
+	defs.of(reflect.TypeFor[failure]())
+	for name, def := range defs.named {
+		lines = append(lines, recorded.Schema(t, name, def)...)
+	}
+	recorded.Hold(t, "http.txt", lines)
 }
 
 // checkResponse validates a body against the described schema, with no room for other fields.
