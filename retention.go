@@ -22,9 +22,7 @@ func (s *Steward) Prune(ctx context.Context, r store.Retention) (p Pruned, _ err
 	var runs, workflows, decisions, events error
 	p.Runs, runs = s.Tasks.Prune(ctx, r)
 	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, r)
-	if s.decisions != nil {
-		p.Decisions, decisions = s.decisions.Prune(ctx, r)
-	}
+	p.Decisions, decisions = s.Guard.Prune(ctx, r)
 	p.Events, events = s.Events.Prune(ctx, r)
 	return p, errors.Join(runs, workflows, decisions, events)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
@@ -30,7 +31,7 @@ import (
 	"github.com/steward/steward/task/ledger"
 )
 
-// Workspace is the directory in which runs work, with the tools that act on it.
+// Workspace is the directory in which runs work, with the tools for its files.
 // adapter/local has the one for this machine's disks.
 type Workspace interface {
 	permission.Resolver
@@ -43,7 +44,7 @@ type Config struct {
 	Stores    storage.Stores
 	Model     llm.Model          // Nil means that tasks run only through Task.Agent, if that is set.
 	Workspace Workspace          // Nil means no file tools, and that the guard is blind to links.
-	Tools     []tool.Tool        // Further tools.
+	Tools     []tool.Tool        // Further tools, such as the host's own or a local workspace's CommandTools.
 	Policy    *permission.Policy // The host's trusted rules; nil means none.
 	Courier   work.Courier       // Delivers the fires of schedules and routines; nil means that they are taken from Stores.
 
@@ -74,12 +75,15 @@ type Steward struct {
 	Guard      *permission.Guard // Every tool call passes it.
 	Events     event.Log
 
-	decisions permission.DecisionLog
+	_ struct{} // Only New makes one, and it may gain fields.
 }
 
 // New checks cfg and wires the services. It starts nothing.
 func New(cfg Config) (*Steward, error) {
-	s := &Steward{Events: cfg.Stores.Events, decisions: cfg.Stores.Permission.Decisions}
+	if cfg.Stores.Events == nil {
+		return nil, invalid.Field("Stores", "is required: take it from storage/sqlite, storage/postgres or storage/inmem")
+	}
+	s := &Steward{Events: cfg.Stores.Events}
 	var err error
 	if s.Ledger, err = ledger.New(ledger.Config{Store: cfg.Stores.Ledger, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
 		return nil, fmt.Errorf("configure the ledger: %w", err)
@@ -115,11 +119,11 @@ func New(cfg Config) (*Steward, error) {
 	return s, nil
 }
 
-// Run does the background work until ctx ends: it fires schedules and routines, executes
-// queued runs, reduces conversations, and resumes what was approved or whose
-// process died. It returns
-// once all that it started has stopped. A host that only calls Tasks.Run needs
-// none of it.
+// Run does the background work until ctx ends: it fires schedules and routines,
+// executes queued runs, reduces conversations, and resumes what was approved or
+// whose process died. It then drains, and returns nil once all that it started
+// has stopped; only then may the database be closed. A host that only calls
+// Tasks.Run needs none of it.
 func (s *Steward) Run(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	for _, w := range s.workers() {

@@ -23,6 +23,11 @@ import (
 
 const checkPrompt = "Check the warehouse inventory and report shortages."
 
+func TestStoresAreRequired(t *testing.T) {
+	_, err := steward.New(steward.Config{})
+	assert.ErrorContains(t, err, "Stores: is required")
+}
+
 func TestTasksKeepToTheirScopes(t *testing.T) {
 	ctx, clock := t.Context(), porttest.NewClock(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 	var seen string

@@ -27,7 +27,7 @@ type Config struct {
 	Plugins   []Plugin // They run in this order, after the built-in detection.
 	Sensitive []string // Further paths never to open, as .gitignore patterns in any letter case.
 	Limits    Limits
-	Sink      event.Sink  // May be nil.
+	Sink      event.Sink  // Nil means that no notices are sent.
 	Clock     clock.Clock // Nil means the wall clock.
 }
 

@@ -38,7 +38,7 @@ type queried struct {
 // Config configures a [Registry].
 type Config struct {
 	NoDefaults bool        // Start empty.
-	Sink       event.Sink  // May be nil.
+	Sink       event.Sink  // Nil means that no notices are sent.
 	Clock      clock.Clock // Nil means the wall clock.
 }
 

@@ -16,15 +16,16 @@ import (
 
 const maxNote = 4096
 
-// The types of this package's events.
+// Types of the events that are stored in the log.
 const (
 	// EventApprovalRequested is stored with a new approval. Its data is an [ApprovalEvent].
 	EventApprovalRequested = "approval_requested"
 	// EventApprovalChanged is stored with each later status. Its data is an [ApprovalEvent].
 	EventApprovalChanged = "approval_changed"
-	// EventDecided goes to the sink only. Its data is a [Record].
-	EventDecided = "permission_decided"
 )
+
+// NoticeDecided goes to the sink only. It carries a [Record].
+const NoticeDecided = "permission_decided"
 
 // ApprovalEvent is the data of an approval's events. It leaves out the input,
 // which may hold secrets.

@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	waiter = permission.Caller{Principal: "routine:a", RunID: "r", Unit: "u", Unattended: permission.UnattendedWait}
+	waiter = permission.Caller{Principal: "routine:a", RunID: "r", Lease: work.Lease{Unit: "u"}, Unattended: permission.UnattendedWait}
 	deploy = tool.Call{ID: "c1", Name: "shell", Input: json.RawMessage(`{"command":"make && make deploy","n":1}`)}
 	yes    = permission.Answer{Allow: true, By: "user:1"}
 )
@@ -89,7 +89,7 @@ func TestADenialHolds(t *testing.T) {
 	h.Policy = policy(t, "allow shell")
 	assert.Equal(t, "it was refused by user:1: not today", denial(t, h.try(deploy)).Reason)
 
-	log, err := h.guard().ListDecisions(t.Context(), permission.RecordQuery{})
+	log, err := h.guard().ListDecisions(t.Context(), permission.DecisionQuery{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{a.ID, "user:1"}, []string{log.Items[0].ApprovalID, log.Items[0].AnsweredBy})
 }
@@ -158,7 +158,9 @@ func TestApprover(t *testing.T) {
 	assert.Equal(t, "shell(pwd)", denial(t, h.try(callOf(shellTool, "pwd"))).Rule, "a deny that arrives during the prompt")
 
 	h.Stores, h.Approver = permission.Stores{}, nil
-	denial(t, h.try(deploy)) // There is nowhere to wait.
+	assert.Contains(t, denial(t, h.try(deploy)).Reason, "it cannot wait, since the guard has no Config.Stores.Approvals")
+	_, err := h.guard().SaveRules(t.Context(), "user:2", rules(t, "deny shell(ls)")...)
+	assert.ErrorContains(t, err, "the guard has no Config.Stores.Rules")
 	assert.Len(t, h.tools.Calls(), 1)
 }
 

@@ -62,11 +62,14 @@ func (s *Session) settleOnce(ctx context.Context, req *request) (outcome, error)
 	}
 	if !waits {
 		d.Verdict, d.Reason = Deny, d.Reason+", and nobody is there to approve it"
+		if s.caller.Unattended == UnattendedWait {
+			d.Reason += "; it cannot wait, since the guard has no Config.Stores.Approvals"
+		}
 		return outcome{Decision: d}, nil
 	}
 	// The id follows from the call's history, so two processes cannot both add one.
 	a.ID, a.Key, a.ExpiresAt = "apr_"+digest(key, last.ID)[:20], key, a.CreatedAt.Add(s.guard.ttl)
-	a.Lease = s.lease()
+	a.Lease = s.caller.Lease
 	e := a.event(EventApprovalRequested, a.CreatedAt)
 	if err := s.guard.stores.Approvals.Create(ctx, a, e); err != nil {
 		return outcome{}, fmt.Errorf("store approval: %w", err)
@@ -108,7 +111,7 @@ func (s *Session) binds(a *Approval) bool {
 // resume settles a call by its stored approval and by d, the rules' present view.
 func (s *Session) resume(ctx context.Context, d Decision, a Approval) (o outcome, err error) {
 	g := s.guard
-	a.Lease = s.lease()
+	a.Lease = s.caller.Lease
 	o = outcome{Decision: d}
 	switch status := a.at(g.now()).Status; {
 	case status == ApprovalExpired:
@@ -153,7 +156,7 @@ func (s *Session) question(ctx context.Context, req *request, d Decision) (a App
 	call := &req.call
 	a = Approval{
 		Status: ApprovalPending, RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Scope: call.Scope,
-		Tool: call.Name, Input: bytes.Clone(call.Input), Dir: call.Dir, Decision: d, CreatedAt: s.guard.now(), Unit: s.caller.Unit,
+		Tool: call.Name, Input: bytes.Clone(call.Input), Dir: call.Dir, Decision: d, CreatedAt: s.guard.now(), Unit: s.caller.Lease.Unit,
 	}
 	if s.grants == nil { // Nothing lasting is granted on behalf of a task.
 		a.Always, err = s.proposals(ctx, req)

@@ -16,7 +16,7 @@ const maxFiles = 20_000
 const unknownDir = "the directory in which it runs is not known"
 
 func (c *check) shellOptions(dir string) shell.Options {
-	opt := shell.Options{Dir: dir, Home: c.home(), Harmless: c.env.Harmless}
+	opt := shell.Options{Dir: dir, Home: c.home(), Harmless: c.env.HarmlessEnv}
 	if host := c.policies[0]; host != nil {
 		opt.Harmless = append(slices.Clip(opt.Harmless), host.harmless...)
 	}

@@ -39,7 +39,7 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 	}
 	a := Approval{
 		Status: ApprovalPending, RunID: s.caller.RunID, CallID: q.ID, Principal: s.caller.Principal, Scope: s.caller.Scope,
-		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Unit, Approvers: q.Approvers,
+		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Lease.Unit, Approvers: q.Approvers,
 		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote)},
 	}
 	if g.approver != nil {
@@ -55,7 +55,7 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 		return Answer{}, ErrUnattended
 	}
 	a.ID, a.Key, a.ExpiresAt = id, key, now.Add(cmp.Or(q.TTL, g.ttl))
-	a.Lease = s.lease()
+	a.Lease = s.caller.Lease
 	e := a.event(EventApprovalRequested, now)
 	if err := g.stores.Approvals.Create(ctx, a, e); err != nil {
 		return Answer{}, fmt.Errorf("store approval: %w", err)

@@ -12,9 +12,6 @@ import (
 	"github.com/steward/steward/port/invalid"
 )
 
-// MaxFileSize is the size of the largest policy file.
-const MaxFileSize = yamldoc.MaxBytes
-
 // File is a policy file in JSON or YAML: Steward's own, a Claude Code
 // settings.json, or an allowed-commands.json. Its keys tell which.
 type File struct {
@@ -30,7 +27,8 @@ type File struct {
 
 // ParsePolicy reads files into one policy. If any is malformed it returns no
 // policy, and an [*invalid.Error] with the file and line of every problem. The
-// warnings name the rules that were left out or changed.
+// warnings name the rules that were left out or changed. For rules that
+// fit no tool, see [Policy.Warnings].
 func ParsePolicy(files ...File) (*Policy, []invalid.Problem, error) {
 	var l loader
 	var bad invalid.Error

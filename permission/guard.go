@@ -20,7 +20,7 @@ import (
 	"github.com/steward/steward/port/work"
 )
 
-// Config configures a [Guard].
+// Config configures a [Guard]. No field is required.
 type Config struct {
 	Tools  tool.Dispatcher // Nil means that there are none.
 	Policy *Policy         // Nil means no rules.
@@ -31,14 +31,14 @@ type Config struct {
 	// Protected lists further files and directories whose writing is high risk,
 	// such as policy files and the database. Relative ones lie in Dir.
 	Protected []string
-	// Harmless names the variables that a command may set and still be allowed.
-	Harmless []string
+	// HarmlessEnv names the variables that a command may set and still be allowed.
+	HarmlessEnv []string
 
 	Approver    Approver      // Nil means that nobody is ever there.
 	ApprovalTTL time.Duration // How long a stored approval waits. Zero means 24 hours.
-	Stores      Stores
+	Stores      Stores        // The zero value keeps nothing.
 
-	Sink   event.Sink   // May be nil.
+	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // It is told once of the policy's [Policy.Warnings]. Nil means silence.
 }
@@ -81,7 +81,7 @@ func New(cfg Config) (*Guard, error) {
 	return &Guard{
 		tools: cfg.Tools, policy: cfg.Policy, dir: dir,
 		env: Env{
-			Resolver: cfg.Resolver, Home: cfg.Home, Harmless: slices.Clone(cfg.Harmless),
+			Resolver: cfg.Resolver, Home: cfg.Home, HarmlessEnv: slices.Clone(cfg.HarmlessEnv),
 			Protected: slices.DeleteFunc(slices.Clone(cfg.Protected), func(name string) bool { return name == "" }),
 		},
 		approver: cfg.Approver, ttl: cmp.Or(cfg.ApprovalTTL, 24*time.Hour), stores: cfg.Stores,
@@ -124,11 +124,19 @@ func (g *Guard) own(ctx context.Context, call *tool.Call) *Session {
 }
 
 // ListDecisions lists logged decisions, newest first.
-func (g *Guard) ListDecisions(ctx context.Context, q RecordQuery) (store.Page[Record], error) {
+func (g *Guard) ListDecisions(ctx context.Context, q DecisionQuery) (store.Page[Record], error) {
 	if g.stores.Decisions == nil {
 		return store.Page[Record]{}, nil
 	}
 	return g.stores.Decisions.List(ctx, q)
+}
+
+// Prune removes the logged decisions from before r.Before, and counts them.
+func (g *Guard) Prune(ctx context.Context, r store.Retention) (int, error) {
+	if g.stores.Decisions == nil {
+		return 0, nil
+	}
+	return g.stores.Decisions.Prune(ctx, r)
 }
 
 // Forget removes the approvals and logged decisions of a scope, so that a
@@ -165,7 +173,7 @@ func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o
 	g.logger.DebugContext(ctx, "permission decided", "decision", r.Verdict, "tool", r.Tool, "run", r.RunID,
 		"principal", r.Principal, "rule", r.Rule, "part", r.Part, "reason", r.Reason)
 	if g.sink != nil {
-		g.sink.Emit(ctx, event.New(EventDecided, r.RunID, r.Time, r))
+		g.sink.Emit(ctx, event.New(NoticeDecided, r.RunID, r.Time, r))
 	}
 	return nil
 }

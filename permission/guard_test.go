@@ -106,15 +106,15 @@ func TestOnlyAllowedCallsReachTools(t *testing.T) {
 		ID: "c", Name: "read_file", Input: json.RawMessage(`{"path":"docs/a"}`), Dir: h.guard().Dir(), Principal: "routine:a", RunID: "r", Scope: "s",
 	}}, h.tools.Calls())
 
-	log, err := h.guard().ListDecisions(ctx, permission.RecordQuery{RunID: "r"})
+	log, err := h.guard().ListDecisions(ctx, permission.DecisionQuery{RunID: "r"})
 	require.NoError(t, err)
 	require.Len(t, log.Items, 3)
 	assert.JSONEq(t, `{"command":"TOKEN=[redacted] git push"}`, log.Items[1].Input)
 	assert.Equal(t, "read_file(docs/**)", log.Items[2].Rule)
-	assert.Len(t, h.sink.Events(permission.EventDecided), 3)
+	assert.Len(t, h.sink.Events(permission.NoticeDecided), 3)
 
 	require.NoError(t, h.guard().Forget(ctx, "s"))
-	log, err = h.guard().ListDecisions(ctx, permission.RecordQuery{})
+	log, err = h.guard().ListDecisions(ctx, permission.DecisionQuery{})
 	require.NoError(t, err)
 	assert.Empty(t, log.Items)
 }

@@ -18,7 +18,7 @@ type Policy struct {
 	tools map[string]*toolRules // By Rule.Tool.
 	wild  []string              // The keys of tools that end in "*".
 
-	harmless []string // Adds to Env.Harmless.
+	harmless []string // Adds to Env.HarmlessEnv.
 }
 
 // NewPolicy returns a policy of trusted rules. If any is malformed, it returns
@@ -117,8 +117,8 @@ type Env struct {
 	Home     string    // What "~" stands for. Empty means that it is not known.
 	// Protected lists further files and directories whose writing is high risk.
 	Protected []string
-	// Harmless names the variables that a command may set and still be allowed.
-	Harmless []string
+	// HarmlessEnv names the variables that a command may set and still be allowed.
+	HarmlessEnv []string
 }
 
 // Check judges a call to the tool that spec describes. It runs nothing, and

@@ -58,7 +58,7 @@ func (g *Guard) SaveRules(ctx context.Context, by string, rules ...Rule) ([]Save
 
 func (g *Guard) save(ctx context.Context, by string, rules []Rule) ([]SavedRule, error) {
 	if g.stores.Rules == nil {
-		return nil, errors.New("there is no store for rules")
+		return nil, errors.New("save rules: the guard has no Config.Stores.Rules")
 	}
 	if _, err := NewPolicy(rules...); err != nil {
 		return nil, err

@@ -24,10 +24,10 @@ type Caller struct {
 	// name. Nil means that every tool is seen and none is granted.
 	Grants     *Grants
 	Unattended Unattended
-	Unit       string // The outermost unit of work, which an answer wakes.
-	// Token is that of the caller's lease on Unit. Once the lease is lost, the
-	// session stores nothing, and so allows nothing. Zero means no such fence.
-	Token int64
+	// Lease is that of the outermost unit of work, which an answer wakes. Once it
+	// is lost, the session stores nothing, and so allows nothing. A zero Token
+	// means no such fence.
+	Lease work.Lease
 }
 
 // Session is a [tool.Dispatcher] for one caller. It is safe for concurrent use.
@@ -213,7 +213,7 @@ func (s *Session) authorize(ctx context.Context, req *request) (*Permit, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := s.guard.record(ctx, s.lease(), &req.call, &o); err != nil {
+	if err := s.guard.record(ctx, s.caller.Lease, &req.call, &o); err != nil {
 		return nil, err
 	}
 	switch {
@@ -235,5 +235,3 @@ func (s *Session) Dispatch(ctx context.Context, call tool.Call) (tool.Result, er
 	}
 	return permit.Dispatch(ctx)
 }
-
-func (s *Session) lease() work.Lease { return work.Lease{Unit: s.caller.Unit, Token: s.caller.Token} }

@@ -148,7 +148,7 @@ func TestAssignments(t *testing.T) {
 		allow: {"CI=1 npm test", "CI=$x NO_COLOR= timeout 5 ls", "CI=1; ls", "GOOS=linux go build .", "CI=1 GOOS=linux go build ."},
 		ask:   {"CI=1 A=1 ls", "A=1 CI=1 ls", "CI=$(make) ls", "GOOS=windows go build .", "go build .", "CI=1", "A=1 timeout 5 ls"},
 	}.check(t, func(line string) permission.Decision {
-		return p.Check(shellTool, callOf(shellTool, line), permission.Env{Harmless: []string{"CI", "NO_COLOR"}})
+		return p.Check(shellTool, callOf(shellTool, line), permission.Env{HarmlessEnv: []string{"CI", "NO_COLOR"}})
 	})
 }
 

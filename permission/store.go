@@ -64,7 +64,7 @@ type DecisionLog interface {
 	Append(ctx context.Context, r Record) error
 
 	// List returns the records that q selects, the last appended first.
-	List(ctx context.Context, q RecordQuery) (store.Page[Record], error)
+	List(ctx context.Context, q DecisionQuery) (store.Page[Record], error)
 
 	// Prune removes the records from before r.Before, and counts them.
 	Prune(ctx context.Context, r store.Retention) (int, error)
@@ -88,8 +88,8 @@ type Record struct {
 	AnsweredBy string     `json:"answered_by,omitempty"`
 }
 
-// RecordQuery selects records.
-type RecordQuery struct {
+// DecisionQuery selects logged decisions.
+type DecisionQuery struct {
 	RunID string // Empty means those of every caller.
 	store.Paging
 }

@@ -139,7 +139,7 @@ func TestSecretsAreNeverStored(t *testing.T) {
 	assert.Equal(t, []string{`{"auth":"Key hunter\"2<","text":"Send me $ {{ vault.KEY }}"}`}, s.inputs())
 	approvals, err := s.cfg.Guard.ListApprovals(t.Context(), permission.ApprovalQuery{})
 	require.NoError(t, err)
-	decisions, err := s.cfg.Guard.ListDecisions(t.Context(), permission.RecordQuery{})
+	decisions, err := s.cfg.Guard.ListDecisions(t.Context(), permission.DecisionQuery{})
 	require.NoError(t, err)
 	assert.Contains(t, s.fires()[0].Error, "which holds [secret KEY]")
 	assert.NotContains(t, asJSON(t, s.fires(), s.logged(), approvals, decisions), "hunter")

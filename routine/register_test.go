@@ -88,6 +88,15 @@ func TestWorkspacesLeaveEachOtherAlone(t *testing.T) {
 	assert.Equal(t, "/work", s.tools.Calls()[1].Dir)
 }
 
+func TestEachFaultOfAWorkspaceIsNamed(t *testing.T) {
+	cfg := newSite(t).cfg
+	cfg.Workspaces = append(cfg.Workspaces, routine.Workspace{Dir: "."}, cfg.Workspaces[0])
+	_, err := routine.New(cfg)
+	assert.EqualError(t, err, `Workspaces[1].FS: is required
+Workspaces[1].Dir: "." is not an absolute directory
+Workspaces[2]: is called "/work", like an earlier one: give it a Name or Dir of its own`)
+}
+
 func TestLinksMayNotLeaveTheWorkspace(t *testing.T) {
 	dir := t.TempDir()
 	for _, id := range []string{"outside", "work/kept"} {

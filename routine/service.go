@@ -107,8 +107,15 @@ func New(cfg Config) (*Service, error) {
 		given.Dir = filepath.Clean(given.Dir)
 		sum := sha256.Sum256([]byte(cmp.Or(given.Name, given.Dir)))
 		w := &workspace{Workspace: given, key: fmt.Sprintf("%x", sum[:5])}
-		if _, twice := c.Handlers[w.kind()]; twice || w.FS == nil || !filepath.IsAbs(w.Dir) {
-			bad.Add(fmt.Sprintf("Workspaces[%d]", i), "needs an FS, an absolute Dir, and a Name or Dir of its own")
+		field := fmt.Sprintf("Workspaces[%d]", i)
+		if w.FS == nil {
+			bad.Add(field+".FS", "is required")
+		}
+		if !filepath.IsAbs(w.Dir) {
+			bad.Add(field+".Dir", "%q is not an absolute directory", cfg.Workspaces[i].Dir)
+		}
+		if _, twice := c.Handlers[w.kind()]; twice {
+			bad.Add(field, "is called %q, like an earlier one: give it a Name or Dir of its own", cmp.Or(w.Name, w.Dir))
 		}
 		s.workspaces = append(s.workspaces, w)
 		c.Handlers[w.kind()] = scheduler.Handler{Resumes: true, Settle: s.settle, Run: func(ctx context.Context, a scheduler.Attempt) (json.RawMessage, error) {

@@ -33,7 +33,7 @@ var (
 
 // session opens the guard for a routine, which sees every tool and is granted none.
 func (s *Service) session(w *workspace, r Routine, fire work.Lease) (*permission.Session, error) {
-	c := permission.Caller{Principal: r.Principal(), Scope: r.Principal(), RunID: fire.Unit, Unit: fire.Unit, Token: fire.Token, Unattended: r.Unattended}
+	c := permission.Caller{Principal: r.Principal(), Scope: r.Principal(), RunID: fire.Unit, Lease: fire, Unattended: r.Unattended}
 	if w.Dir != s.cfg.Guard.Dir() {
 		c.Grants = &permission.Grants{Dir: w.Dir, Tools: []string{"*"}}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/steward/steward/port/llm"
-	"github.com/steward/steward/port/tool"
 )
 
 // Agent is a loop of model and tool calls. A host that has its own plugs it in
@@ -30,16 +29,11 @@ func (f AgentFunc) Run(ctx context.Context, s *Session) (string, error) { return
 type loop struct{ model llm.Model }
 
 func (l loop) Run(ctx context.Context, s *Session) (string, error) {
-	specs, err := s.Tools(ctx)
+	req, err := s.ModelRequest(ctx)
 	if err != nil {
-		return "", fmt.Errorf("list tools: %w", err)
+		return "", err
 	}
-	req := llm.Request{System: s.System()}
-	for _, spec := range specs {
-		req.Tools = append(req.Tools, llm.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
-	}
-	for answer := ""; ; {
-		req.Messages = s.Messages()
+	for answer := ""; ; req.Messages = s.Messages() {
 		resp, err := l.model.Generate(ctx, req)
 		if err != nil {
 			return "", fmt.Errorf("model: %w", err)
@@ -55,7 +49,7 @@ func (l loop) Run(ctx context.Context, s *Session) (string, error) {
 		for _, call := range calls {
 			answer = ""
 			// A failed call is in the transcript, for the model to read.
-			_, _ = s.Dispatch(ctx, tool.Call{ID: call.ID, Name: call.Name, Input: call.Input})
+			_, _ = s.Dispatch(ctx, call)
 			if err := s.Err(); err != nil {
 				return "", err
 			}

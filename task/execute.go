@@ -62,7 +62,7 @@ func (s *Session) execute(caller context.Context) (Run, error) {
 func (s *Session) attempt(ctx context.Context) (_ answer, err error) {
 	cfg := s.svc.cfg
 	s.guard, err = cfg.Guard.Open(permission.Caller{
-		Principal: s.run.Principal, RunID: s.id, Scope: s.run.Scope, Unit: s.lease.Unit, Token: s.lease.Token, Unattended: s.task.Unattended,
+		Principal: s.run.Principal, RunID: s.id, Scope: s.run.Scope, Lease: s.lease, Unattended: s.task.Unattended,
 		Grants: &permission.Grants{Dir: s.run.Dir, Allow: s.task.Allow, Tools: s.task.RequiredTools, Within: s.run.Checkpoint.Ceiling},
 	})
 	if err != nil {

@@ -124,7 +124,7 @@ func TestLostLeaseStopsTheOldWorker(t *testing.T) {
 	run, err := h.run()
 	require.ErrorIs(t, err, work.ErrLeaseLost)
 	assert.Zero(t, run.Turns)
-	decisions, err := h.guard.ListDecisions(t.Context(), permission.RecordQuery{})
+	decisions, err := h.guard.ListDecisions(t.Context(), permission.DecisionQuery{})
 	require.NoError(t, err)
 	assert.Empty(t, decisions.Items)
 	assert.Empty(t, h.tools.Calls())

@@ -88,6 +88,20 @@ func (s *Session) Messages() []llm.Message {
 // Tools lists the tools that the run may see.
 func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) { return s.guard.Tools(ctx) }
 
+// ModelRequest returns what to ask a model next: the run's instructions, its
+// conversation so far and its tools.
+func (s *Session) ModelRequest(ctx context.Context) (llm.Request, error) {
+	specs, err := s.Tools(ctx)
+	if err != nil {
+		return llm.Request{}, fmt.Errorf("list tools: %w", err)
+	}
+	req := llm.Request{System: s.System(), Messages: s.Messages()}
+	for _, spec := range specs {
+		req.Tools = append(req.Tools, llm.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
+	}
+	return req, nil
+}
+
 // Err returns why the run cannot go on, or nil: it must wait for an approval,
 // has met a limit, or was cancelled.
 func (s *Session) Err() error {
@@ -97,14 +111,19 @@ func (s *Session) Err() error {
 }
 
 // Record adds a model's reply to the transcript and its usage to the run. It
-// returns the calls in the reply, each with an id, for the agent to dispatch.
+// returns the calls in the reply, each with an id, for [Session.Dispatch].
 // An error ends the run: the reply is not whole, or the run is out of turns or tokens.
 //
 // The reply is stored with the run's next step, before any call is dispatched.
-func (s *Session) Record(resp llm.Response) ([]llm.ToolCall, error) {
+func (s *Session) Record(resp llm.Response) ([]tool.Call, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.record(resp)
+	recorded, err := s.record(resp)
+	var calls []tool.Call
+	for _, c := range recorded {
+		calls = append(calls, tool.Call{ID: c.ID, Name: c.Name, Input: c.Input})
+	}
+	return calls, err
 }
 
 func (s *Session) record(resp llm.Response) ([]llm.ToolCall, error) {

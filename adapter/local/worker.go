@@ -8,23 +8,8 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/internal/childenv"
-	"github.com/steward/steward/internal/jsonx"
 )
-
-// Worker returns a worker that gives a plan's nodes to an outside command, such
-// as a coding agent. The line is run as by [Workspace.Run], in the node's worktree,
-// with the assignment as JSON on standard input. Its standard output is the report.
-func (w *Workspace) Worker(line string) execute.Worker {
-	return execute.Worker{Run: func(ctx context.Context, a execute.Assignment) (string, error) {
-		input, err := jsonx.Marshal(a)
-		if err != nil {
-			return "", err
-		}
-		return w.Run(ctx, a.Dir, line, string(input)+"\n")
-	}}
-}
 
 // Run runs a line that the user gave with Bash, in a directory of the workspace,
 // and returns its standard output. Unlike a tool's command, it passes no guard

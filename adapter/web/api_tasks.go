@@ -76,7 +76,7 @@ func (h *Handler) transcript(r *http.Request, _ none) (store.Page[llm.Message], 
 
 func (h *Handler) listDecisions(r *http.Request, _ none) (store.Page[permission.Record], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Guard.ListDecisions, permission.RecordQuery{RunID: p.Get("run_id"), Paging: p.paging()})
+	return list(r, p, h.s.Guard.ListDecisions, permission.DecisionQuery{RunID: p.Get("run_id"), Paging: p.paging()})
 }
 
 func (h *Handler) listApprovals(r *http.Request, _ none) (store.Page[permission.Approval], error) {

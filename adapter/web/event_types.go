@@ -40,7 +40,7 @@ func eventTypes(list string) (types map[string]bool, foreign []string, _ error) 
 		reserved := parted && slices.ContainsFunc(ownEvents, func(own string) bool { return strings.HasPrefix(own, first+"_") })
 		// Hosts and routines part their words with these.
 		hint, hosts := suggest.Hint(name, ownEvents), strings.ContainsAny(name, ".:-")
-		if reserved || name == permission.EventDecided || hint != "" && !hosts {
+		if reserved || name == permission.NoticeDecided || hint != "" && !hosts {
 			problems.Add("types", "no stored event has the type %.200q%s", name, hint)
 		} else {
 			foreign = append(foreign, name)

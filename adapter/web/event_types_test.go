@@ -48,5 +48,5 @@ func TestOwnEventsAreAllListed(t *testing.T) {
 		}
 		return err
 	}))
-	assert.ElementsMatch(t, declared, append([]string{permission.EventDecided}, ownEvents...))
+	assert.ElementsMatch(t, declared, append([]string{permission.NoticeDecided}, ownEvents...))
 }

@@ -91,7 +91,7 @@ func (h *Handler) runPage(r *http.Request) (any, error) {
 		return nil, err
 	}
 	messages, err1 := h.s.Tasks.Transcript(ctx, run.ID)
-	decisions, err2 := h.s.Guard.ListDecisions(ctx, permission.RecordQuery{RunID: run.ID, Paging: store.Paging{Limit: maxLimit}})
+	decisions, err2 := h.s.Guard.ListDecisions(ctx, permission.DecisionQuery{RunID: run.ID, Paging: store.Paging{Limit: maxLimit}})
 	approvals, err3 := h.s.Guard.ListApprovals(ctx, permission.ApprovalQuery{RunID: run.ID, Status: permission.ApprovalPending})
 	slices.Reverse(decisions.Items)
 	return struct {

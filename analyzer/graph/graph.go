@@ -35,7 +35,7 @@ type Config struct {
 	FS      fs.FS            // Required.
 	Profile analyzer.Profile // Required: the profile of FS. Its sensitive paths are never opened.
 	Limits  analyzer.Limits
-	Sink    event.Sink  // May be nil.
+	Sink    event.Sink  // Nil means that no notices are sent.
 	Clock   clock.Clock // Nil means the wall clock.
 }
 

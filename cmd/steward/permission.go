@@ -230,7 +230,7 @@ func (c permissionLogCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	records, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[permission.Record], error) {
-		return s.Guard.ListDecisions(ctx, permission.RecordQuery{RunID: c.RunID, Paging: p})
+		return s.Guard.ListDecisions(ctx, permission.DecisionQuery{RunID: c.RunID, Paging: p})
 	})
 	if err != nil {
 		return err

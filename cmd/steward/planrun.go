@@ -97,7 +97,7 @@ func (c *planRunCmd) config(ctx context.Context, a *app) (cfg execute.Config, er
 	p.Tools, p.Resolver, p.Stores = tools, trees, host.Stores.Permission
 	p.Policy, p.Protected = permission.Join(host.Policy, p.Policy), slices.Concat(host.Stores.Files, p.Protected)
 	if c.Worker != "" {
-		cfg.Worker = trees.Worker(anchorProgram(c.Worker))
+		cfg.Worker = execute.CommandWorker(trees.Run, anchorProgram(c.Worker))
 	} else {
 		limits := task.Limits{Turns: 100, Tokens: 5_000_000, Timeout: c.Timeout}
 		cfg.Worker = execute.TaskWorker(task.Config{Stores: host.Stores.Task, Model: host.Model, Limits: limits, Sink: host.Sink, Logger: host.Logger})

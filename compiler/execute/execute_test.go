@@ -181,7 +181,7 @@ func TestNoCheckRunsOnceTheLeaseIsLost(t *testing.T) {
 	}
 	_, err := h.runIn(t.Context(), []compiler.Node{node("a", "a", "echo ran > a")})
 	h.ErrorIs(err, work.ErrLeaseLost)
-	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.RecordQuery{})
+	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.DecisionQuery{})
 	h.NoError(err)
 	h.Empty(log.Items)
 }
@@ -307,7 +307,7 @@ func TestTaskWorkerRunsChecksThatNoRuleCanState(t *testing.T) {
 	a.Ownership.Secret = []string{"id.key"}
 	h.run("a:failed", a) // It changes nothing, so only the worker runs checks.
 
-	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.RecordQuery{})
+	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.DecisionQuery{})
 	h.NoError(err)
 	var verdicts []string
 	for _, record := range slices.Backward(log.Items) {

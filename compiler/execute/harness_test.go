@@ -60,7 +60,7 @@ func newHarness(t *testing.T, setup string, scripts map[string]string) *harness 
 			h.mu.Lock()
 			h.given = append(h.given, a)
 			h.mu.Unlock()
-			return trees.Worker(scripts[a.ID]+"\n:").Run(ctx, a)
+			return execute.CommandWorker(trees.Run, scripts[a.ID]+"\n:").Run(ctx, a)
 		}},
 	}
 	return h

@@ -129,7 +129,7 @@ func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (too
 		return tool.Result{}, err
 	}
 	grants.Tools = []string{shellTool} // No grant may name it.
-	session, err := guard.Open(permission.Caller{Principal: principal(n), RunID: r.lease.Unit, Unit: r.lease.Unit, Token: r.lease.Token, Grants: &grants})
+	session, err := guard.Open(permission.Caller{Principal: principal(n), RunID: r.lease.Unit, Lease: r.lease, Grants: &grants})
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/template"
 )
 
-// Worker does the work of nodes. [TaskWorker] and adapter/local each make one.
+// Worker does the work of nodes. [TaskWorker] and [CommandWorker] each make one.
 type Worker struct {
 	// Run works in the assignment's directory, and returns a report. A nil error
 	// is only a claim to be done. It is called concurrently.
@@ -37,6 +38,19 @@ type Assignment struct {
 	Dir    string            `json:"-"` // The worktree.
 	Guard  *permission.Guard `json:"-"` // Holds the restrictions of the host and the node, and approves its checks.
 	Parent work.Parent       `json:"-"` // For durable work inside this attempt.
+}
+
+// CommandWorker gives each node to an outside command, such as a coding agent.
+// run, for which adapter/local has Workspace.Run, runs the line in the node's
+// worktree, with the assignment as JSON on standard input. Its output is the report.
+func CommandWorker(run func(ctx context.Context, dir, line, input string) (string, error), line string) Worker {
+	return Worker{Run: func(ctx context.Context, a Assignment) (string, error) {
+		input, err := jsonx.Marshal(a)
+		if err != nil {
+			return "", err
+		}
+		return run(ctx, a.Dir, line, string(input)+"\n")
+	}}
 }
 
 const instructions = `You carry out one node of a plan, given as JSON, in a git worktree of your own.

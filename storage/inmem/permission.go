@@ -94,7 +94,7 @@ func (s decisions) Append(ctx context.Context, r permission.Record) error {
 	})
 }
 
-func (s decisions) List(ctx context.Context, q permission.RecordQuery) (store.Page[permission.Record], error) {
+func (s decisions) List(ctx context.Context, q permission.DecisionQuery) (store.Page[permission.Record], error) {
 	return get(ctx, s.db, func() (store.Page[permission.Record], error) {
 		return s.permission.decisions.page(q.Paging, func(r *permission.Record) bool { return selects(q.RunID, r.RunID) })
 	})

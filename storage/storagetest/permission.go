@@ -162,7 +162,7 @@ func decisionCases(t *testing.T, open Open) {
 	}
 	list := func(e env, runID string) []permission.Record {
 		return inTwos(e, func(p store.Paging) (store.Page[permission.Record], error) {
-			return e.Permission.Decisions.List(e.ctx, permission.RecordQuery{RunID: runID, Paging: p})
+			return e.Permission.Decisions.List(e.ctx, permission.DecisionQuery{RunID: runID, Paging: p})
 		})
 	}
 	cases(t, open, map[string]func(env){

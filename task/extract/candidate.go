@@ -84,7 +84,7 @@ type Config struct {
 // Candidates manages stored drafts. It is safe for concurrent use.
 type Candidates struct{ cfg Config }
 
-// New checks cfg.
+// New checks cfg and returns the candidates of its store.
 func New(cfg Config) (*Candidates, error) {
 	if cfg.Store == nil || cfg.Tasks == nil {
 		return nil, invalid.Field("", "Store and Tasks are required")

@@ -209,7 +209,7 @@ func (l *Ledger) Delete(ctx context.Context, id string) (bool, error) {
 	if err := checkID(id); err != nil {
 		return false, err
 	}
-	e := event.New(EventDeleted, id, l.cfg.Clock.Now(), Event{ID: id})
+	e := event.New(EventDeleted, id, l.cfg.Clock.Now(), EntryEvent{ID: id})
 	deleted, err := l.cfg.Store.Delete(ctx, id, e)
 	if deleted && err == nil {
 		event.Emit(ctx, l.cfg.Sink, e)
@@ -257,7 +257,7 @@ func (l *Ledger) change(ctx context.Context, id string, edit func(*Entry, time.T
 		if e.UpdatedAt.Equal(updatedAt) {
 			e.UpdatedAt = now
 		}
-		events = []event.Event{event.New(eventType, id, now, Event{ID: id, Scope: e.Scope, Status: e.Status})}
+		events = []event.Event{event.New(eventType, id, now, EntryEvent{ID: id, Scope: e.Scope, Status: e.Status})}
 		return events, e.validate()
 	})
 	if err != nil {

@@ -46,15 +46,15 @@ type Listing struct {
 	Damaged []invalid.Problem
 }
 
-// Types of the ledger's events. Each carries an [Event].
+// Types of the ledger's events. Each carries an [EntryEvent].
 const (
 	EventOpened  = "ledger_entry_opened"
 	EventChanged = "ledger_entry_changed"
 	EventDeleted = "ledger_entry_deleted"
 )
 
-// Event is the data of an event about an entry.
-type Event struct {
+// EntryEvent is the data of an event about an entry.
+type EntryEvent struct {
 	ID     string `json:"id"`
 	Scope  string `json:"scope,omitempty"`
 	Status Status `json:"status,omitempty"`

@@ -95,7 +95,7 @@ func (s decisions) Append(ctx context.Context, r permission.Record) error {
 	})
 }
 
-func (s decisions) List(ctx context.Context, q permission.RecordQuery) (store.Page[permission.Record], error) {
+func (s decisions) List(ctx context.Context, q permission.DecisionQuery) (store.Page[permission.Record], error) {
 	var w where
 	w.equal("run_id", q.RunID)
 	return page[permission.Record](s.db.reader(ctx), "steward_decisions", w, q.Paging)
