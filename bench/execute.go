@@ -30,7 +30,7 @@ func benchExecute(b *bench) {
 	with := func(parallel int) func() {
 		executor := must(execute.New(execute.Config{
 			Stores: db.Stores().Execute, Git: must(git.Open(b.ctx, dir)).Worktrees(), Dir: trees.Dir(), Parallel: parallel,
-			Worker: trees.Worker(`sleep 1; touch "${PWD##*/}"`), // A worktree's name starts with its node's id.
+			Worker: execute.CommandWorker(trees.Run, `sleep 1; touch "${PWD##*/}"`), // A worktree's name starts with its node's id.
 		}))
 		return func() {
 			jobs++

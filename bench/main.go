@@ -37,6 +37,7 @@ var suites = []suite{
 	{"planning", benchPlanning},
 	{"execute", benchExecute},
 	{"web", benchWeb},
+	{"soak", benchSoak},
 }
 
 var cpuProfile = flag.String("cpuprofile", "", "write a CPU profile to this `file`, and those of the cluster suite's workers beside it")

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -90,11 +89,7 @@ func benchWeb(b *bench) {
 		for having(round*runs/rounds*eventsPerRun) < len(received) && ctx.Err() == nil {
 			time.Sleep(20 * time.Millisecond)
 		}
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // The second empties the pools.
-		runtime.ReadMemStats(&stats)
-		heap = append(heap, float64(stats.HeapAlloc)/(1<<20))
+		heap = append(heap, liveHeap())
 	}
 	took, completed := time.Since(start), 0
 	for _, err := range store.All(b.ctx, func(ctx context.Context, p store.Paging) (store.Page[task.Run], error) {
