@@ -3,11 +3,10 @@ package scheduler
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/invalid"
 )
@@ -118,28 +117,26 @@ type Schedule struct {
 }
 
 const (
-	maxNameBytes    = 512
-	maxPayloadBytes = 4 << 20
-	maxCatchUp      = 1000
+	maxDescriptionBytes = 8 << 10
+	maxPayloadBytes     = 4 << 20
+	maxCatchUp          = 1000
 )
 
 // Validate returns an [invalid.Error] that lists everything wrong with d, or
 // nil. It does not say whether d has a time left, which depends on the day.
 func (d Definition) Validate() error {
 	var bad invalid.Error
-	bad.Merge("id", checkName(d.ID, true))
-	bad.Merge("job.kind", checkName(d.Job.Kind, true))
-	bad.Merge("job.scope", checkName(d.Job.Scope, false))
+	bad.Merge("id", requiredName(d.ID))
+	bad.Merge("job.kind", requiredName(d.Job.Kind))
+	bad.Merge("job.scope", field.Name(d.Job.Scope))
 	bad.Merge("job.payload", checkPayload(d.Job.Payload))
-	if len(d.Description) > 16*maxNameBytes {
-		bad.Add("description", "is longer than the limit of %d bytes", 16*maxNameBytes)
-	}
+	bad.Merge("description", field.Text(d.Description, maxDescriptionBytes))
 	_, err := d.When.series(time.Unix(0, 0))
 	bad.Merge("when", err)
 
-	oneOf(&bad, "catch_up", d.CatchUp, CatchUpSkip, CatchUpOne, CatchUpAll)
-	oneOf(&bad, "overlap", d.Overlap, OverlapSkip, OverlapQueue, OverlapAllow)
-	oneOf(&bad, "retry.backoff", d.Retry.Backoff, Fixed, Linear, Exponential)
+	bad.Merge("", field.OneOf("catch_up", cmp.Or(d.CatchUp, CatchUpSkip), CatchUpSkip, CatchUpOne, CatchUpAll))
+	bad.Merge("", field.OneOf("overlap", cmp.Or(d.Overlap, OverlapSkip), OverlapSkip, OverlapQueue, OverlapAllow))
+	bad.Merge("", field.OneOf("retry.backoff", cmp.Or(d.Retry.Backoff, Fixed), Fixed, Linear, Exponential))
 	if d.CatchUpLimit < 0 || d.CatchUpLimit > maxCatchUp {
 		bad.Add("catch_up_limit", "must be from 0 to the limit of %d", maxCatchUp)
 	}
@@ -152,22 +149,11 @@ func (d Definition) Validate() error {
 	return bad.Err()
 }
 
-func oneOf[T ~string](bad *invalid.Error, field string, v, a, b, c T) {
-	if v != "" && v != a && v != b && v != c {
-		bad.Add(field, "is %q: use %s, %s or %s", v, a, b, c)
-	}
-}
-
-func checkName(s string, required bool) error {
-	switch {
-	case s == "" && required:
+func requiredName(s string) error {
+	if s == "" {
 		return invalid.Field("", "is empty")
-	case len(s) > maxNameBytes:
-		return invalid.Field("", "is longer than the limit of %d bytes", maxNameBytes)
-	case !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl):
-		return invalid.Field("", "must be one line of text")
 	}
-	return nil
+	return field.Name(s)
 }
 
 func checkPayload(raw json.RawMessage) error {

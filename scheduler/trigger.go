@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -55,7 +56,7 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 			sequences[t.ScheduleID] = t.Sequence
 		}
 		bad.Merge("data", checkPayload(t.Data))
-		bad.Merge("key", checkName(t.Key, false))
+		bad.Merge("key", field.Name(t.Key))
 		if strings.HasPrefix(t.Key, timedKeyPrefix) {
 			bad.Add("key", "starts with %q, which is kept for timed fires", timedKeyPrefix)
 		}
