@@ -3,6 +3,9 @@
 //
 //	go run ./examples/memory -db chat.db
 //
+// It also takes /search WORDS, /forget ID, /todo TEXT and /brief. With -db chat.jsonl
+// it keeps its memory in that file, and works when built with CGO_ENABLED=0.
+//
 // With no model it answers by showing what a model would have been told. To use
 // one, pass -model NAME, with OPENAI_API_KEY or OPENAI_BASE_URL set.
 package main
@@ -10,11 +13,13 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,13 +27,12 @@ import (
 	"github.com/steward/steward/adapter/openai"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/llm"
-	"github.com/steward/steward/storage/sqlite"
 )
 
 const scope = "default"
 
 func main() {
-	path := flag.String("db", "chat.db", "the SQLite `file`")
+	path := flag.String("db", "chat.db", "the SQLite `file`, or a .jsonl one")
 	name := flag.String("model", "", "the `name` of a model behind an OpenAI-compatible API")
 	flag.Parse()
 	var model llm.Model
@@ -45,12 +49,11 @@ func main() {
 }
 
 func run(ctx context.Context, path string, model llm.Model, in io.Reader, out io.Writer) error {
-	db, err := sqlite.Open(ctx, path)
-	if err != nil {
-		return err
+	open := openSQLite
+	if strings.HasSuffix(path, ".jsonl") {
+		open = openLines
 	}
-	defer db.Close()
-	mem, err := memory.New(memory.Config{Stores: db.Stores().Memory, Model: model, Location: time.Local})
+	mem, closeMemory, err := open(ctx, path, memory.Config{Model: model, Location: time.Local})
 	if err != nil {
 		return err
 	}
@@ -65,7 +68,7 @@ func run(ctx context.Context, path string, model llm.Model, in io.Reader, out io
 		defer stop()
 		return chat(ctx, mem, model, in, out)
 	})
-	return g.Wait()
+	return errors.Join(g.Wait(), closeMemory())
 }
 
 func chat(ctx context.Context, mem *memory.Service, model llm.Model, in io.Reader, out io.Writer) error {
@@ -76,6 +79,12 @@ func chat(ctx context.Context, mem *memory.Service, model llm.Model, in io.Reade
 	var history []llm.Message
 	lines := bufio.NewScanner(in)
 	for fmt.Fprint(out, "> "); lines.Scan(); fmt.Fprint(out, "> ") {
+		if strings.HasPrefix(lines.Text(), "/") {
+			if err := command(ctx, mem, lines.Text(), out); err != nil {
+				fmt.Fprintln(out, err)
+			}
+			continue
+		}
 		said := llm.User(lines.Text())
 		prompt, err := mem.Inject(ctx, memory.Prompt{Scope: scope, Message: said})
 		if err != nil {
@@ -98,6 +107,28 @@ func chat(ctx context.Context, mem *memory.Service, model llm.Model, in io.Reade
 		}
 	}
 	return lines.Err()
+}
+
+func command(ctx context.Context, mem *memory.Service, line string, out io.Writer) error {
+	switch name, arg, _ := strings.Cut(line, " "); name {
+	case "/search":
+		hits, err := mem.Search(ctx, scope, arg, 5)
+		for _, hit := range hits {
+			fmt.Fprintln(out, hit.ID, hit.Text)
+		}
+		return err
+	case "/forget":
+		return mem.Forget(ctx, scope, arg)
+	case "/todo":
+		_, err := mem.AddNote(ctx, scope, memory.Note{Kind: memory.OpenLoop, Summary: arg})
+		return err
+	case "/brief":
+		brief, err := mem.Brief(ctx, scope, "")
+		fmt.Fprintln(out, brief)
+		return err
+	default:
+		return fmt.Errorf("%s is no command: try /search, /forget, /todo or /brief", name)
+	}
 }
 
 // showMemory stands in for a model. It repeats the injected part of the

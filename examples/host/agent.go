@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/task"
+)
+
+// agent is the host's own loop. It keeps nothing between calls of Run, since a
+// run that has waited may go on in another process.
+type agent struct{ model llm.Model }
+
+func (a agent) Run(ctx context.Context, s *task.Session) (string, error) {
+	for {
+		req, err := s.ModelRequest(ctx)
+		if err != nil {
+			return "", err
+		}
+		resp, err := a.model.Generate(ctx, req)
+		if err != nil {
+			return "", err
+		}
+		calls, err := s.Record(resp)
+		if err != nil || len(calls) == 0 && resp.Stop != llm.StopPause {
+			return resp.Message.Text(), err
+		}
+		for _, call := range calls {
+			// A failed call is in the transcript, for the model to read.
+			if _, err := s.Dispatch(ctx, call); err != nil && s.Err() != nil {
+				return "", s.Err()
+			}
+		}
+	}
+}
