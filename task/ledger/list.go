@@ -21,7 +21,8 @@ type Query struct {
 	OlderThan time.Duration // Only entries that were made more than this long ago.
 }
 
-// List returns the entries that q selects, newest first.
+// List returns all the entries that q selects, newest first. It has no pages,
+// since a [Store] lists in no order.
 func (l *Ledger) List(ctx context.Context, q Query) (Listing, error) {
 	for _, status := range q.Statuses {
 		if err := status.validate(); err != nil {
