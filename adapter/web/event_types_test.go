@@ -11,8 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/steward/steward/permission"
 )
 
 func TestMisspeltEventTypes(t *testing.T) {
@@ -48,5 +46,5 @@ func TestOwnEventsAreAllListed(t *testing.T) {
 		}
 		return err
 	}))
-	assert.ElementsMatch(t, declared, append([]string{permission.NoticeDecided}, ownEvents...))
+	assert.ElementsMatch(t, declared, ownEvents)
 }
