@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,11 +23,13 @@ import (
 // process doubles none.
 func (s *Service) listen(ctx context.Context) (fired bool, _ error) {
 	for _, w := range s.workspaces {
-		s.mu.Lock()
-		listeners := w.listeners
-		s.mu.Unlock()
-		for more := len(listeners) > 0; more; {
-			events, last, err := s.unheard(ctx, w, listeners)
+		for more := true; more; {
+			listeners, head, err := s.listeners(ctx, w)
+			var events []event.Event
+			var last int64
+			if err == nil && len(listeners) > 0 {
+				events, last, err = s.unheard(ctx, w, listeners, head)
+			}
 			for _, e := range events {
 				for _, reg := range listeners {
 					if err == nil && reg.wants(e) {
@@ -35,7 +38,7 @@ func (s *Service) listen(ctx context.Context) (fired bool, _ error) {
 				}
 			}
 			if err == nil && last > 0 {
-				err = s.cfg.Stores.Progress.Advance(ctx, w.kind(), last)
+				_, err = s.cfg.Stores.Progress.Advance(ctx, w.kind(), last)
 			}
 			if more = len(events) > 0; err != nil {
 				return fired, fmt.Errorf("fire event routines: %w", err)
@@ -45,9 +48,49 @@ func (s *Service) listen(ctx context.Context) (fired bool, _ error) {
 	return fired, nil
 }
 
-// unheard returns the next events of the types that are listened to, and the
-// cursor to store after them, which is zero if it is not worth a write.
-func (s *Service) unheard(ctx context.Context, w *workspace, listeners []registration) (events []event.Event, last int64, err error) {
+// listeners returns a workspace's event routines, and the number of the event up
+// to which they hold. All processes move one cursor, so one that has yet to see
+// a changed file must go by what another has registered, or it would pass over that routine's events.
+func (s *Service) listeners(ctx context.Context, w *workspace) (_ []registration, head int64, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(w.listeners) == 0 {
+		return nil, 0, nil
+	}
+	if head, err = s.cfg.Stores.Events.Last(ctx); err != nil || head <= w.checked {
+		return w.listeners, head, err
+	}
+	if changed, err := s.rescheduled(ctx, w); err != nil {
+		return nil, 0, err
+	} else if changed {
+		all, err := s.stored(ctx, w)
+		if err != nil {
+			return nil, 0, err
+		}
+		w.listeners = nil
+		for _, id := range slices.Sorted(maps.Keys(all)) {
+			if reg := all[id].registration; !reg.deaf() && !strings.HasSuffix(id, manualSuffix) {
+				w.listeners = append(w.listeners, reg)
+			}
+		}
+	}
+	w.checked = head
+	return w.listeners, head, nil
+}
+
+// rescheduled reports whether a schedule of the workspace may have changed since it was last checked.
+func (s *Service) rescheduled(ctx context.Context, w *workspace) (bool, error) {
+	if w.checked == 0 { // The whole log would take longer to read than the schedules.
+		return true, nil
+	}
+	q := event.Query{After: w.checked, Types: []string{scheduler.EventSaved, scheduler.EventDeleted}, Limit: 100}
+	changes, err := s.cfg.Stores.Events.Read(ctx, q)
+	return len(changes) == q.Limit || slices.ContainsFunc(changes, func(e event.Event) bool { return strings.HasSuffix(e.Subject, w.key) }), err
+}
+
+// unheard returns the next events up to head of the types that are listened to, and
+// the cursor to store after them, which is zero if it is not worth a write.
+func (s *Service) unheard(ctx context.Context, w *workspace, listeners []registration, head int64) (events []event.Event, last int64, err error) {
 	const worthSkipping = 1000
 	q := event.Query{Limit: 20}
 	for _, reg := range listeners {
@@ -56,13 +99,11 @@ func (s *Service) unheard(ctx context.Context, w *workspace, listeners []registr
 	if q.After, err = s.cfg.Stores.Progress.Cursor(ctx, w.kind()); err != nil {
 		return nil, 0, err
 	}
-	if last, err = s.cfg.Stores.Events.Last(ctx); err != nil {
-		return nil, 0, err
-	}
-	if events, err = s.cfg.Stores.Events.Read(ctx, q); len(events) > 0 {
+	events, err = s.cfg.Stores.Events.Read(ctx, q)
+	if events = slices.DeleteFunc(events, func(e event.Event) bool { return e.Seq > head }); len(events) > 0 {
 		last = events[len(events)-1].Seq
-	} else if last < q.After+worthSkipping {
-		last = 0
+	} else if head >= q.After+worthSkipping {
+		last = head
 	}
 	return events, last, err
 }
@@ -103,13 +144,7 @@ func (s *Service) fire(ctx context.Context, w *workspace, r Routine, e event.Eve
 		return err
 	}
 	if slices.Contains(chain, r.ID) || len(chain) >= maxChain {
-		chain = append(slices.Clip(chain), r.ID)
-		reason := fmt.Sprintf("event %s did not fire it: the chain %s feeds itself, or is past the limit of %d", e.Type, strings.Join(chain, " → "), maxChain)
-		s.cfg.Logger.WarnContext(ctx, "chain of events stopped", "routine", r.ID, "reason", reason)
-		if e.Type == EventChainStopped {
-			return nil
-		}
-		return s.emit(ctx, event.New(EventChainStopped, r.ID, s.now(), Outcome{RoutineID: r.ID, Error: reason, Chain: chain}))
+		return s.stopChain(ctx, w, r.ID, e, append(slices.Clip(chain), r.ID))
 	}
 	data, err := jsonx.Marshal(cause{e.Data, chain})
 	if err == nil {
@@ -121,6 +156,22 @@ func (s *Service) fire(ctx context.Context, w *workspace, r Routine, e event.Eve
 	if _, bad := errors.AsType[*invalid.Error](err); bad || errors.Is(err, store.ErrNotFound) { // Neither will pass, and must not hold up later events.
 		s.cfg.Logger.ErrorContext(ctx, "event did not fire a routine", "routine", r.ID, "event", e.Type, "error", err)
 		return nil
+	}
+	return err
+}
+
+// stopChain tells that an event did not fire a routine. Every process hears the
+// event, so the routine has a cursor of its own by which only the first does so.
+func (s *Service) stopChain(ctx context.Context, w *workspace, routineID string, e event.Event, chain []string) error {
+	reason := fmt.Sprintf("event %s did not fire it: the chain %s feeds itself, or is past the limit of %d", e.Type, strings.Join(chain, " → "), maxChain)
+	var events []event.Event
+	if e.Type != EventChainStopped {
+		events = append(events, event.New(EventChainStopped, routineID, s.now(), Outcome{RoutineID: routineID, Error: reason, Chain: chain}))
+	}
+	first, err := s.cfg.Stores.Progress.Advance(ctx, w.scheduleID(routineID), e.Seq, events...)
+	if first {
+		s.cfg.Logger.WarnContext(ctx, "chain of events stopped", "routine", routineID, "reason", reason)
+		event.Emit(ctx, s.cfg.Sink, events...)
 	}
 	return err
 }

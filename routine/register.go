@@ -27,6 +27,9 @@ type registration struct {
 	Suspended bool      `json:"suspended,omitempty"` // Its file has become invalid.
 }
 
+// deaf reports whether no event fires the routine.
+func (r registration) deaf() bool { return r.Suspended || r.Routine.Schedule.On == "" }
+
 // manualSuffix marks the schedule that holds the manual fires of a disabled routine.
 const manualSuffix = ":manual"
 
@@ -172,7 +175,7 @@ func (s *Service) reload(ctx context.Context, w *workspace, files []file, report
 	if err := s.apply(ctx, w, wanted, gone, events); err != nil {
 		return nil, fmt.Errorf("register the routines of %s: %w", w.Dir, err)
 	}
-	w.files, w.listeners = seen, slices.DeleteFunc(append(wanted, untouched...), func(r registration) bool { return r.Suspended || r.Routine.Schedule.On == "" })
+	w.files, w.listeners = seen, slices.DeleteFunc(append(wanted, untouched...), registration.deaf)
 	return files, nil
 }
 

@@ -79,6 +79,7 @@ type workspace struct {
 	key       string // Short, and unique to Name.
 	files     string // The fingerprint of the files at the last reload.
 	listeners []registration
+	checked   int64 // The listeners reflect every change of a schedule up to this event.
 }
 
 // kind is the job kind of the workspace's schedules, so that only a process which serves it fires them.

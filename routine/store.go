@@ -29,8 +29,9 @@ type Store interface {
 	// Cursor returns how far a listener has read the event log; zero at first.
 	Cursor(ctx context.Context, listener string) (int64, error)
 
-	// Advance moves a listener's cursor, but never back.
-	Advance(ctx context.Context, listener string, seq int64) error
+	// Advance moves a listener's cursor on, stores the events, and reports true.
+	// If the cursor has come that far already, it stores nothing and reports false.
+	Advance(ctx context.Context, listener string, seq int64, events ...event.Event) (bool, error)
 }
 
 // Mark is a step that a fire takes only once.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/routine"
 )
 
@@ -45,9 +46,13 @@ func (s routineProgress) Cursor(ctx context.Context, listener string) (int64, er
 	return get(ctx, s.db, func() (int64, error) { return s.cursors[listener], nil })
 }
 
-func (s routineProgress) Advance(ctx context.Context, listener string, seq int64) error {
-	return s.do(ctx, func() error {
-		s.cursors[listener] = max(s.cursors[listener], seq)
-		return nil
+func (s routineProgress) Advance(ctx context.Context, listener string, seq int64, events ...event.Event) (bool, error) {
+	return get(ctx, s.db, func() (bool, error) {
+		if seq <= s.cursors[listener] {
+			return false, nil
+		}
+		s.cursors[listener] = seq
+		s.appendEvents(events...)
+		return true, nil
 	})
 }

@@ -1,6 +1,7 @@
 package storagetest
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -37,13 +38,18 @@ func Routines(t *testing.T, open Open) {
 			mark("late", nil, false, nil)
 			e.Equal([]string{"one", "three"}, e.logged())
 		},
-		"a cursor only moves on": func(e env) {
-			for _, step := range [][2]int64{{5, 5}, {3, 5}, {9, 9}} {
-				e.NoError(e.Routine.Progress.Advance(e.ctx, "a", step[0]))
+		"a cursor only moves on, and stores events when it does": func(e env) {
+			var before int64
+			for _, step := range [][2]int64{{0, 0}, {5, 5}, {5, 5}, {3, 5}, {9, 9}} {
+				moved, err := e.Routine.Progress.Advance(e.ctx, "a", step[0], note(fmt.Sprint(step[0])))
+				e.NoError(err)
+				e.Equal(step[1] > before, moved)
 				seq, err := e.Routine.Progress.Cursor(e.ctx, "a")
 				e.NoError(err)
 				e.Equal(step[1], seq)
+				before = seq
 			}
+			e.Equal([]string{"5", "9"}, e.logged())
 			seq, err := e.Routine.Progress.Cursor(e.ctx, "b")
 			e.NoError(err)
 			e.Zero(seq)
