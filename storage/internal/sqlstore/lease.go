@@ -77,7 +77,7 @@ func (c conn) fenceIfLeased(l work.Lease) error {
 // lostAmong is fence for many leases, and returns those that are not held.
 func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
 	if c.remote() {
-		return c.lockLeases(leases)
+		return c.lockLeases(leases, c.ForUpdate)
 	}
 	byToken := map[int64][]string{}
 	for _, l := range leases {
@@ -98,14 +98,14 @@ func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
 }
 
 // lockLeases is lostAmong on a server, where the rows must be locked, and in order.
-func (c conn) lockLeases(leases []work.Lease) ([]work.Lease, error) {
+func (c conn) lockLeases(leases []work.Lease, lock string) ([]work.Lease, error) {
 	holds := make(map[work.Lease]bool, len(leases))
 	err := c.each(func(rows row) error {
 		var l work.Lease
 		err := rows.Scan(&l.Unit, &l.Token)
 		holds[l] = true
 		return err
-	}, "SELECT unit, token FROM steward_work WHERE "+c.in("unit")+" AND leased = 1 ORDER BY unit "+c.ForUpdate, unitsOf(leases))
+	}, "SELECT unit, token FROM steward_work WHERE "+c.in("unit")+" AND leased = 1 ORDER BY unit "+lock, unitsOf(leases))
 	return slices.DeleteFunc(slices.Clone(leases), func(l work.Lease) bool { return holds[l] }), err
 }
 

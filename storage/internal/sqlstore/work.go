@@ -120,18 +120,6 @@ func (q queue) Offer(ctx context.Context, req work.OfferRequest) ([]work.Offer, 
 	return offers, nil
 }
 
-func (q queue) Renew(ctx context.Context, leases []work.Lease, term work.Term) (lost []work.Lease, err error) {
-	err = q.db.update(ctx, func(c conn) error {
-		if lost, err = c.lostAmong(leases); err != nil {
-			return err
-		}
-		kept := slices.DeleteFunc(slices.Clone(leases), func(l work.Lease) bool { return slices.Contains(lost, l) })
-		expiry, at := c.expiry(term)
-		return c.exec("UPDATE steward_work SET ready_at = "+expiry+" WHERE "+c.in("unit"), at, unitsOf(kept))
-	})
-	return lost, err
-}
-
 func (q queue) Release(ctx context.Context, lease work.Lease, until time.Time) error {
 	return q.db.update(ctx, func(c conn) error { return c.release(lease, until) })
 }
