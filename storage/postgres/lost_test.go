@@ -2,9 +2,12 @@ package postgres_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	neturl "net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -16,10 +19,24 @@ import (
 	"github.com/steward/steward/internal/fixture/pgtest"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task"
 )
 
 // interference gets a message on its way to the server, and reports whether the connection is to go on.
-type interference func(client, server net.Conn, message []byte) bool
+type interference func(client *metered, server net.Conn, message []byte) bool
+
+// metered is a connection that breaks once left, if it is set, has been written to it.
+type metered struct {
+	net.Conn
+	left atomic.Int64
+}
+
+func (m *metered) Write(p []byte) (int, error) {
+	if m.left.Load() > 0 && m.left.Add(-int64(len(p))) <= 0 {
+		return 0, errors.Join(io.ErrClosedPipe, m.Close())
+	}
+	return m.Conn.Write(p)
+}
 
 // proxy returns a URL that leads to the same database, and a function that
 // interferes, once, with the next message that holds a given text.
@@ -39,7 +56,7 @@ func proxy(t *testing.T, url string) (string, func(text string, f interference))
 		wg.Wait()
 		assert.Nil(t, armed.Load(), "the last text never passed")
 	})
-	relay := func(client, server net.Conn) {
+	relay := func(client *metered, server net.Conn) {
 		defer client.Close()
 		defer server.Close()
 		wg.Go(func() { _, _ = io.Copy(client, server) })
@@ -57,7 +74,7 @@ func proxy(t *testing.T, url string) (string, func(text string, f interference))
 	wg.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", target); assert.NoError(t, err) {
-				wg.Go(func() { relay(client, server) })
+				wg.Go(func() { relay(&metered{Conn: client}, server) })
 			}
 		}
 	})
@@ -65,7 +82,7 @@ func proxy(t *testing.T, url string) (string, func(text string, f interference))
 	return u.String(), func(text string, f interference) { armed.Store(&trap{[]byte(text), f}) }
 }
 
-func drop(net.Conn, net.Conn, []byte) bool { return false }
+func drop(*metered, net.Conn, []byte) bool { return false }
 
 func TestALostConnectionTakesEffectOnce(t *testing.T) {
 	url, interfere := proxy(t, pgtest.URL(t))
@@ -77,7 +94,7 @@ func TestALostConnectionTakesEffectOnce(t *testing.T) {
 		{"at the start", "BEGIN", drop},
 		{"midway", "midway", drop},
 		{"before the commit arrives", "COMMIT\x00", drop},
-		{"while the commit is on its way", "COMMIT\x00", func(client, server net.Conn, commit []byte) bool {
+		{"while the commit is on its way", "COMMIT\x00", func(client *metered, server net.Conn, commit []byte) bool {
 			_ = client.Close()
 			time.Sleep(200 * time.Millisecond) // The next try starts meanwhile, and must wait for this one.
 			_, _ = server.Write(commit)
@@ -92,12 +109,34 @@ func TestALostConnectionTakesEffectOnce(t *testing.T) {
 	assert.Equal(t, []string{"at the start", "midway", "before the commit arrives", "while the commit is on its way"}, logged(t, log))
 }
 
+func TestAReadThatIsCutShortStartsOver(t *testing.T) {
+	url, interfere := proxy(t, pgtest.URL(t))
+	stores, ctx := open(t, url).Stores(), t.Context()
+	const n = 20
+	long := strings.Repeat("x", 50_000)
+	for i := range n {
+		e := note("long")
+		e.Subject = long
+		require.NoError(t, stores.Task.Tasks.Put(ctx, task.Task{Definition: task.Definition{ID: fmt.Sprint(i), Template: long}, Revision: 1}, e))
+	}
+	cutMidway := func(client *metered, _ net.Conn, _ []byte) bool {
+		client.left.Store(n * int64(len(long)) / 2)
+		return true
+	}
+	interfere("steward_events", cutMidway)
+	assert.Len(t, logged(t, stores.Events), n)
+	interfere("steward_tasks", cutMidway)
+	page, err := stores.Task.Tasks.List(ctx, task.Query{})
+	require.NoError(t, err)
+	assert.Len(t, page.Items, n)
+}
+
 func TestACursorDoesNotPassASlowCommit(t *testing.T) {
 	direct := pgtest.URL(t)
 	url, interfere := proxy(t, direct)
 	slow, quick := open(t, url).Stores().Events, open(t, direct).Stores().Events
 	held, release := make(chan struct{}), make(chan struct{})
-	interfere("COMMIT\x00", func(net.Conn, net.Conn, []byte) bool {
+	interfere("COMMIT\x00", func(*metered, net.Conn, []byte) bool {
 		close(held)
 		<-release
 		return true

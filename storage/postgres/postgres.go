@@ -83,10 +83,10 @@ func checkSettings(ctx context.Context, handle *sql.DB) error {
 		return err
 	}
 	var version int
-	var encoding, commit, readOnly string
+	var encoding, ours, commit, readOnly string
 	var schema sql.NullString
-	err = conn.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int, current_setting('server_encoding'),
-		current_setting('synchronous_commit'), current_setting('transaction_read_only'), current_schema()`).Scan(&version, &encoding, &commit, &readOnly, &schema)
+	err = conn.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int, current_setting('server_encoding'), current_setting('client_encoding'),
+		current_setting('synchronous_commit'), current_setting('transaction_read_only'), current_schema()`).Scan(&version, &encoding, &ours, &commit, &readOnly, &schema)
 	if err != nil {
 		return err
 	}
@@ -97,6 +97,8 @@ func checkSettings(ctx context.Context, handle *sql.DB) error {
 	}
 	if encoding != "UTF8" {
 		bad.Add("server_encoding", "is %s, which cannot hold all text: create the database with ENCODING 'UTF8'", encoding)
+	} else if ours != "UTF8" {
+		bad.Add("client_encoding", "is %s, which would garble text: add client_encoding=UTF8 to the URL", ours)
 	}
 	if commit == "off" {
 		bad.Add("synchronous_commit", "is off, so a crash can undo a commit: add synchronous_commit=on to the URL")

@@ -97,6 +97,8 @@ func TestOpenRefuses(t *testing.T) {
 		"postgres://me:hunter2%zz@" + nobody + "/db":              "cannot be read",
 		"postgres://me:hunter2/db":                                "cannot be read",
 		"mysql://me:hunter2@" + nobody + "/db":                    "must have the form",
+		"postgres://me@" + nobody + "/db&password=hunter2":        `start them with "?"`,
+		url + "&client_encoding=LATIN1":                           "client_encoding: is LATIN1",
 		"password=hunter2":                                        "must have the form",
 	} {
 		_, err := postgres.Open(t.Context(), url)
@@ -145,6 +147,29 @@ func TestLeasesGoByTheServersClock(t *testing.T) {
 	claims, err = stores.Work.Claim(ctx, work.ClaimRequest{Unit: lease.Unit, Term: slow})
 	require.NoError(t, err)
 	assert.Len(t, claims, 1, "a fast clock kept its lease past the term")
+}
+
+func TestALockedUnitHoldsUpNoOtherLease(t *testing.T) {
+	db, ctx := open(t, pgtest.URL(t)), t.Context()
+	stores, over := db.Stores(), work.Term{TTL: -time.Second}
+	var leases []work.Lease
+	for _, unit := range []string{"free", "locked"} {
+		lease, err := stores.Execute.Executions.Create(ctx, record.Change{Execution: record.Execution{ID: unit, Key: unit, Status: record.Running}}, work.Term{TTL: time.Hour})
+		require.NoError(t, err)
+		leases = append(leases, lease)
+	}
+	tx, err := db.Pool().Begin(ctx)
+	require.NoError(t, err)
+	_, err = tx.Exec(ctx, "SELECT 1 FROM steward_work WHERE unit = 'locked' FOR UPDATE")
+	require.NoError(t, err)
+
+	lost, err := stores.Work.Renew(ctx, leases, over) // A term that is over shows which were given it.
+	require.NoError(t, errors.Join(err, tx.Rollback(ctx)))
+	assert.Empty(t, lost)
+	claims, err := stores.Work.Claim(ctx, work.ClaimRequest{Kinds: []string{record.WorkKind}, Limit: 2})
+	require.NoError(t, err)
+	require.Len(t, claims, 1)
+	assert.Equal(t, "free", claims[0].Unit)
 }
 
 func TestEventsReachAnotherNodeWithoutAPoll(t *testing.T) {

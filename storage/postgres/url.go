@@ -40,7 +40,12 @@ func parse(url string) (*pgxpool.Config, error) {
 		return nil, errors.New("pool_max_conns must be 2 or more, since one connection is kept to listen")
 	}
 	conn := cfg.ConnConfig
+	// Errors show these, and the server's own quote them.
+	if strings.Contains(strings.ToLower(conn.Host+"/"+conn.Database+"/"+conn.User), "password=") {
+		return nil, errors.New(`the URL has "password=" before its parameters: start them with "?"`)
+	}
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 10*time.Second)
+	conn.DialFunc = dialer(conn.ConnectTimeout).DialContext
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "steward")
 	return cfg, nil
 }

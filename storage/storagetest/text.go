@@ -3,6 +3,7 @@ package storagetest
 import (
 	"crypto/rand"
 	"encoding/json"
+	"math"
 	"strings"
 
 	"github.com/steward/steward/memory"
@@ -64,6 +65,8 @@ func textCases() map[string]func(env) {
 		},
 		"any bytes may be looked for": func(e env) {
 			_, err := e.Task.Tasks.Get(e.ctx, raw, 0)
+			e.ErrorIs(err, store.ErrNotFound)
+			_, err = e.Task.Tasks.Get(e.ctx, raw, math.MaxInt)
 			e.ErrorIs(err, store.ErrNotFound)
 			_, err = e.Ledger.Get(e.ctx, raw)
 			e.ErrorIs(err, store.ErrNotFound)

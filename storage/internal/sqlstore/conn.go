@@ -69,22 +69,28 @@ func (c conn) list(dest any, query string, args ...any) error {
 }
 
 // each calls scan for every row, for paths where reflection costs too much.
+// Outside a transaction it starts over if its connection is lost, so a scan that
+// would mind a row coming twice needs [conn.gather].
 func (c conn) each(scan func(row) error, query string, args ...any) error {
-	var rows *sql.Rows
-	err := c.query(query, args, func(query string, args []any) (err error) {
-		rows, err = c.runner.QueryContext(c.ctx, query, args...) //nolint:rowserrcheck,sqlclosecheck // Both are done below.
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := scan(row{rows}); err != nil {
+	return c.gather(func() {}, scan, query, args...)
+}
+
+// gather is each that calls reset whenever it starts.
+func (c conn) gather(reset func(), scan func(row) error, query string, args ...any) error {
+	return c.query(query, args, func(query string, args []any) error {
+		reset()
+		rows, err := c.runner.QueryContext(c.ctx, query, args...)
+		if err != nil {
 			return err
 		}
-	}
-	return rows.Err()
+		defer rows.Close()
+		for rows.Next() {
+			if err := scan(row{rows}); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
 }
 
 // insert adds rows, given as one list of values, in few statements. into is the
@@ -200,8 +206,8 @@ func one[T any](c conn, query string, args ...any) (T, error) {
 
 // many decodes every body that a query selects.
 func many[T any](c conn, query string, args ...any) ([]T, error) {
-	items := []T{}
-	err := c.each(func(rows row) error {
+	var items []T
+	err := c.gather(func() { items = []T{} }, func(rows row) error {
 		var body sql.RawBytes
 		if err := rows.Scan(&body); err != nil {
 			return err
@@ -234,9 +240,9 @@ func pageOf[T any](c conn, query string, w where, p store.Paging, scan scanner[T
 		return store.Page[T]{}, err
 	}
 	w.add("seq < ?", before)
-	out := store.Page[T]{Items: []T{}}
+	var out store.Page[T]
 	var seq int64
-	err = c.each(func(rows row) error {
+	err = c.gather(func() { out = store.Page[T]{Items: []T{}} }, func(rows row) error {
 		if len(out.Items) == p.Size() {
 			out.Next = cursor.After(seq)
 			return nil

@@ -40,6 +40,10 @@ func (db *DB) CopyFrom(ctx context.Context, source *DB, progress func(table stri
 		}
 		tables = slices.DeleteFunc(tables, func(name string) bool { return name == "steward_migrations" }) // Opening has made both alike.
 		return db.update(ctx, func(to conn) error {
+			// Counting a large table of the source may take longer than a transaction is otherwise let idle.
+			if err := to.exec("SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
+				return err
+			}
 			if err := to.requireEmpty(tables); err != nil {
 				return err
 			}

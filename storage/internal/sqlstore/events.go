@@ -45,8 +45,8 @@ func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error
 	if len(q.Types) > 0 {
 		w.add(c.in("type"), stringList(q.Types))
 	}
-	events := []event.Event{}
-	err := c.each(func(rows row) error {
+	var events []event.Event
+	err := c.gather(func() { events = []event.Event{} }, func(rows row) error {
 		var e event.Event
 		var at int64
 		var data string

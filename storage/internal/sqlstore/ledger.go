@@ -60,7 +60,7 @@ func (s ledgerEntries) List(ctx context.Context, f ledger.Filter) (found ledger.
 	if len(f.Statuses) > 0 {
 		w.add(c.in("status"), stringList(f.Statuses))
 	}
-	err = c.each(func(rows row) error {
+	err = c.gather(func() { found = ledger.Listing{} }, func(rows row) error {
 		var id string
 		var body sql.RawBytes
 		if err := rows.Scan(&id, &body); err != nil {

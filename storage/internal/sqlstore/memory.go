@@ -37,7 +37,7 @@ func (s archive) List(ctx context.Context, q memory.Query) (store.Page[memory.It
 		w.add("seq > ?", after)
 	}
 	var seq int64
-	err := s.db.reader(ctx).each(func(rows row) error {
+	err := s.db.reader(ctx).gather(func() { out.Items, out.Next = out.Items[:0], "" }, func(rows row) error {
 		if len(out.Items) == q.Size() {
 			out.Next = cursor.After(seq)
 			return nil

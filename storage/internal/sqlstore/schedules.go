@@ -136,7 +136,7 @@ func (c conn) lockFires(scheduleIDs []string) error {
 
 func (s schedules) Due(ctx context.Context, q scheduler.DueQuery) (due []scheduler.Schedule, next time.Time, err error) {
 	c, kinds, now := s.db.reader(ctx), stringList(q.Kinds), q.Now.UnixMilli()
-	err = c.each(func(rows row) error {
+	err = c.gather(func() { due = nil }, func(rows row) error {
 		sc, _, err := scanSchedule(rows)
 		due = append(due, sc)
 		return err

@@ -44,7 +44,7 @@ func (s tasks) Get(ctx context.Context, id string, revision int) (t task.Task, e
 	if revision == 0 {
 		t, err = one[task.Task](s.db.reader(ctx), "SELECT body FROM steward_tasks WHERE id = ?", id)
 	} else {
-		t, err = one[task.Task](s.db.reader(ctx), "SELECT body FROM steward_task_revisions WHERE task_id = ? AND revision = ?", id, revision)
+		t, err = one[task.Task](s.db.reader(ctx), "SELECT body FROM steward_task_revisions WHERE task_id = ? AND revision = CAST(? AS BIGINT)", id, revision)
 	}
 	return t, about(err, "task", id)
 }
@@ -137,7 +137,7 @@ func (db *DB) pruneRuns(ctx context.Context, table string, before time.Time, par
 	const batch = 5000
 	for after := int64(0); ; {
 		var ids []string
-		err := db.reader(ctx).each(func(rows row) error {
+		err := db.reader(ctx).gather(func() { ids = nil }, func(rows row) error {
 			ids = append(ids, "")
 			return rows.Scan(&after, &ids[len(ids)-1])
 		}, "SELECT seq, id FROM "+table+" r WHERE seq > ? AND finished_at < ? AND NOT EXISTS (SELECT 1 FROM steward_work w WHERE w.unit = r.unit) ORDER BY seq LIMIT ?",
