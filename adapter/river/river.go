@@ -13,18 +13,15 @@
 package river
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/invalid"
@@ -36,7 +33,8 @@ type Config struct {
 	Pool *pgxpool.Pool // Required. The DB of storage/postgres has one.
 	// Schema holds River's tables, and is made if need be. No other River client
 	// may use it. Empty means the first schema of the search path followed by
-	// "_river", or steward_river if that is public.
+	// "_river", or steward_river if that is public. If River would refuse that
+	// name, it is steward_river and a hash of it.
 	Schema string
 	Logger *slog.Logger // Nil means silence.
 }
@@ -55,19 +53,27 @@ var _ work.Courier = (*Courier)(nil)
 const fetchCooldown = time.Millisecond
 
 // Open brings River's tables up to date, and returns a courier that runs a River
-// client for as long as each scheduler runs. Processes may call it together.
+// client for as long as each scheduler runs. Processes may call it together. It
+// refuses tables that a newer River has written.
 func Open(ctx context.Context, cfg Config) (*Courier, error) {
 	if cfg.Pool == nil {
 		return nil, invalid.Field("Pool", "is required")
 	}
 	driver, log := riverpgxv5.New(cfg.Pool), durable.OrSilent(cfg.Logger)
-	schema, err := migrate(ctx, cfg.Pool, cfg.Schema, log)
-	if err != nil {
-		return nil, fmt.Errorf("prepare River's schema %s: %w", schema, err)
+	schema := cfg.Schema
+	if schema == "" {
+		var err error
+		if schema, err = defaultSchema(ctx, cfg.Pool); err != nil {
+			return nil, fmt.Errorf("choose River's schema: %w", err)
+		}
 	}
+	// This checks the name, before a schema is made under it.
 	sender, err := river.NewClient(driver, &river.Config{Schema: schema, Logger: log, FetchCooldown: fetchCooldown})
 	if err != nil {
 		return nil, fmt.Errorf("configure River: %w", err)
+	}
+	if err := migrate(ctx, cfg.Pool, schema, log); err != nil {
+		return nil, fmt.Errorf("prepare River's schema %s: %w", schema, err)
 	}
 	c := &Courier{worker: &worker{inserter: sender}}
 	c.serve = func(ctx context.Context, queues map[string]river.QueueConfig) error {
@@ -88,40 +94,6 @@ func Open(ctx context.Context, cfg Config) (*Courier, error) {
 		return client.Stop(context.WithoutCancel(ctx))
 	}
 	return c, nil
-}
-
-// migrate returns the name of the schema that it has brought up to date.
-func migrate(ctx context.Context, pool *pgxpool.Pool, schema string, log *slog.Logger) (string, error) {
-	// River's migrations commit one by one, so the lock that makes other processes
-	// wait belongs to a connection, which is closed to release it.
-	pooled, err := pool.Acquire(ctx)
-	if err != nil {
-		return schema, err
-	}
-	conn := pooled.Hijack()
-	defer conn.Close(context.WithoutCancel(ctx))
-	var current string
-	if err := conn.QueryRow(ctx, "SELECT current_schema(), pg_advisory_lock(1400141668, hashtext('river'))").Scan(&current, nil); err != nil {
-		return schema, err
-	}
-	if current == "public" {
-		current = "steward"
-	}
-	schema = cmp.Or(schema, current+"_river")
-
-	var exists bool // Asked first, since a user who may not create schemas fails even IF NOT EXISTS.
-	if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT 1 FROM pg_namespace WHERE nspname = $1)", schema).Scan(&exists); err != nil {
-		return schema, err
-	} else if !exists {
-		if _, err := conn.Exec(ctx, "CREATE SCHEMA "+pgx.Identifier{schema}.Sanitize()); err != nil {
-			return schema, fmt.Errorf("%w; have it created for this user", err)
-		}
-	}
-	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Schema: schema, Logger: log})
-	if err == nil {
-		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	}
-	return schema, err
 }
 
 // Attach adds Steward's worker to a host's own River client, before the host
