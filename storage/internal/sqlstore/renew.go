@@ -22,7 +22,7 @@ func (q queue) Renew(ctx context.Context, leases []work.Lease, term work.Term) (
 	defer cancel()
 	lost, err := q.renew(limited, rest, term)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return nil, nil //nolint:nilerr // Nobody can claim a unit while it is locked, and the next renewal tries again.
+		return nil, nil // Nobody can claim a unit while it is locked, and the next renewal tries again.
 	}
 	return lost, err
 }
