@@ -57,10 +57,10 @@ func (c migrateCmd) Run(ctx context.Context, a *app) error {
 		return errors.New("no target is named: pass --to postgres://USER@HOST/DATABASE")
 	} else if namesServer.MatchString(from) {
 		return errors.New("--from must be a SQLite file: to copy between PostgreSQL servers, use pg_dump")
-	} else if _, err := os.Stat(from); err != nil { // Opening would make an empty one.
+	} else if _, err := os.Stat(from); err != nil {
 		return fmt.Errorf("there is no database to copy: %w", err)
 	}
-	source, err := sqlite.Open(ctx, from)
+	source, err := sqlite.OpenAlone(ctx, from)
 	if err != nil {
 		return err
 	}

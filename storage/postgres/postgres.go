@@ -140,8 +140,9 @@ type Copied struct {
 // Import copies everything from the stores of a SQLite database into this one,
 // which must be empty. It does so in one transaction, which commits only if each
 // table then has as many rows as its source, and it leaves the source unchanged.
-// It refuses a source on which a process is at work. progress, which may be nil,
-// is called for each batch of rows, and for each table at least once.
+// It refuses a source on which a process is at work; sqlite.OpenAlone rules out
+// idle ones too. progress, which may be nil, is called for each batch of rows,
+// and for each table at least once.
 func (db *DB) Import(ctx context.Context, from storage.Stores, progress func(Copied)) ([]Copied, error) {
 	source := sqlstore.Of(from)
 	if source == nil {

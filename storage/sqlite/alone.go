@@ -1,0 +1,59 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/steward/steward/storage/internal/sqlstore"
+)
+
+// OpenAlone is [Open] for moving a database elsewhere. It refuses a file that
+// does not exist, has none of Steward's tables, or is open anywhere else, even
+// in an idle process; and it keeps all others out until it is closed.
+func OpenAlone(ctx context.Context, path string) (*DB, error) {
+	db, err := openAlone(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("open database %s: %w", path, err)
+	}
+	return db, nil
+}
+
+func openAlone(ctx context.Context, path string) (_ *DB, err error) {
+	if !haveCgo {
+		return nil, errNoCgo
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	} else if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	// With WAL, each connection holds a shared lock for as long as it is open.
+	handle := sql.OpenDB(connector{fileURI(path) + "?mode=rw&_synchronous=FULL&_locking_mode=EXCLUSIVE&_busy_timeout=1000"})
+	handle.SetMaxOpenConns(1)
+	defer func() {
+		if err != nil {
+			_ = handle.Close() // The first error is the one that matters.
+		}
+	}()
+	var ours bool
+	if _, err = handle.ExecContext(ctx, "BEGIN EXCLUSIVE; COMMIT"); err == nil {
+		err = handle.QueryRowContext(ctx, "SELECT EXISTS ("+dialect.Tables+")").Scan(&ours)
+	}
+	switch {
+	case err != nil && dialect.Transient(err):
+		return nil, errors.New("another process has it open: stop every process that uses it")
+	case err != nil:
+		return nil, err
+	case !ours:
+		return nil, errors.New("it has none of Steward's tables")
+	}
+	tables, err := sqlstore.Open(ctx, handle, handle, dialect)
+	if err != nil {
+		return nil, err
+	}
+	return &DB{withFiles(tables.Stores(), path), []*sql.DB{handle}}, nil
+}
