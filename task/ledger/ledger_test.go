@@ -170,6 +170,8 @@ func TestExportAndImport(t *testing.T) {
 
 	_, err := to.Import(ctx, strings.NewReader(strings.ReplaceAll(line, `"a"`, `"b"`)+"{\n"+`{"id":"../x","intent":"x","status":"open"}`+"\n"+`{"tags":7}`))
 	assert.Regexp(t, `^line 2: is not an entry.*\nline 3: id: .*\nline 4: tags: must not be a JSON number$`, err)
+	_, err = to.Import(ctx, strings.NewReader(line+"{\"id\":\"c\",\"intent\":\"caf\xe9\",\"status\":\"open\"}"))
+	assert.EqualError(t, err, "line 2: is not text in a known encoding; save it as UTF-8")
 	assert.Equal(t, exported(from), exported(to))
 }
 

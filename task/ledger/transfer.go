@@ -10,10 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -42,15 +40,19 @@ const maxImportBytes = 256 << 20
 // stored. An entry replaces the one with its id only if it was updated later, so
 // a repeat stores nothing. If any line is bad, the error names each, and none is stored.
 func (l *Ledger) Import(ctx context.Context, r io.Reader) (stored int, err error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxImportBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxImportBytes+1))
 	if err != nil {
 		return 0, err
 	} else if len(data) > maxImportBytes {
 		return 0, invalid.Field("", "is larger than the limit of %d MiB", maxImportBytes>>20)
 	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return 0, err
+	}
 	var entries []Entry
 	var bad invalid.Error
-	for i, line := range strings.Split(string(data), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
