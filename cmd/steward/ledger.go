@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"os"
+	"io"
 	"strings"
 	"time"
 
@@ -258,7 +258,7 @@ func (c ledgerExportCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return l.Export(ctx, os.Stdout, c.query())
+	return a.printLines(func(w io.Writer) error { return l.Export(ctx, w, c.query()) })
 }
 
 type ledgerImportCmd struct {

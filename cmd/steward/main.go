@@ -4,8 +4,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
 	"time"
 	_ "time/tzdata" // Zones must mean the same on a machine that has none.
@@ -60,7 +62,22 @@ func newParser(c *cli) *kong.Kong {
 		kong.Name("steward"),
 		kong.Description("Steward is the part of an agent that works while nobody is watching."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.TypeMapper(reflect.TypeFor[time.Time](), kong.MapperFunc(readTime)),
 	)
+}
+
+// readTime reads a flag's time. Go's own error would show a layout, not an example.
+func readTime(c *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := c.Scan.PopValueInto("time", &text); err != nil {
+		return err
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return fmt.Errorf("%q is not an RFC 3339 time, such as 2026-01-31T09:00:00Z", text)
+	}
+	target.Set(reflect.ValueOf(t))
+	return nil
 }
 
 func run() int {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -70,15 +70,7 @@ func (c memoryExportCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if !a.JSON {
-		return m.Export(ctx, c.Scope, os.Stdout)
-	}
-	var lines strings.Builder
-	if err := m.Export(ctx, c.Scope, &lines); err != nil {
-		return err
-	}
-	_, err = fmt.Printf("[%s]\n", strings.ReplaceAll(strings.TrimSpace(lines.String()), "\n", ",\n"))
-	return err
+	return a.printLines(func(w io.Writer) error { return m.Export(ctx, c.Scope, w) })
 }
 
 type memoryAddCmd struct {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -46,6 +48,18 @@ func printList[T any](a *app, items []T, empty string, header []string, row func
 		}
 		table(rows)
 	})
+}
+
+// printLines prints the JSON Lines that write gives, and under --json one list
+// of them. What came before a failure is printed too.
+func (a *app) printLines(write func(io.Writer) error) error {
+	if !a.JSON {
+		return write(os.Stdout)
+	}
+	var lines strings.Builder
+	failed := write(&lines)
+	_, err := fmt.Printf("[%s]\n", strings.ReplaceAll(strings.TrimSpace(lines.String()), "\n", ",\n"))
+	return cmp.Or(failed, err)
 }
 
 // listFlags are those of every command that lists stored records.
