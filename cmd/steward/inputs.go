@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/port/invalid"
@@ -61,12 +62,12 @@ func (f inputFlags) read(t task.Task) (json.RawMessage, error) {
 	var inputs, overrides map[string]json.RawMessage
 	if !strings.HasPrefix(strings.TrimSpace(decoded), "{") {
 		return nil, fmt.Errorf("%s: must hold a JSON object of inputs", f.InputJSON)
-	} else if err := json.Unmarshal([]byte(decoded), &inputs); err != nil {
-		return nil, fmt.Errorf("%s: is not valid JSON: %w", f.InputJSON, err)
+	} else if _, err := jsontree.Parse([]byte(decoded)); err != nil { // A map would hide a repeated key.
+		return nil, textfile.In(f.InputJSON, err)
 	} else if len(text) == 0 {
 		return json.RawMessage(decoded), nil
 	}
-	if err := json.Unmarshal(typed, &overrides); err != nil {
+	if err := errors.Join(json.Unmarshal([]byte(decoded), &inputs), json.Unmarshal(typed, &overrides)); err != nil {
 		return nil, err
 	}
 	maps.Copy(inputs, overrides)
