@@ -50,6 +50,9 @@ func TestTheCommandLineIsKept(t *testing.T) {
 			}
 		}
 		add("needs %v", required)
+		for _, alias := range n.Aliases {
+			add("is also called %s", alias)
+		}
 		for _, shape := range source.printedBy(n.Target.Type().Name()) {
 			add("prints %s", shape)
 		}
