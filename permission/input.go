@@ -152,7 +152,9 @@ func (s *scanner) scan() error {
 	switch {
 	case len(s.data) > maxInput:
 		return invalid.Field("", "the input is larger than the limit of %d MiB", maxInput>>20)
-	case !utf8.Valid(s.data) || !json.Valid(s.data) || s.next() != '{':
+	case !utf8.Valid(s.data):
+		return invalid.Field("", "the input is not UTF-8")
+	case !json.Valid(s.data) || s.next() != '{':
 		return invalid.Field("", "the input is not a JSON object")
 	}
 	return s.value(0)

@@ -118,7 +118,11 @@ func (s *Service) Get(ctx context.Context, id string) (Task, error) {
 
 // GetRevision returns a task as it stood at a revision, such as a run's.
 func (s *Service) GetRevision(ctx context.Context, id string, revision int) (Task, error) {
-	return s.cfg.Stores.Tasks.Get(ctx, id, revision)
+	t, err := s.cfg.Stores.Tasks.Get(ctx, id, revision)
+	if revision != 0 && errors.Is(err, store.ErrNotFound) {
+		return Task{}, fmt.Errorf("task %q, revision %d: %w", id, revision, store.ErrNotFound)
+	}
+	return t, err
 }
 
 // List returns a page of tasks, newest first.

@@ -178,8 +178,9 @@ func TestBadConfigNamesEachField(t *testing.T) {
 "d": {"url": "ftp://me:hunter2@host"},
 "e": {"command": "x", "args": ["${UNSET}"]},
 "f_": {"command": "x"},
+"g": {"command": ""},
 "off": {"disabled": true, "command": "${UNSET}"}}}`), func(string) (string, bool) { return "", false })
-	for _, want := range []string{":2: mcpServers.a__b: its name", ":3: mcpServers.b.comand", ":4: mcpServers.c.type", ":5: mcpServers.d.url", ":6: mcpServers.e.args[0]: the variable UNSET", ":7: mcpServers.f_: its name"} {
+	for _, want := range []string{":2: mcpServers.a__b: its name", ":3: mcpServers.b.comand", ":4: mcpServers.c.type", ":5: mcpServers.d.url", ":6: mcpServers.e.args[0]: the variable UNSET", ":7: mcpServers.f_: its name", ":8: mcpServers.g.command: is empty"} {
 		assert.ErrorContains(t, err, want)
 	}
 	assert.NotContains(t, err.Error(), "hunter2")

@@ -80,6 +80,9 @@ func ParseConfig(name string, data []byte, lookup func(string) (string, bool)) (
 		if kind == "stdio" || kind == "" && !v.Get("url").Exists() {
 			v.Only("type", "command", "args", "env", "description", "disabled")
 			e.Command, e.Env = text(v.Require("command")), texts(v.Get("env"))
+			if v.Get("command").Exists() && e.Command == "" {
+				v.Get("command").Problem("is empty")
+			}
 			for _, arg := range v.Get("args").List() {
 				e.Args = append(e.Args, text(arg))
 			}
