@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/types"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +12,9 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/steward/steward/internal/fixture/recorded"
+	"github.com/steward/steward/memory"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/work"
 )
 
 func TestTheGoAPIIsKept(t *testing.T) {
@@ -30,6 +32,10 @@ func TestTheGoAPIIsKept(t *testing.T) {
 	}
 	recorded.Hold(t, "go.txt", lines)
 }
+
+// Only these structs are promised to work with == and as a map's key. Any other
+// may gain a slice, a map or a function.
+var _ = []any{map[work.Lease]bool{}, map[memory.Conversation]bool{}, map[llm.Usage]bool{}}
 
 func isInternal(p *types.Package) bool { return strings.Contains(p.Path()+"/", "/internal/") }
 
@@ -86,10 +92,6 @@ func describeType(name string, t types.Type, add func(string, ...any)) {
 		return
 	case *types.Struct:
 		add("type %s struct", t)
-		opaque := slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return !f.Exported() })
-		if types.Comparable(t) && !opaque {
-			add("type %s is comparable", t)
-		}
 		for i := range u.NumFields() {
 			if f := u.Field(i); f.Exported() {
 				key, _, _ := strings.Cut(reflect.StructTag(u.Tag(i)).Get("json"), ",")
