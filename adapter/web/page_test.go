@@ -121,6 +121,7 @@ func (b *browser) look(name string, width int, scheme string) {
 	b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
 	assert.Equal(b.t, true, b.eval("!!document.querySelector('nav') && document.documentElement.scrollWidth <= innerWidth"), name)
 	if *screenshots != "" {
+		require.NoError(b.t, os.MkdirAll(*screenshots, 0o750))
 		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, "page"+name+".png"), b.call("Page.captureScreenshot", object{}).Data, 0o644))
 	}
 }
