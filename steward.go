@@ -48,6 +48,11 @@ type Config struct {
 	Policy    *permission.Policy // The host's trusted rules; nil means none.
 	Courier   work.Courier       // Delivers the fires of schedules and routines; nil means that they are taken from Stores.
 
+	// Group names the processes that share a workspace, where others share the
+	// database too. Only they take the runs, workflows and tasks' schedules that
+	// this one makes. Empty means that any process may.
+	Group string
+
 	// The finer settings of each package. New fills in the stores, and whatever
 	// else of the fields of this struct they leave empty. Permission.Tools is a
 	// further source of tools, and Scheduler.Handlers holds further job kinds.

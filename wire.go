@@ -37,7 +37,7 @@ func (s *Steward) newGuard(cfg Config, registry *tool.Registry) (*permission.Gua
 
 func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
 	c := cfg.Task
-	c.Stores, c.Guard = cfg.Stores.Task, cmp.Or(c.Guard, s.Guard)
+	c.Stores, c.Guard, c.Group = cfg.Stores.Task, cmp.Or(c.Guard, s.Guard), cmp.Or(c.Group, cfg.Group)
 	if c.Agent == nil {
 		c.Model = or(c.Model, cfg.Model)
 	}
@@ -64,7 +64,7 @@ func (s *Steward) newScheduler(cfg Config) (*scheduler.Scheduler, error) {
 	c := cfg.Scheduler
 	c.Stores, c.Handlers = cfg.Stores.Scheduler, map[string]scheduler.Handler{}
 	if s.runner(cfg) != nil { // Otherwise the schedules of tasks are left to another process.
-		c.Handlers[task.JobKind] = s.Tasks.Handler()
+		c.Handlers = s.Tasks.Handlers()
 	}
 	maps.Copy(c.Handlers, cfg.Scheduler.Handlers)
 	c.Courier = or(c.Courier, cfg.Courier)
@@ -84,6 +84,7 @@ func (s *Steward) newWorkflows(cfg Config) (*workflow.Engine, error) {
 	c := cfg.Workflow
 	c.Stores, c.Guard, c.Tasks = cfg.Stores.Workflow, cmp.Or(c.Guard, s.Guard), cmp.Or(c.Tasks, s.runner(cfg))
 	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	c.Group = cmp.Or(c.Group, cfg.Group)
 	return workflow.New(c)
 }
 

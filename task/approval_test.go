@@ -88,7 +88,7 @@ func TestEndedRunAsksNoMore(t *testing.T) {
 func TestScheduledRunWaitsAndRetries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHost(t, porttest.Fail(llm.ErrUnavailable), porttest.CallTool("wipe", `{}`), porttest.Say("done")).define(waits)
-		sched, err := scheduler.New(scheduler.Config{Stores: h.stores.Scheduler, Handlers: map[string]scheduler.Handler{task.JobKind: h.Handler()}})
+		sched, err := scheduler.New(scheduler.Config{Stores: h.stores.Scheduler, Handlers: h.Handlers()})
 		require.NoError(t, err)
 		_, err = h.Job(t.Context(), task.Request{TaskID: "t", Inputs: map[string]int{"stray": 1}})
 		assert.Equal(t, []string{"inputs.stray"}, fieldsOf(t, err))

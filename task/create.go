@@ -122,7 +122,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 		Key: req.key(), Dir: req.Dir, Denied: []Denial{}, CreatedAt: now,
 	}}
 	run := &c.Run
-	run.Checkpoint = Checkpoint{Unit: run.ID, Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling)}
+	run.Checkpoint = Checkpoint{Unit: run.ID, Group: s.cfg.Group, Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling)}
 	if req.Definition == nil {
 		run.Scope, c.From = Scope(t.ID), &t
 	} else {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
@@ -14,8 +15,7 @@ import (
 	"github.com/steward/steward/scheduler"
 )
 
-// JobKind is the kind of the scheduler's jobs that run a task.
-const JobKind = "run_task"
+const jobKind = "run_task"
 
 type jobPayload struct {
 	TaskID    string             `json:"task_id"`
@@ -42,27 +42,33 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 		return scheduler.Job{}, err
 	}
 	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, req.Dir, req.Principal, c.Run.Checkpoint.Ceiling})
-	return scheduler.Job{Kind: JobKind, Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
+	return scheduler.Job{Kind: durable.KindIn(s.cfg.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
 }
 
-// Handler returns the scheduler's handler for [JobKind]. Each attempt of a fire
-// has one run, which is resumed after a crash or an approval.
-func (s *Service) Handler() scheduler.Handler {
-	return scheduler.Handler{Resumes: true, Run: func(ctx context.Context, a scheduler.Attempt) (json.RawMessage, error) {
-		var p jobPayload
-		if err := json.Unmarshal(a.Job.Payload, &p); err != nil {
-			return nil, scheduler.Permanent(fmt.Errorf("read the job's payload: %w", err))
-		}
-		run, err := s.Run(ctx, Request{TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Principal: p.Principal, Ceiling: p.Ceiling, Parent: &a.Parent})
-		_, badInputs := errors.AsType[*invalid.Error](err)
-		refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))
-		if refused || run.Status == Cancelled {
-			err = scheduler.Permanent(err)
-		}
-		if run.ID == "" {
-			return nil, err
-		}
-		output, encodeErr := jsonx.Marshal(run.Summary())
-		return output, cmp.Or(err, encodeErr)
-	}}
+// Handlers returns the scheduler's handlers for the jobs that [Service.Job] makes, by kind.
+// Each attempt of a fire has one run, which is resumed after a crash or an approval.
+func (s *Service) Handlers() map[string]scheduler.Handler {
+	handlers := map[string]scheduler.Handler{}
+	for _, kind := range durable.KindsFor(s.cfg.Group, jobKind) {
+		handlers[kind] = scheduler.Handler{Resumes: true, Run: s.attemptJob}
+	}
+	return handlers
+}
+
+func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.RawMessage, error) {
+	var p jobPayload
+	if err := json.Unmarshal(a.Job.Payload, &p); err != nil {
+		return nil, scheduler.Permanent(fmt.Errorf("read the job's payload: %w", err))
+	}
+	run, err := s.Run(ctx, Request{TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Principal: p.Principal, Ceiling: p.Ceiling, Parent: &a.Parent})
+	_, badInputs := errors.AsType[*invalid.Error](err)
+	refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))
+	if refused || run.Status == Cancelled {
+		err = scheduler.Permanent(err)
+	}
+	if run.ID == "" {
+		return nil, err
+	}
+	output, encodeErr := jsonx.Marshal(run.Summary())
+	return output, cmp.Or(err, encodeErr)
 }

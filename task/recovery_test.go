@@ -117,7 +117,7 @@ func TestHeartbeatsKeepALongRun(t *testing.T) {
 func TestLostLeaseStopsTheOldWorker(t *testing.T) {
 	h := newHost(t)
 	h = h.peer(func(ctx context.Context, req llm.Request) (llm.Response, error) {
-		claims, err := h.stores.Work.Claim(ctx, work.ClaimRequest{Kinds: []string{task.WorkKind}, Term: work.Term{Now: time.Now().Add(time.Hour)}})
+		claims, err := h.stores.Work.Claim(ctx, work.ClaimRequest{Kinds: []string{task.Run{}.WorkKind()}, Term: work.Term{Now: time.Now().Add(time.Hour)}})
 		assert.Len(t, claims, 1, err)
 		return porttest.CallTool("send", `{}`)(ctx, req)
 	}).define(task.Definition{Allow: []string{"send"}})

@@ -73,6 +73,7 @@ type Run struct {
 // Checkpoint is what a worker needs, beside the transcript, to resume a run.
 type Checkpoint struct {
 	Unit       string             `json:"unit"`                 // The outermost unit: the run itself, or what it runs in.
+	Group      string             `json:"group,omitempty"`      // Of the process that made it.
 	Definition *Definition        `json:"definition,omitempty"` // Of a one-off run.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
 	ActiveMS   int64              `json:"active_ms,omitempty"`  // Time spent at work so far.

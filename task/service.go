@@ -28,6 +28,10 @@ type Config struct {
 	Guard  *permission.Guard // Through which runs reach tools; nil means that they have none.
 	Memory Memory            // Nil means that runs learn nothing from each other.
 
+	// Group keeps the runs and jobs that are made here for services of the same
+	// group, such as those with the same files. Empty means that any may take them.
+	Group string
+
 	// OnDelete removes what others keep about a deleted task. It is called
 	// again, also after a crash, until it succeeds, and the id cannot be used
 	// before then. Nil means that there is nothing to remove.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -91,7 +92,7 @@ func (s *Service) Check(ctx context.Context, req Request) error {
 
 // Resume sees a stored run through until it ends or waits, and returns as
 // [Service.Run] does. It executes the run if that is ready and stands alone, and
-// otherwise watches whoever does.
+// otherwise watches whoever does. Another group's gives [store.ErrConflict].
 func (s *Service) Resume(ctx context.Context, runID string) (Run, error) {
 	for {
 		run, err := s.GetRun(ctx, runID)
@@ -99,6 +100,9 @@ func (s *Service) Resume(ctx context.Context, runID string) (Run, error) {
 			return Run{}, err
 		}
 		if !run.Status.Ended() && run.outermost() && s.cfg.Agent != nil {
+			if err := durable.CheckGroup(s.cfg.Group, runID, run.Checkpoint.Group); err != nil {
+				return run, err
+			}
 			claims, err := s.keeper.Claim(ctx, work.ClaimRequest{Unit: runID})
 			if err != nil {
 				return run, err

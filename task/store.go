@@ -4,14 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
-// WorkKind is the kind under which runs stand in the [work.Queue].
-const WorkKind = "run"
+const workKind = "run"
+
+// WorkKind returns the kind under which a run that is its own unit stands in the [work.Queue].
+func (r Run) WorkKind() string { return durable.KindIn(r.Checkpoint.Group, workKind) }
 
 // Stores is the storage that a [Service] needs. All are required, and share
 // one database with the event log, since one transaction spans them.

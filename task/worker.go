@@ -29,7 +29,7 @@ func newWorker(s *Service) *Worker {
 		Concurrency: cmp.Or(s.cfg.Concurrency, 4), Drain: cmp.Or(s.cfg.Drain, 10*time.Second),
 	}
 	if s.cfg.Agent != nil {
-		w.inner.Kinds = []string{WorkKind}
+		w.inner.Kinds = durable.KindsFor(s.cfg.Group, workKind)
 	}
 	return w
 }

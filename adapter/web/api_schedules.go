@@ -9,7 +9,6 @@ import (
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/scheduler"
-	"github.com/steward/steward/task"
 )
 
 func (h *Handler) listSchedules(r *http.Request, _ none) (store.Page[scheduler.Schedule], error) {
@@ -57,8 +56,8 @@ func (h *Handler) deleteSchedule(r *http.Request, _ none) (none, error) {
 // checkTaskSchedule refuses a schedule that a routine's file or the host defines.
 func (h *Handler) checkTaskSchedule(r *http.Request) error {
 	sc, err := h.s.Scheduler.Get(r.Context(), r.PathValue("id"))
-	if err == nil && sc.Job.Kind != task.JobKind {
-		return fmt.Errorf("schedule %q belongs to a routine or to the host: %w", sc.ID, store.ErrConflict)
+	if _, ours := h.s.Tasks.Handlers()[sc.Job.Kind]; err == nil && !ours {
+		return fmt.Errorf("schedule %q belongs to a routine, the host or another workspace: %w", sc.ID, store.ErrConflict)
 	}
 	return err
 }

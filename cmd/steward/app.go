@@ -54,7 +54,7 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		return cfg, err
 	}
 	a.closers = append(a.closers, workspace)
-	cfg.Workspace, cfg.Tools = workspace, workspace.CommandTools()
+	cfg.Workspace, cfg.Tools, cfg.Group = workspace, workspace.CommandTools(), a.WorkspaceName
 	cfg.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 
 	if n&model != 0 && a.Model != "" {

@@ -18,7 +18,7 @@ import (
 // globals are the flags that are valid anywhere on the line.
 type globals struct {
 	Workspace     string   `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
-	WorkspaceName string   `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines. Default: its absolute path."`
+	WorkspaceName string   `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines, and keep their runs and schedules from all others."`
 	DB            string   `env:"STEWARD_DB" placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. Default: .steward/steward.db in the workspace."`
 	Policy        []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
 	Model         string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`

@@ -202,10 +202,10 @@ func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	sc, err := s.Scheduler.Get(ctx, c.ID)
-	if err == nil && sc.Job.Kind == task.JobKind && !c.Detach {
+	if _, ours := s.Tasks.Handlers()[sc.Job.Kind]; ours && !c.Detach {
 		err = a.requireModel()
 	} else if err == nil && !c.Detach {
-		err = fmt.Errorf(`schedule %q is no task's: pass --detach, or use "steward routine trigger" for a routine`, c.ID)
+		err = fmt.Errorf(`schedule %q is no task's of this workspace: pass --detach, or use "steward routine trigger" for a routine`, c.ID)
 	}
 	if err != nil {
 		return err

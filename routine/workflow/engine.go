@@ -39,6 +39,9 @@ type Config struct {
 	// Roles lists, for each role that approvers may name, who has it, as in
 	// [permission.Answer.By]. No workflow that names another role can run.
 	Roles map[string][]string
+	// Group keeps the runs that are made here for engines of the same group, such
+	// as those with the same files. Empty means that any may take them.
+	Group string
 
 	Lease       time.Duration // How soon a dead process's runs are taken over; zero means 30 s.
 	Concurrency int           // Runs that the worker executes at once; zero means 4.
@@ -173,9 +176,9 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 	}
 	run := Run{
 		ID: id.New("wfr", e.now()), WorkflowID: w.ID, Version: w.Version, Key: parent.Key, Inputs: inputs.JSON(),
-		Principal: cmp.Or(req.Principal, "workflow:"+w.ID), Unattended: req.Unattended, Dir: req.Dir, Status: Running, CreatedAt: e.now(),
+		Principal: cmp.Or(req.Principal, "workflow:"+w.ID), Unattended: req.Unattended, Dir: cmp.Or(req.Dir, e.cfg.Guard.Dir()), Status: Running, CreatedAt: e.now(),
 	}
-	run.Checkpoint = Checkpoint{Unit: cmp.Or(parent.Lease.Unit, run.ID), Ceiling: permission.GrantsFrom(ctx)}
+	run.Checkpoint = Checkpoint{Unit: cmp.Or(parent.Lease.Unit, run.ID), Group: e.cfg.Group, Ceiling: permission.GrantsFrom(ctx)}
 	for s := range b.steps {
 		run.Checkpoint.Events = append(run.Checkpoint.Events, s.events...)
 	}
@@ -185,7 +188,7 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 
 // Resume sees a stored run through until it ends or waits, and returns as
 // [Engine.Run] does. It executes the run if that is ready and stands alone, and
-// otherwise watches whoever does.
+// otherwise watches whoever does. Another group's gives [store.ErrConflict].
 func (e *Engine) Resume(ctx context.Context, runID string) (Run, error) {
 	for {
 		run, err := e.GetRun(ctx, runID)
@@ -207,6 +210,9 @@ func (e *Engine) Resume(ctx context.Context, runID string) (Run, error) {
 func (e *Engine) take(ctx context.Context, run Run) (_ Run, taken bool, err error) {
 	if run.Status.Ended() || run.Checkpoint.Unit != run.ID {
 		return run, false, nil
+	}
+	if err := durable.CheckGroup(e.cfg.Group, run.ID, run.Checkpoint.Group); err != nil {
+		return run, false, err
 	}
 	claims, err := e.keeper.Claim(ctx, work.ClaimRequest{Unit: run.ID})
 	if err != nil || len(claims) == 0 {

@@ -42,7 +42,7 @@ func (e *Engine) newExecution(b *bundle, run Run, lease work.Lease, steps []Step
 // session opens the guard for a run. Once the lease is lost, it stores and allows nothing.
 func (e *Engine) session(run Run, lease work.Lease) (*permission.Session, error) {
 	caller := permission.Caller{Principal: run.Principal, RunID: run.ID, Unattended: run.Unattended, Lease: work.Lease{Unit: run.Checkpoint.Unit, Token: lease.Token}}
-	if run.Dir != "" && run.Dir != e.cfg.Guard.Dir() || run.Checkpoint.Ceiling != nil {
+	if run.Dir != e.cfg.Guard.Dir() || run.Checkpoint.Ceiling != nil {
 		caller.Grants = &permission.Grants{Dir: run.Dir, Tools: []string{"*"}, Within: run.Checkpoint.Ceiling}
 	}
 	return e.cfg.Guard.Open(caller)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
@@ -60,13 +61,13 @@ func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.R
 }
 
 // Cancel stops a run, which then compensates and runs its final steps. It does
-// that work itself if the run is waiting and stands alone. Otherwise whoever
+// that work itself if the run is waiting, stands alone and is no other group's. Otherwise whoever
 // executes the run does, and hears of it within a second; the run that Cancel
 // returns has then not ended yet. A repeat does nothing. It returns
 // [store.ErrConflict] if the run has completed or failed.
 func (e *Engine) Cancel(ctx context.Context, runID string) (Run, error) {
 	run, err := e.RequestCancel(ctx, runID)
-	if err != nil {
+	if err != nil || durable.CheckGroup(e.cfg.Group, runID, run.Checkpoint.Group) != nil {
 		return run, err
 	}
 	switch run, _, err = e.take(ctx, run); {

@@ -189,7 +189,7 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 		if !filepath.IsLocal(expr.Text(cwd)) {
 			return nil, permanent("cwd is %.80q, and must be a relative path within the run's directory", expr.Text(cwd))
 		}
-		dir = filepath.Join(cmp.Or(dir, x.cfg.Guard.Dir()), expr.Text(cwd))
+		dir = filepath.Join(dir, expr.Text(cwd))
 	}
 	run, err := x.cfg.Tasks.Run(secret.Withhold(ctx), task.Request{
 		Definition: &task.Definition{

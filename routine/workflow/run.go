@@ -53,6 +53,7 @@ type Run struct {
 // Checkpoint is what a worker needs, beside the [Journal], to resume a run.
 type Checkpoint struct {
 	Unit       string             `json:"unit"`                 // The outermost unit: the run itself, or what it runs in.
+	Group      string             `json:"group,omitempty"`      // Of the process that made it.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
 	Events     []string           `json:"events,omitempty"`     // Those that its suspend steps wait for.
 	Ending     Status             `json:"ending,omitempty"`     // How it will end once it has cleaned up.

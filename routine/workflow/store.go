@@ -4,13 +4,16 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
-// WorkKind is the kind under which runs stand in the [work.Queue].
-const WorkKind = "workflow"
+const workKind = "workflow"
+
+// WorkKind returns the kind under which a run that is its own unit stands in the [work.Queue].
+func (r Run) WorkKind() string { return durable.KindIn(r.Checkpoint.Group, workKind) }
 
 // Stores is the storage that an [Engine] needs. All are required, and share
 // one database with the event log, since one transaction spans them.

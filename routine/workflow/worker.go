@@ -24,7 +24,7 @@ func (e *Engine) Worker() *Worker { return e.worker }
 func newWorker(e *Engine) *Worker {
 	w := &Worker{engine: e}
 	w.inner = &durable.Worker{
-		Keeper: e.keeper, Kinds: []string{WorkKind}, Poll: pollInterval, Prepare: w.prepare, Sweep: w.endOrphans,
+		Keeper: e.keeper, Kinds: durable.KindsFor(e.cfg.Group, workKind), Poll: pollInterval, Prepare: w.prepare, Sweep: w.endOrphans,
 		Concurrency: cmp.Or(e.cfg.Concurrency, 4), Drain: cmp.Or(e.cfg.Drain, 10*time.Second),
 	}
 	return w

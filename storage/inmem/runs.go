@@ -38,7 +38,7 @@ func (s runs) Create(ctx context.Context, c task.Change, term work.Term) (task.R
 			s.tasks.runByKey[runKey{r.TaskID, r.Key}] = r.ID
 		}
 		if r.Checkpoint.Unit == r.ID {
-			if u := s.enqueue(r.ID, task.WorkKind, term.Now); r.Status == task.Running {
+			if u := s.enqueue(r.ID, r.WorkKind(), term.Now); r.Status == task.Running {
 				lease = u.lease(term)
 			}
 		}

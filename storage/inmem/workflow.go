@@ -40,7 +40,7 @@ func (s *workflows) Create(ctx context.Context, c workflow.Change, definition js
 		case s.runs.find(r.ID) != nil || r.Key != "" && s.keys[r.Key]:
 			err = conflict(workflowRun, r.ID)
 		case r.Checkpoint.Unit == r.ID:
-			c.Lease = s.enqueue(r.ID, workflow.WorkKind, term.Now).lease(term)
+			c.Lease = s.enqueue(r.ID, r.WorkKind(), term.Now).lease(term)
 		default:
 			err = s.fence(c.Lease)
 		}

@@ -10,12 +10,27 @@ import (
 
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/task"
 )
+
+var runKind = task.Run{}.WorkKind()
 
 // Work checks [work.Queue]. The units in it are runs.
 func Work(t *testing.T, open Open) {
 	cases(t, open, map[string]func(env){
+		"the runs of a group have kinds of their own": func(e env) {
+			run := task.Run{ID: "r", Status: task.Pending, Checkpoint: task.Checkpoint{Unit: "r", Group: "g"}}
+			_, _, err := e.Task.Runs.Create(e.ctx, task.Change{Run: run}, term(0))
+			e.NoError(err)
+			flow := workflow.Run{ID: "w", Status: workflow.Running, Checkpoint: workflow.Checkpoint{Unit: "w", Group: "g"}}
+			lease, err := e.Workflow.Runs.Create(e.ctx, workflow.Change{Run: flow}, workflowJSON, term(0))
+			e.NoError(err)
+			e.lapse(lease)
+			e.Empty(e.claimRuns(time.Hour))
+			e.Empty(e.claimWorkflows(time.Hour))
+			e.Len(e.claim(work.ClaimRequest{Kinds: []string{run.WorkKind(), flow.WorkKind()}, Limit: 2, Term: term(time.Hour)}), 2)
+		},
 		"claims take the ready units of their kinds, oldest first": func(e env) {
 			e.putTask("t")
 			for i, id := range []string{"c", "a", "b"} {
@@ -24,10 +39,10 @@ func Work(t *testing.T, open Open) {
 			}
 			e.Empty(e.claim(work.ClaimRequest{Kinds: []string{"other"}, Limit: 9, Term: term(time.Hour)}))
 			e.Empty(e.claimRuns(-time.Second))
-			got := e.claim(work.ClaimRequest{Kinds: []string{"other", task.WorkKind}, Limit: 2, Term: term(5 * time.Second)})
+			got := e.claim(work.ClaimRequest{Kinds: []string{"other", runKind}, Limit: 2, Term: term(5 * time.Second)})
 			e.Len(got, 2)
 			e.Equal([]string{"c", "a"}, []string{got[0].Unit, got[1].Unit})
-			e.Equal(task.WorkKind, got[0].Kind)
+			e.Equal(runKind, got[0].Kind)
 			e.False(got[0].Lapsed)
 			e.Empty(e.claim(work.ClaimRequest{Unit: "a", Term: term(5 * time.Second)}))
 			e.Len(e.claim(work.ClaimRequest{Unit: "b", Term: term(5 * time.Second)}), 1)
@@ -86,10 +101,10 @@ func Work(t *testing.T, open Open) {
 				if !ok {
 					e.t.Skip("the queue is no work.Outbox, and so serves no courier")
 				}
-				offers, err := outbox.Offer(e.ctx, work.OfferRequest{Kind: task.WorkKind, Window: window, Term: at})
+				offers, err := outbox.Offer(e.ctx, work.OfferRequest{Kind: runKind, Window: window, Term: at})
 				e.NoError(err)
 				for _, o := range offers {
-					e.Equal(task.WorkKind, o.Kind)
+					e.Equal(runKind, o.Kind)
 					units = append(units, fmt.Sprint(o.Unit, o.Claims))
 				}
 				return units
@@ -114,7 +129,7 @@ func Work(t *testing.T, open Open) {
 			c := e.startRun("t", "r")
 			e.NoError(e.Work.Release(e.ctx, c.Lease, epoch.Add(time.Hour)))
 			e.ErrorIs(e.Task.Runs.Save(e.ctx, c), work.ErrLeaseLost)
-			next, ok, err := e.Work.Next(e.ctx, []string{task.WorkKind})
+			next, ok, err := e.Work.Next(e.ctx, []string{runKind})
 			e.NoError(err)
 			e.True(ok)
 			e.Equal(epoch.Add(time.Hour), next)
@@ -153,7 +168,7 @@ func Work(t *testing.T, open Open) {
 			claimed := map[string]int{}
 			for range units {
 				g.Go(func() error {
-					claims, err := e.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{task.WorkKind}, Limit: 3, Term: term(0)})
+					claims, err := e.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{runKind}, Limit: 3, Term: term(0)})
 					mu.Lock()
 					defer mu.Unlock()
 					for _, c := range claims {
@@ -187,5 +202,5 @@ func (e env) claim(req work.ClaimRequest) []work.Claim {
 
 // claimRuns claims every run that is ready at the given offset from the epoch.
 func (e env) claimRuns(at time.Duration) []work.Claim {
-	return e.claim(work.ClaimRequest{Kinds: []string{task.WorkKind}, Limit: 100, Term: term(at)})
+	return e.claim(work.ClaimRequest{Kinds: []string{runKind}, Limit: 100, Term: term(at)})
 }

@@ -27,7 +27,7 @@ func (e env) startWorkflow(id string, parent work.Lease) workflow.Change {
 }
 
 func (e env) claimWorkflows(at time.Duration) []work.Claim {
-	claims, err := e.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{workflow.WorkKind}, Limit: 10, Term: term(at)})
+	claims, err := e.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{workflow.Run{}.WorkKind()}, Limit: 10, Term: term(at)})
 	e.NoError(err)
 	return claims
 }

@@ -47,9 +47,9 @@ func (s runs) Create(ctx context.Context, ch task.Change, term work.Term) (run t
 		}
 		run = r
 		if r.Checkpoint.Unit == r.ID && r.Status == task.Running {
-			lease, err = c.enqueueLeased(r.ID, task.WorkKind, term)
+			lease, err = c.enqueueLeased(r.ID, r.WorkKind(), term)
 		} else if r.Checkpoint.Unit == r.ID {
-			err = c.enqueue(r.ID, task.WorkKind, term.Now)
+			err = c.enqueue(r.ID, r.WorkKind(), term.Now)
 		}
 		if err != nil {
 			return err

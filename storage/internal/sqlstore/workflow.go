@@ -35,7 +35,7 @@ func (s workflows) Create(ctx context.Context, ch workflow.Change, definition js
 		case n == 0:
 			err = store.ErrConflict
 		case r.Checkpoint.Unit == r.ID:
-			lease, err = c.enqueueLeased(r.ID, workflow.WorkKind, term)
+			lease, err = c.enqueueLeased(r.ID, r.WorkKind(), term)
 		default:
 			lease, err = ch.Lease, c.fence(ch.Lease)
 		}
