@@ -38,7 +38,7 @@ func (s *Service) listen(ctx context.Context) (fired bool, _ error) {
 				}
 			}
 			if err == nil && last > 0 {
-				_, err = s.cfg.Stores.Progress.Advance(ctx, w.kind(), last)
+				_, err = s.cfg.Stores.Progress.Advance(ctx, Advance{Listener: w.kind(), Seq: last})
 			}
 			if more = len(events) > 0; err != nil {
 				return fired, fmt.Errorf("fire event routines: %w", err)
@@ -168,7 +168,7 @@ func (s *Service) stopChain(ctx context.Context, w *workspace, routineID string,
 	if e.Type != EventChainStopped {
 		events = append(events, event.New(EventChainStopped, routineID, s.now(), Outcome{RoutineID: routineID, Error: reason, Chain: chain}))
 	}
-	first, err := s.cfg.Stores.Progress.Advance(ctx, w.scheduleID(routineID), e.Seq, events...)
+	first, err := s.cfg.Stores.Progress.Advance(ctx, Advance{w.scheduleID(routineID), e.Seq, events})
 	if first {
 		s.cfg.Logger.WarnContext(ctx, "chain of events stopped", "routine", routineID, "reason", reason)
 		event.Emit(ctx, s.cfg.Sink, events...)

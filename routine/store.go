@@ -31,7 +31,7 @@ type Store interface {
 
 	// Advance moves a listener's cursor on, stores the events, and reports true.
 	// If the cursor has come that far already, it stores nothing and reports false.
-	Advance(ctx context.Context, listener string, seq int64, events ...event.Event) (bool, error)
+	Advance(ctx context.Context, a Advance) (bool, error)
 }
 
 // Mark is a step that a fire takes only once.
@@ -40,4 +40,11 @@ type Mark struct {
 	Step   string
 	Lease  *work.Lease // If set, it must be held, or Mark returns [work.ErrLeaseLost].
 	Events []event.Event
+}
+
+// Advance is how far a listener has read, with the events that it made on the way.
+type Advance struct {
+	Listener string
+	Seq      int64
+	Events   []event.Event
 }

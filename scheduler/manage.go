@@ -208,7 +208,7 @@ func (s *Scheduler) Delete(ctx context.Context, ids ...string) error {
 	for i, id := range ids {
 		events[i] = event.New(EventDeleted, id, s.now(), ScheduleEvent{ScheduleID: id})
 	}
-	if err := s.cfg.Stores.Schedules.Delete(ctx, ids, events); err != nil {
+	if err := s.cfg.Stores.Schedules.Delete(ctx, Deletion{ids, events}); err != nil {
 		return err
 	}
 	event.Emit(ctx, s.cfg.Sink, events...)

@@ -18,9 +18,9 @@ type Definition struct {
 	Job         Job    `json:"job"`
 	When        When   `json:"when"`
 
-	CatchUp      CatchUp `json:"catch_up,omitempty"`       // Empty means CatchUpSkip, but CatchUpOne for When.At.
-	CatchUpLimit int     `json:"catch_up_limit,omitempty"` // The most fires that CatchUpAll makes up; zero means 24.
-	Overlap      Overlap `json:"overlap,omitempty"`        // Empty means OverlapSkip.
+	CatchUp      CatchUp `json:"catchup,omitempty"`       // Empty means CatchUpSkip, but CatchUpOne for When.At.
+	CatchUpLimit int     `json:"catchup_limit,omitempty"` // The most fires that CatchUpAll makes up; zero means 24.
+	Overlap      Overlap `json:"overlap,omitempty"`       // Empty means OverlapSkip.
 	Retry        Retry   `json:"retry,omitzero"`
 	PauseAfter   int     `json:"pause_after,omitempty"` // Failed fires in a row that pause the schedule; zero means never.
 	Keep         Keep    `json:"keep,omitzero"`
@@ -134,11 +134,11 @@ func (d Definition) Validate() error {
 	_, err := d.When.series(time.Unix(0, 0))
 	bad.Merge("when", err)
 
-	bad.Merge("", field.OneOf("catch_up", cmp.Or(d.CatchUp, CatchUpSkip), CatchUpSkip, CatchUpOne, CatchUpAll))
+	bad.Merge("", field.OneOf("catchup", cmp.Or(d.CatchUp, CatchUpSkip), CatchUpSkip, CatchUpOne, CatchUpAll))
 	bad.Merge("", field.OneOf("overlap", cmp.Or(d.Overlap, OverlapSkip), OverlapSkip, OverlapQueue, OverlapAllow))
 	bad.Merge("", field.OneOf("retry.backoff", cmp.Or(d.Retry.Backoff, Fixed), Fixed, Linear, Exponential))
 	if d.CatchUpLimit < 0 || d.CatchUpLimit > maxCatchUp {
-		bad.Add("catch_up_limit", "must be from 0 to the limit of %d", maxCatchUp)
+		bad.Add("catchup_limit", "must be from 0 to the limit of %d", maxCatchUp)
 	}
 	if d.Retry.Attempts < 0 || d.Retry.Initial < 0 || d.Retry.Max < 0 {
 		bad.Add("retry", "attempts, initial and max must not be negative")

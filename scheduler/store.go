@@ -42,7 +42,7 @@ type Store interface {
 
 	// Delete deletes schedules with their fires and queued work, and stores the
 	// events. If any id is unknown it returns [store.ErrNotFound] and removes nothing.
-	Delete(ctx context.Context, ids []string, events []event.Event) error
+	Delete(ctx context.Context, d Deletion) error
 
 	// Due returns the schedules whose NextAt has come, earliest first, and the
 	// earliest NextAt that has not, which is zero if there is none. Its cost does
@@ -60,6 +60,12 @@ type Update struct {
 	Fires    []Fire // As for [FireStore.Add].
 	Keep     Keep   // As in a [Change].
 	Events   []event.Event
+}
+
+// Deletion is schedules to delete, with the events about them.
+type Deletion struct {
+	IDs    []string
+	Events []event.Event
 }
 
 // Query selects schedules. An empty field selects any.

@@ -22,7 +22,7 @@ type scheduleRequest struct {
 	Inputs      json.RawMessage   `json:"inputs,omitempty"`
 	When        scheduler.When    `json:"when"`
 	Description string            `json:"description,omitempty"`
-	CatchUp     scheduler.CatchUp `json:"catch_up,omitempty"`
+	CatchUp     scheduler.CatchUp `json:"catchup,omitempty"`
 	Overlap     scheduler.Overlap `json:"overlap,omitempty"`
 	Retry       scheduler.Retry   `json:"retry,omitzero"`
 	PauseAfter  int               `json:"pause_after,omitempty"`

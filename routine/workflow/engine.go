@@ -140,7 +140,7 @@ func (e *Engine) Run(ctx context.Context, req Request) (Run, error) {
 	}
 	trial.Close()
 	started := run.event(EventStarted, run.CreatedAt)
-	lease, err := e.cfg.Stores.Runs.Create(ctx, Change{parent.Lease, run, []event.Event{started}}, definition, e.keeper.Term())
+	lease, err := e.cfg.Stores.Runs.Create(ctx, Change{parent.Lease, run, []event.Event{started}, definition}, e.keeper.Term())
 	if err != nil {
 		return Run{}, fmt.Errorf("store the run: %w", err)
 	}

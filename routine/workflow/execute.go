@@ -50,7 +50,7 @@ func (e *Engine) session(run Run, lease work.Lease) (*permission.Session, error)
 
 func (x *execution) save(ctx context.Context, eventType string) error {
 	e := x.run.event(eventType, x.now())
-	if err := x.cfg.Stores.Runs.Save(context.WithoutCancel(ctx), Change{x.lease, x.run, []event.Event{e}}); err != nil {
+	if err := x.cfg.Stores.Runs.Save(context.WithoutCancel(ctx), Change{Lease: x.lease, Run: x.run, Events: []event.Event{e}}); err != nil {
 		return fmt.Errorf("%w: %w", errStore, err)
 	}
 	event.Emit(ctx, x.cfg.Sink, e)

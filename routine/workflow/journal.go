@@ -78,7 +78,7 @@ func (x *execution) record(ctx context.Context, s *Step) error {
 	j.seq++
 	s.Seq = j.seq
 	j.mu.Unlock()
-	if err := x.cfg.Stores.Journal.Record(context.WithoutCancel(ctx), x.lease, x.run.ID, *s); err != nil {
+	if err := x.cfg.Stores.Journal.Record(context.WithoutCancel(ctx), StepChange{x.lease, x.run.ID, *s}); err != nil {
 		return fmt.Errorf("%w at step %q: %w", errStore, s.Key, err)
 	}
 	j.mu.Lock()

@@ -28,6 +28,15 @@ type Change struct {
 	Lease  work.Lease
 	Run    Run
 	Events []event.Event
+	// Definition is what the run is resumed from, and is set only for [RunStore.Create].
+	Definition json.RawMessage
+}
+
+// StepChange is one write to a run's journal.
+type StepChange struct {
+	Lease work.Lease
+	RunID string
+	Step  Step
 }
 
 // RunQuery selects runs. A zero field selects all.
@@ -44,7 +53,7 @@ type RunStore interface {
 	// under which it is written. A run that is its own unit enters the work
 	// queue, leased for term; any other needs c.Lease to be held. It returns
 	// [store.ErrConflict] if the id, or a key that is not empty, is taken.
-	Create(ctx context.Context, c Change, definition json.RawMessage, term work.Term) (work.Lease, error)
+	Create(ctx context.Context, c Change, term work.Term) (work.Lease, error)
 
 	// Save replaces a run and stores the event. It returns [work.ErrLeaseLost]
 	// if the stored run has ended or c.Lease is not held. The zero lease counts
@@ -75,7 +84,7 @@ type Journal interface {
 
 	// Record stores a step in place of any with its key. It returns
 	// [work.ErrLeaseLost] if the lease is not held.
-	Record(ctx context.Context, lease work.Lease, runID string, s Step) error
+	Record(ctx context.Context, c StepChange) error
 
 	// Steps returns a run's steps, in no order.
 	Steps(ctx context.Context, runID string) ([]Step, error)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/routine"
 )
 
@@ -46,13 +45,13 @@ func (s routineProgress) Cursor(ctx context.Context, listener string) (int64, er
 	return get(ctx, s.db, func() (int64, error) { return s.cursors[listener], nil })
 }
 
-func (s routineProgress) Advance(ctx context.Context, listener string, seq int64, events ...event.Event) (bool, error) {
+func (s routineProgress) Advance(ctx context.Context, a routine.Advance) (bool, error) {
 	return get(ctx, s.db, func() (bool, error) {
-		if seq <= s.cursors[listener] {
+		if a.Seq <= s.cursors[a.Listener] {
 			return false, nil
 		}
-		s.cursors[listener] = seq
-		s.appendEvents(events...)
+		s.cursors[a.Listener] = a.Seq
+		s.appendEvents(a.Events...)
 		return true, nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 )
@@ -64,9 +63,9 @@ func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[sche
 	})
 }
 
-func (s schedules) Delete(ctx context.Context, ids []string, events []event.Event) error {
+func (s schedules) Delete(ctx context.Context, d scheduler.Deletion) error {
 	return s.do(ctx, func() error {
-		gone, err := s.schedules.require("schedule", ids)
+		gone, err := s.schedules.require("schedule", d.IDs)
 		if err != nil {
 			return err
 		}
@@ -78,7 +77,7 @@ func (s schedules) Delete(ctx context.Context, ids []string, events []event.Even
 			}
 			return gone[f.ScheduleID]
 		})
-		s.appendEvents(events...)
+		s.appendEvents(d.Events...)
 		return nil
 	})
 }

@@ -31,7 +31,7 @@ type journal struct {
 
 const workflowRun = "workflow run"
 
-func (s *workflows) Create(ctx context.Context, c workflow.Change, definition json.RawMessage, term work.Term) (work.Lease, error) {
+func (s *workflows) Create(ctx context.Context, c workflow.Change, term work.Term) (work.Lease, error) {
 	return get(ctx, s.db, func() (work.Lease, error) {
 		c, err := clone(c)
 		r := c.Run
@@ -48,7 +48,7 @@ func (s *workflows) Create(ctx context.Context, c workflow.Change, definition js
 			return work.Lease{}, err
 		}
 		s.runs.put(r.ID, r)
-		s.keys[r.Key], s.journals[r.ID] = true, &journal{definition: slices.Clone(definition), steps: map[string]workflow.Step{}}
+		s.keys[r.Key], s.journals[r.ID] = true, &journal{definition: slices.Clone(c.Definition), steps: map[string]workflow.Step{}}
 		s.appendEvents(c.Events...)
 		return c.Lease, nil
 	})
@@ -121,13 +121,13 @@ func (s *workflows) Definition(ctx context.Context, runID string) (json.RawMessa
 	})
 }
 
-func (s *workflows) Record(ctx context.Context, lease work.Lease, runID string, step workflow.Step) error {
+func (s *workflows) Record(ctx context.Context, c workflow.StepChange) error {
 	return s.do(ctx, func() error {
-		j := s.journals[runID]
-		if j == nil || s.fence(lease) != nil {
+		j := s.journals[c.RunID]
+		if j == nil || s.fence(c.Lease) != nil {
 			return work.ErrLeaseLost
 		}
-		step, err := clone(step)
+		step, err := clone(c.Step)
 		if err == nil {
 			j.steps[step.Key] = step
 		}

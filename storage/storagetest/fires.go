@@ -96,7 +96,7 @@ func fireCases() map[string]func(env) {
 			e.ErrorIs(add("again", 5), store.ErrConflict)
 			e.ErrorIs(add("four", 4), store.ErrConflict)
 			e.NoError(add("six", 6))
-			e.NoError(e.Scheduler.Schedules.Delete(e.ctx, []string{"a"}, nil))
+			e.NoError(e.Scheduler.Schedules.Delete(e.ctx, scheduler.Deletion{IDs: []string{"a"}}))
 			e.putSchedule("a", "job", 0)
 			e.NoError(add("anew", 1))
 			e.Equal([]string{"five", "none", "six", "anew"}, e.logged())

@@ -59,7 +59,7 @@ func raceCases() map[string]func(env) {
 			for range rounds {
 				e.putSchedule("a", "job", 0)
 				e.addFires(newFire("a", "ahead", scheduler.Queued), newFire("a", "behind", scheduler.Queued))
-				e.together(e.completing(e.claimFires(0)[0]), func() error { return e.Scheduler.Schedules.Delete(e.ctx, []string{"a"}, nil) })
+				e.together(e.completing(e.claimFires(0)[0]), func() error { return e.Scheduler.Schedules.Delete(e.ctx, scheduler.Deletion{IDs: []string{"a"}}) })
 				e.Empty(e.fireIDs(scheduler.FireQuery{}))
 				e.Empty(e.claimFires(0))
 			}

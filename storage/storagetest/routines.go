@@ -41,7 +41,7 @@ func Routines(t *testing.T, open Open) {
 		"a cursor only moves on, and stores events when it does": func(e env) {
 			var before int64
 			for _, step := range [][2]int64{{0, 0}, {5, 5}, {5, 5}, {3, 5}, {9, 9}} {
-				moved, err := e.Routine.Progress.Advance(e.ctx, "a", step[0], note(fmt.Sprint(step[0])))
+				moved, err := e.Routine.Progress.Advance(e.ctx, routine.Advance{Listener: "a", Seq: step[0], Events: notes(fmt.Sprint(step[0]))})
 				e.NoError(err)
 				e.Equal(step[1] > before, moved)
 				seq, err := e.Routine.Progress.Cursor(e.ctx, "a")

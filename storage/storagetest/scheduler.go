@@ -74,9 +74,9 @@ func Scheduler(t *testing.T, open Open) {
 			e.putSchedule("a", "job", 0)
 			e.addFires(newFire("a", "f", scheduler.Pending))
 			c := e.claimFires(0)[0]
-			e.ErrorIs(e.Scheduler.Schedules.Delete(e.ctx, []string{"a", "missing"}, []event.Event{note("refused")}), store.ErrNotFound)
+			e.ErrorIs(e.Scheduler.Schedules.Delete(e.ctx, scheduler.Deletion{IDs: []string{"a", "missing"}, Events: []event.Event{note("refused")}}), store.ErrNotFound)
 			e.Len(e.fireIDs(scheduler.FireQuery{}), 1)
-			e.NoError(e.Scheduler.Schedules.Delete(e.ctx, []string{"a"}, []event.Event{note("removed")}))
+			e.NoError(e.Scheduler.Schedules.Delete(e.ctx, scheduler.Deletion{IDs: []string{"a"}, Events: []event.Event{note("removed")}}))
 
 			lost, err := e.Scheduler.Fires.Save(e.ctx, []scheduler.Change{c})
 			e.NoError(err)

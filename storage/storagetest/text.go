@@ -83,7 +83,7 @@ func textCases() map[string]func(env) {
 			}
 			c := e.startWorkflow("r", work.Lease{})
 			for _, end := range []string{"a", "b", "a"} {
-				e.NoError(e.Workflow.Journal.Record(e.ctx, c.Lease, "r", workflow.Step{Key: long.String() + end}))
+				e.NoError(e.Workflow.Journal.Record(e.ctx, workflow.StepChange{Lease: c.Lease, RunID: "r", Step: workflow.Step{Key: long.String() + end}}))
 			}
 			steps, err := e.Workflow.Journal.Steps(e.ctx, "r")
 			e.NoError(err)

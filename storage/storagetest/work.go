@@ -24,7 +24,7 @@ func Work(t *testing.T, open Open) {
 			_, _, err := e.Task.Runs.Create(e.ctx, task.Change{Run: run}, term(0))
 			e.NoError(err)
 			flow := workflow.Run{ID: "w", Status: workflow.Running, Checkpoint: workflow.Checkpoint{Unit: "w", Group: "g"}}
-			lease, err := e.Workflow.Runs.Create(e.ctx, workflow.Change{Run: flow}, workflowJSON, term(0))
+			lease, err := e.Workflow.Runs.Create(e.ctx, workflow.Change{Run: flow, Definition: workflowJSON}, term(0))
 			e.NoError(err)
 			e.lapse(lease)
 			e.Empty(e.claimRuns(time.Hour))

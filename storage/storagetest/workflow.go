@@ -14,14 +14,14 @@ var workflowJSON = json.RawMessage(`{"z":"a && b > c","a":1}`)
 
 // startWorkflow creates a running run, inside the unit of the given lease if that is not zero.
 func (e env) startWorkflow(id string, parent work.Lease) workflow.Change {
-	c := workflow.Change{Lease: parent, Events: notes("changed"), Run: workflow.Run{
+	c := workflow.Change{Lease: parent, Definition: workflowJSON, Events: notes("changed"), Run: workflow.Run{
 		ID: id, WorkflowID: "of-" + id, Inputs: workflowJSON, Status: workflow.Running, CreatedAt: epoch, Checkpoint: workflow.Checkpoint{Unit: id},
 	}}
 	if parent.Unit != "" {
 		c.Run.Key, c.Run.Checkpoint.Unit = "key-"+id, parent.Unit
 	}
 	var err error
-	c.Lease, err = e.Workflow.Runs.Create(e.ctx, c, workflowJSON, term(0))
+	c.Lease, err = e.Workflow.Runs.Create(e.ctx, c, term(0))
 	e.NoError(err)
 	return c
 }
@@ -49,9 +49,9 @@ func Workflow(t *testing.T, open Open) {
 		"a run, its definition and its steps come back whole": func(e env) {
 			c, journal := e.startWorkflow("r", work.Lease{}), e.Workflow.Journal
 			step := workflow.Step{Key: "each[0]/a", Status: workflow.Running, StartedAt: epoch}
-			e.NoError(journal.Record(e.ctx, c.Lease, "r", step))
+			e.NoError(journal.Record(e.ctx, workflow.StepChange{Lease: c.Lease, RunID: "r", Step: step}))
 			step.Status, step.Output, step.Next = workflow.Completed, workflowJSON, awkward
-			e.NoError(journal.Record(e.ctx, c.Lease, "r", step))
+			e.NoError(journal.Record(e.ctx, workflow.StepChange{Lease: c.Lease, RunID: "r", Step: step}))
 			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(c)))
 
 			run, err := e.Workflow.Runs.Get(e.ctx, "r")
@@ -72,10 +72,10 @@ func Workflow(t *testing.T, open Open) {
 			c := e.startWorkflow("r", work.Lease{})
 			e.lapse(c.Lease)
 			e.Len(e.claimWorkflows(time.Hour), 1)
-			e.ErrorIs(e.Workflow.Journal.Record(e.ctx, c.Lease, "r", workflow.Step{Key: "a"}), work.ErrLeaseLost)
+			e.ErrorIs(e.Workflow.Journal.Record(e.ctx, workflow.StepChange{Lease: c.Lease, RunID: "r", Step: workflow.Step{Key: "a"}}), work.ErrLeaseLost)
 			e.ErrorIs(e.Workflow.Runs.Save(e.ctx, failedWorkflow(c)), work.ErrLeaseLost)
 			c.Run.ID = "inner"
-			_, err := e.Workflow.Runs.Create(e.ctx, c, workflowJSON, term(0))
+			_, err := e.Workflow.Runs.Create(e.ctx, c, term(0))
 			e.ErrorIs(err, work.ErrLeaseLost)
 			e.Len(e.workflowRuns(workflow.RunQuery{}), 1)
 			e.Equal([]string{"changed"}, e.logged())
@@ -105,7 +105,7 @@ func Workflow(t *testing.T, open Open) {
 			inner := e.startWorkflow("inner", outer.Lease)
 			twin := inner
 			twin.Run.ID = "twin"
-			_, err := e.Workflow.Runs.Create(e.ctx, twin, workflowJSON, term(0))
+			_, err := e.Workflow.Runs.Create(e.ctx, twin, term(0))
 			e.ErrorIs(err, store.ErrConflict)
 			e.Equal([]workflow.Run{inner.Run}, e.workflowRuns(workflow.RunQuery{Key: "key-inner"}))
 			e.Equal([]workflow.Run{outer.Run}, e.workflowRuns(workflow.RunQuery{WorkflowID: "of-outer"}))
@@ -123,7 +123,7 @@ func Workflow(t *testing.T, open Open) {
 		"pruning spares what may still be resumed": func(e env) {
 			outer, old := e.startWorkflow("outer", work.Lease{}), e.startWorkflow("old", work.Lease{})
 			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(e.startWorkflow("inner", outer.Lease))))
-			e.NoError(e.Workflow.Journal.Record(e.ctx, old.Lease, "old", workflow.Step{Key: "a"}))
+			e.NoError(e.Workflow.Journal.Record(e.ctx, workflow.StepChange{Lease: old.Lease, RunID: "old", Step: workflow.Step{Key: "a"}}))
 			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(old)))
 			n, err := e.Workflow.Runs.Prune(e.ctx, store.Retention{Before: epoch.Add(time.Second)})
 			e.NoError(err)

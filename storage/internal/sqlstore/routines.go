@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"context"
 
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/routine"
 )
 
@@ -41,18 +40,18 @@ func (s routineProgress) Cursor(ctx context.Context, listener string) (seq int64
 	return seq, err
 }
 
-func (s routineProgress) Advance(ctx context.Context, listener string, seq int64, events ...event.Event) (bool, error) {
-	if seq <= 0 { // Where every cursor starts.
+func (s routineProgress) Advance(ctx context.Context, a routine.Advance) (bool, error) {
+	if a.Seq <= 0 { // Where every cursor starts.
 		return false, nil
 	}
 	var n int
 	err := s.db.update(ctx, func(c conn) (err error) {
 		n, err = c.count(`INSERT INTO steward_routine_cursors (listener, seq) VALUES (?, ?)
-			ON CONFLICT (listener) DO UPDATE SET seq = excluded.seq WHERE steward_routine_cursors.seq < excluded.seq`, listener, seq)
+			ON CONFLICT (listener) DO UPDATE SET seq = excluded.seq WHERE steward_routine_cursors.seq < excluded.seq`, a.Listener, a.Seq)
 		if err != nil || n == 0 {
 			return err
 		}
-		return c.appendEvents(events...)
+		return c.appendEvents(a.Events...)
 	})
 	return n > 0 && err == nil, err
 }

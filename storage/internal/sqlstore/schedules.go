@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 )
@@ -100,15 +99,15 @@ func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[sche
 	return pageOf(s.db.reader(ctx), selectSchedules, w, q.Paging, scanSchedule)
 }
 
-func (s schedules) Delete(ctx context.Context, ids []string, events []event.Event) error {
+func (s schedules) Delete(ctx context.Context, d scheduler.Deletion) error {
 	return s.db.update(ctx, func(c conn) error {
-		if err := c.lockFires(ids); err != nil {
+		if err := c.lockFires(d.IDs); err != nil {
 			return err
 		}
-		if err := c.lockSchedules(ids); err != nil {
+		if err := c.lockSchedules(d.IDs); err != nil {
 			return err
 		}
-		for _, id := range ids {
+		for _, id := range d.IDs {
 			if n, err := c.count("DELETE FROM steward_schedules WHERE id = ?", id); err != nil {
 				return err
 			} else if n == 0 {
@@ -121,7 +120,7 @@ func (s schedules) Delete(ctx context.Context, ids []string, events []event.Even
 				return err
 			}
 		}
-		return c.appendEvents(events...)
+		return c.appendEvents(d.Events...)
 	})
 }
 

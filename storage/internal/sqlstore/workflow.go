@@ -20,10 +20,10 @@ type workflows struct{ db *DB }
 // unitGone is the condition that a workflow run's unit has left the queue.
 const unitGone = "NOT EXISTS (SELECT 1 FROM steward_work WHERE steward_work.unit = steward_workflow_runs.unit)"
 
-func (s workflows) Create(ctx context.Context, ch workflow.Change, definition json.RawMessage, term work.Term) (lease work.Lease, err error) {
+func (s workflows) Create(ctx context.Context, ch workflow.Change, term work.Term) (lease work.Lease, err error) {
 	r := ch.Run
 	body, err := encode(r)
-	defined, definitionErr := encode(definition)
+	defined, definitionErr := encode(ch.Definition)
 	if err = errors.Join(err, definitionErr); err != nil {
 		return lease, err
 	}
@@ -107,14 +107,14 @@ func (s workflows) Definition(ctx context.Context, runID string) (json.RawMessag
 	return definition, about(err, "workflow run", runID)
 }
 
-func (s workflows) Record(ctx context.Context, lease work.Lease, runID string, step workflow.Step) error {
-	body, err := encode(step)
+func (s workflows) Record(ctx context.Context, ch workflow.StepChange) error {
+	body, err := encode(ch.Step)
 	if err != nil {
 		return err
 	}
 	return s.db.update(ctx, func(c conn) error {
 		return orLost(c.count("INSERT INTO steward_workflow_steps (run_id, step_key, body) SELECT ?, ?, ? FROM steward_work WHERE "+held+" "+c.ForUpdate+
-			" ON CONFLICT (run_id, step_key) DO UPDATE SET body = excluded.body", runID, indexKey(step.Key), body, lease.Unit, lease.Token))
+			" ON CONFLICT (run_id, step_key) DO UPDATE SET body = excluded.body", ch.RunID, indexKey(ch.Step.Key), body, ch.Lease.Unit, ch.Lease.Token))
 	})
 }
 
