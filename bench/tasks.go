@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/storage/sqlite"
 	"github.com/steward/steward/task"
@@ -17,7 +18,9 @@ import (
 const sqliteOptions = "?_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-16384&_busy_timeout=10000"
 
 func benchTasks(b *bench) {
-	small, large := b.newRunner("small.db"), b.newRunner("large.db")
+	small, large := b.newRunner("small.db", true), b.newRunner("large.db", true)
+	forgetful := b.newRunner("forgetful.db", false)
+	defer forgetful.db.Close()
 	defer small.db.Close()
 	defer large.db.Close()
 	commit, raw := b.rawCommit()
@@ -27,8 +30,9 @@ func benchTasks(b *bench) {
 	b.atMost("A run without tools, to one raw committed transaction", t[0], t[1], 6)
 
 	// Until its first checkpoint, at 1,000 pages, each commit of the floor also lengthened its log file.
-	t = compare(50, 20, large.run, commit)
+	t = compare(50, 20, large.run, commit, forgetful.run)
 	b.atMost("The same, once the floor's log has stopped growing", t[0], t[1], 6)
+	b.atMost("That again, with memory switched off", t[2], t[1], 6)
 
 	for range 100_000 - 50*20 {
 		large.run()
@@ -71,9 +75,11 @@ type runner struct {
 	tasks *task.Service
 }
 
-func (b *bench) newRunner(file string) runner {
+func (b *bench) newRunner(file string, remembers bool) runner {
 	db := must(sqlite.Open(b.ctx, b.path(file)))
-	s := must(steward.New(steward.Config{Stores: db.Stores(), Model: porttest.Say("Hello, Ada.")}))
+	s := must(steward.New(steward.Config{
+		Stores: db.Stores(), Model: porttest.Say("Hello, Ada."), Memory: memory.Config{Enabled: func() bool { return remembers }},
+	}))
 	must(s.Tasks.Put(b.ctx, task.Definition{
 		ID: "greet", Template: "Greet {{name}}.",
 		Inputs: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"}}}`),
