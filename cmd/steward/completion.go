@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io"
@@ -107,7 +108,10 @@ func (c *cursor) pass(word string) {
 
 func (c *cursor) takesFlag() bool { return c.open == nil && !c.onlyArgs }
 
-func (c *cursor) flags() []*kong.Flag { return slices.Concat(c.node.AllFlags(true)...) }
+// flags includes those of the subcommand that is meant where none is named.
+func (c *cursor) flags() []*kong.Flag {
+	return slices.Concat(cmp.Or(c.node.DefaultCmd, c.node).AllFlags(true)...)
+}
 
 func (c *cursor) flag(word string) *kong.Flag {
 	for _, f := range c.flags() {
