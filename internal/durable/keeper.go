@@ -82,8 +82,7 @@ func (k *Keeper) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim
 		return nil, err
 	}
 	req.Term = k.Term()
-	// A claim that commits must reach its caller, or the units idle for a whole term.
-	claims, err := k.Queue.Claim(context.WithoutCancel(ctx), req)
+	claims, err := k.Queue.Claim(ctx, req)
 	if err != nil {
 		return nil, fmt.Errorf("claim work: %w", err)
 	}

@@ -59,6 +59,8 @@ func (w *Wait) Error() string { return "waiting until " + w.Until.Format(time.RF
 // tells when a unit has become ready, and an [Outbox].
 type Queue interface {
 	// Claim leases ready units, those that have been ready longest first.
+	// The end of ctx may stop it only before it begins to write: a claim that
+	// commits must reach its caller, or the units idle for a whole term.
 	Claim(ctx context.Context, req ClaimRequest) ([]Claim, error)
 
 	// Renew extends the leases that are still held, and returns the others.

@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,9 +17,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/fixture/pgtest"
+	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
 )
 
@@ -59,7 +63,10 @@ func proxy(t *testing.T, url string) (string, func(text string, f interference))
 	relay := func(client *metered, server net.Conn) {
 		defer client.Close()
 		defer server.Close()
-		wg.Go(func() { _, _ = io.Copy(client, server) })
+		wg.Go(func() {
+			_, _ = io.Copy(client, server)
+			_ = client.Close() // The driver's request to cancel waits for this.
+		})
 		for buf := make([]byte, 1<<16); ; {
 			n, err := client.Read(buf)
 			if trap := armed.Load(); trap != nil && bytes.Contains(buf[:n], trap.text) && armed.CompareAndSwap(trap, nil) && !trap.f(client, server, buf[:n]) {
@@ -107,6 +114,31 @@ func TestALostConnectionTakesEffectOnce(t *testing.T) {
 	}
 	interfere("steward_events", drop)
 	assert.Equal(t, []string{"at the start", "midway", "before the commit arrives", "while the commit is on its way"}, logged(t, log))
+}
+
+func TestTheEndOfItsContextStopsAClaimOnlyBeforeItWrites(t *testing.T) {
+	url, interfere := proxy(t, pgtest.URL(t))
+	stores := open(t, url).Stores()
+	run := task.Run{ID: "r", Status: task.Pending, Checkpoint: task.Checkpoint{Unit: "r"}}
+	_, _, err := stores.Task.Runs.Create(t.Context(), task.Change{Run: run}, work.Term{})
+	require.NoError(t, err)
+	keeper := &durable.Keeper{Queue: stores.Work, Clock: clock.System{}, TTL: time.Hour}
+	claimCutAt := func(text string, arrives bool) ([]work.Claim, error) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		interfere(text, func(client *metered, _ net.Conn, _ []byte) bool {
+			cancel()
+			_ = client.Close()
+			return arrives
+		})
+		return keeper.Claim(ctx, work.ClaimRequest{Unit: run.ID})
+	}
+
+	_, err = claimCutAt("steward_work", false)
+	require.ErrorIs(t, err, context.Canceled, "it does not go on trying to reach the server")
+	claims, err := claimCutAt("COMMIT\x00", true)
+	require.NoError(t, err)
+	assert.Equal(t, []work.Claim{{Lease: work.Lease{Unit: run.ID, Token: 1}, Kind: run.WorkKind()}}, claims)
 }
 
 func TestAReadThatIsCutShortStartsOver(t *testing.T) {

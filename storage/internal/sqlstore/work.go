@@ -47,7 +47,8 @@ func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, 
 	}
 
 	var claims []work.Claim
-	err := q.db.update(ctx, func(c conn) error {
+	// Only a further try can tell what became of a commit whose answer was lost.
+	err := q.db.update(context.WithoutCancel(ctx), func(c conn) error {
 		claims = nil
 		var units []string
 		var claim work.Claim
