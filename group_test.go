@@ -2,6 +2,7 @@ package steward_test
 
 import (
 	"context"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -54,6 +55,18 @@ func TestWorkStaysInItsGroup(t *testing.T) {
 			})
 		}
 	}
+
+	t.Run("work of no group keeps its directory", func(t *testing.T) {
+		ctx, nodes := t.Context(), groupNodes("", "b")
+		job := must(nodes[0].Tasks.Job(ctx, task.Request{TaskID: "t"}))
+		must(nodes[0].Scheduler.Put(ctx, scheduler.Definition{ID: "s", Job: job, When: scheduler.When{OnDemand: true}}))
+		must(nodes[0].Scheduler.Trigger(ctx, scheduler.Trigger{ScheduleID: "s"}))
+		require.NoError(t, nodes[1].Tick(ctx))
+		assert.Equal(t, nodes[0].Guard.Dir(), must(nodes[1].Tasks.ListRuns(ctx, task.RunQuery{})).Items[0].Dir)
+
+		flow, _ := nodes[0].Workflows.Run(ctx, workflow.Request{Source: source, Dir: "sub"})
+		assert.Equal(t, filepath.Join(nodes[0].Guard.Dir(), "sub"), flow.Dir)
+	})
 
 	t.Run("resuming by hand", func(t *testing.T) {
 		ctx, nodes := t.Context(), groupNodes("a", "b")

@@ -27,8 +27,9 @@ type jobPayload struct {
 
 // Job checks req as [Service.Check] does, and returns it as a job for a
 // schedule. Each fire runs the task's latest revision, within the task's own
-// time limit, and its output is the run's id and answer. A job that is made
-// within a run's tool call gets no more grants than that run has.
+// time limit, in the directory that req means here, and its output is the run's
+// id and answer. A job that is made within a run's tool call gets no more grants
+// than that run has.
 func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 	if req.Definition != nil || req.key() != "" {
 		return scheduler.Job{}, invalid.Field("", "a scheduled run is of a stored task, and takes its key from its fire")
@@ -41,7 +42,7 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 	if err != nil {
 		return scheduler.Job{}, err
 	}
-	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, req.Dir, req.Principal, c.Run.Checkpoint.Ceiling})
+	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling})
 	return scheduler.Job{Kind: durable.KindIn(s.cfg.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
 }
 

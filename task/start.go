@@ -92,7 +92,8 @@ func (s *Service) Check(ctx context.Context, req Request) error {
 
 // Resume sees a stored run through until it ends or waits, and returns as
 // [Service.Run] does. It executes the run if that is ready and stands alone, and
-// otherwise watches whoever does. Another group's gives [store.ErrConflict].
+// otherwise watches whoever does. If only its group keeps it from executing an
+// unfinished run, it returns [store.ErrConflict].
 func (s *Service) Resume(ctx context.Context, runID string) (Run, error) {
 	for {
 		run, err := s.GetRun(ctx, runID)

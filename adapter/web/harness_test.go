@@ -66,7 +66,7 @@ func newSite(t *testing.T, cfg Config) *site {
 	dir, err := filepath.Abs("/srv/site")
 	require.NoError(t, err)
 	s.Steward, err = steward.New(steward.Config{
-		Stores: inmem.New(), Clock: s.clock, Permission: permission.Config{Dir: dir}, Task: task.Config{Model: llm.ModelFunc(reply)},
+		Stores: inmem.New(), Group: "site", Clock: s.clock, Permission: permission.Config{Dir: dir}, Task: task.Config{Model: llm.ModelFunc(reply)},
 		Tools:   []tool.Tool{tool.Func(tool.Spec{Name: "send_mail"}, func(context.Context, map[string]string) (string, error) { return markup, nil })},
 		Routine: routine.Config{Workspaces: []routine.Workspace{{Dir: t.TempDir(), FS: fstest.MapFS{".routines/standup/ROUTINE.md": {Data: []byte(standup)}}}}},
 	})

@@ -47,6 +47,7 @@ func TestForms(t *testing.T) {
 	link := s.do(303, "POST /task?id=digest", form).header.Get("Location")
 	assert.Equal(t, link, s.do(303, "POST /task?id=digest", form).header.Get("Location"), "a form sent twice starts one run")
 	id := strings.TrimPrefix(link, "run?id=")
+	assert.Contains(t, s.do(200, "GET /"+link, "").body, "<dt>Workspace</dt><dd>site</dd>")
 	s.do(303, "POST /cancel", "id="+id)
 	run := as[task.Run](t, s.do(200, "GET /api/runs/"+id, ""))
 	assert.Equal(t, task.Cancelled, run.Status)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
 )
 
@@ -37,7 +38,12 @@ func (c taskRunCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return a.print(run, func() { say("Run %s is %s.", run.ID, run.Status) })
+		return a.print(run, func() {
+			say("Run %s is %s.", run.ID, run.Status)
+			if group := run.Checkpoint.Group; group != "" && !run.Status.Ended() {
+				note("It is kept for %s.", daemonOf(group))
+			}
+		})
 	}
 	if err := a.requireModel(); err != nil {
 		return errors.Join(s.Tasks.Check(ctx, req), err) // So that one try shows all that is wrong.
@@ -50,7 +56,10 @@ func (a *app) printOutcome(run task.Run, runErr error) error {
 	if run.ID == "" {
 		return runErr
 	}
-	if run.Status == task.Waiting {
+	if err := a.refusedAsForeign(runErr, run.ID, run.Checkpoint.Group); err != nil {
+		return err
+	}
+	if errors.As(runErr, new(*work.Wait)) {
 		runErr = nil
 	}
 	return cmp.Or(a.print(run, func() {
@@ -131,7 +140,7 @@ func (c runShowCmd) Run(ctx context.Context, a *app) error {
 		Transcript []llm.Message `json:"transcript"`
 	}{r, transcript}, func() {
 		fields("Run", r.ID, "Task", fmt.Sprintf("%s, revision %d", r.TaskID, r.Revision), "Status", string(r.Status),
-			"Error", r.Error, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
+			"Workspace", r.Checkpoint.Group, "Error", r.Error, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
 			"Tokens", fmt.Sprintf("%d in, %d out", r.Usage.InputTokens, r.Usage.OutputTokens), "Inputs", brief(string(r.Inputs), 200))
 		for _, d := range r.Denied {
 			say("Denied: %s %s: %s", d.Tool, brief(string(d.Input), 100), d.Reason)
@@ -170,7 +179,11 @@ func (c runResumeCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if run, err := s.Tasks.GetRun(ctx, c.ID); err == nil && run.Status == task.Running {
+	switch run, err := s.Tasks.GetRun(ctx, c.ID); {
+	case err != nil || run.Status != task.Running:
+	case run.Checkpoint.Unit != run.ID:
+		noteInnerRun(run.ID, run.Checkpoint.Unit)
+	case !a.foreign(run.Checkpoint.Group):
 		note("Run %s is marked as running. Waiting for it to end, or for its lease to lapse.", run.ID)
 	}
 	return a.printOutcome(s.Tasks.Resume(ctx, c.ID))

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -96,13 +97,19 @@ func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	job, err := s.Tasks.Job(ctx, task.Request{TaskID: t.ID, Inputs: inputs, Dir: s.Guard.Dir()})
+	job, err := s.Tasks.Job(ctx, task.Request{TaskID: t.ID, Inputs: inputs})
 	if err != nil {
 		return err
 	}
 	job.Timeout = cmp.Or(c.Timeout, job.Timeout)
+	id := cmp.Or(c.ID, t.ID)
+	if old, err := s.Scheduler.Get(ctx, id); err == nil && old.Error == "" && !runsJob(s.Tasks, old.Job) {
+		return fmt.Errorf(`schedule %q belongs to a routine, a host or another workspace: pass another --id, or "steward schedule remove" it first`, id)
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
 	sc, err := s.Scheduler.Put(ctx, scheduler.Definition{
-		ID: cmp.Or(c.ID, t.ID), Description: t.Title, Job: job,
+		ID: id, Description: t.Title, Job: job,
 		When:    scheduler.When{Cron: c.Cron, RRule: c.Rrule, Every: c.Every, At: c.At, OnDemand: c.OnDemand, Zone: c.TZ, From: c.From, Jitter: c.Jitter},
 		CatchUp: c.Catchup, CatchUpLimit: c.CatchupLimit, Overlap: c.Overlap, PauseAfter: c.PauseAfter,
 		Retry: scheduler.Retry{Attempts: c.Attempts, Backoff: c.Backoff, Initial: c.RetryAfter},
@@ -118,7 +125,7 @@ func (a *app) printSchedule(sc scheduler.Schedule, err error) error {
 	return a.print(sc, func() {
 		say("Schedule %s (%s): %s.", sc.ID, sc.When, standing(sc))
 		if !sc.NextAt.IsZero() {
-			note(`It fires while "steward serve" runs.`)
+			note(`It fires while "steward serve" runs in its workspace.`)
 		}
 	})
 }
@@ -151,7 +158,11 @@ func (c scheduleListCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return printList(a, schedules, "No schedules.", []string{"ID", "JOB", "WHEN", "STATE"}, func(sc scheduler.Schedule) []string {
-		return []string{sc.ID, cmp.Or(sc.Job.Scope, sc.Job.Kind), brief(sc.When.String(), 50), standing(sc)}
+		job := cmp.Or(sc.Job.Scope, sc.Job.Kind)
+		if foreignJob(s.Tasks, sc.Job) {
+			job += ", in another workspace"
+		}
+		return []string{sc.ID, job, brief(sc.When.String(), 50), standing(sc)}
 	})
 }
 
@@ -202,7 +213,7 @@ func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	sc, err := s.Scheduler.Get(ctx, c.ID)
-	if _, ours := s.Tasks.Handlers()[sc.Job.Kind]; ours && !c.Detach {
+	if runsJob(s.Tasks, sc.Job) && !c.Detach {
 		err = a.requireModel()
 	} else if err == nil && !c.Detach {
 		err = fmt.Errorf(`schedule %q is no task's of this workspace: pass --detach, or use "steward routine trigger" for a routine`, c.ID)

@@ -152,6 +152,9 @@ func withFlags(schema json.RawMessage, flags []string) json.RawMessage {
 
 // printOutcome prints a run that the command has executed. Waiting is no failure.
 func (e workflows) printOutcome(ctx context.Context, a *app, run workflow.Run, runErr error) error {
+	if err := a.refusedAsForeign(runErr, run.ID, run.Checkpoint.Group); err != nil {
+		return err
+	}
 	if !run.Status.Ended() && (run.Status != workflow.Waiting || !errors.As(runErr, new(*work.Wait))) {
 		return runErr
 	} else if run.Status == workflow.Waiting {

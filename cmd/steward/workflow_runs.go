@@ -62,8 +62,9 @@ func (c workflowShowCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return a.print(workflowRecord{r, steps}, func() {
-		fields("Run", r.ID, "Workflow", r.WorkflowID+" "+r.Version, "Status", string(r.Status), "Principal", r.Principal, "Created", when(r.CreatedAt),
-			"Finished", when(r.FinishedAt), "Inputs", brief(string(r.Inputs), 200), "Result", brief(string(r.Result), 200), "Error", outcomeText(r.Failure, nil))
+		fields("Run", r.ID, "Workflow", r.WorkflowID+" "+r.Version, "Status", string(r.Status), "Workspace", r.Checkpoint.Group,
+			"Principal", r.Principal, "Created", when(r.CreatedAt), "Finished", when(r.FinishedAt),
+			"Inputs", brief(string(r.Inputs), 200), "Result", brief(string(r.Result), 200), "Error", outcomeText(r.Failure, nil))
 		rows := [][]string{{"STEP", "KIND", "STATUS", "OUTPUT"}}
 		for _, s := range steps {
 			text := outcomeText(s.Failure, s.Output)
@@ -86,8 +87,16 @@ func (c workflowResumeCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	run, err := e.Resume(ctx, c.ID)
+	run, err := e.resume(ctx, c.ID)
 	return e.printOutcome(ctx, a, run, err)
+}
+
+// resume is Resume, which first says so if it can only watch.
+func (e workflows) resume(ctx context.Context, runID string) (workflow.Run, error) {
+	if run, err := e.GetRun(ctx, runID); err == nil && run.Status == workflow.Running && run.Checkpoint.Unit != run.ID {
+		noteInnerRun(run.ID, run.Checkpoint.Unit)
+	}
+	return e.Resume(ctx, runID)
 }
 
 type workflowSignalCmd struct {
@@ -104,8 +113,18 @@ func (c workflowSignalCmd) Run(ctx context.Context, a *app) error {
 	if err := e.Signal(ctx, c.ID, c.Event, []byte(c.Payload)); err != nil {
 		return err
 	}
-	run, err := e.Resume(ctx, c.ID)
-	return e.printOutcome(ctx, a, run, err)
+	if !a.JSON { // What follows may still show the step as waiting, and a second signal would count too.
+		note("Run %s has been sent %s.", c.ID, c.Event)
+	}
+	run, err := e.resume(ctx, c.ID)
+	if a.refusedAsForeign(err, run.ID, run.Checkpoint.Group) == nil {
+		return e.printOutcome(ctx, a, run, err)
+	}
+	steps, err := e.Steps(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	return a.print(workflowRecord{run, steps}, func() { say("It goes on under %s.", daemonOf(run.Checkpoint.Group)) })
 }
 
 type workflowCancelCmd struct {
@@ -126,6 +145,9 @@ func (c workflowCancelCmd) Run(ctx context.Context, a *app) error {
 			say("Run %s is cancelled: %s.", run.ID, run.Failure)
 		} else {
 			say("Run %s has been told to stop, and ends once it has cleaned up.", run.ID)
+			if a.foreign(run.Checkpoint.Group) {
+				note("That is left to %s.", daemonOf(run.Checkpoint.Group))
+			}
 		}
 	})
 }

@@ -3,6 +3,7 @@ package durable
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/steward/steward/port/store"
 )
@@ -14,6 +15,12 @@ func KindIn(group, kind string) string {
 		return kind
 	}
 	return fmt.Sprintf("%s@%.8x", kind, sha256.Sum256([]byte(group)))
+}
+
+// Ungrouped returns the kind from which [KindIn] made this one.
+func Ungrouped(kind string) string {
+	kind, _, _ = strings.Cut(kind, "@")
+	return kind
 }
 
 // KindsFor returns the forms of a kind that a member of the group takes.

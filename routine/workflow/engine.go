@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -176,7 +177,10 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 	}
 	run := Run{
 		ID: id.New("wfr", e.now()), WorkflowID: w.ID, Version: w.Version, Key: parent.Key, Inputs: inputs.JSON(),
-		Principal: cmp.Or(req.Principal, "workflow:"+w.ID), Unattended: req.Unattended, Dir: cmp.Or(req.Dir, e.cfg.Guard.Dir()), Status: Running, CreatedAt: e.now(),
+		Principal: cmp.Or(req.Principal, "workflow:"+w.ID), Unattended: req.Unattended, Dir: req.Dir, Status: Running, CreatedAt: e.now(),
+	}
+	if !filepath.IsAbs(run.Dir) { // Another process would take it to lie in its own directory.
+		run.Dir = filepath.Join(e.cfg.Guard.Dir(), run.Dir)
 	}
 	run.Checkpoint = Checkpoint{Unit: cmp.Or(parent.Lease.Unit, run.ID), Group: e.cfg.Group, Ceiling: permission.GrantsFrom(ctx)}
 	for s := range b.steps {
@@ -188,7 +192,8 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 
 // Resume sees a stored run through until it ends or waits, and returns as
 // [Engine.Run] does. It executes the run if that is ready and stands alone, and
-// otherwise watches whoever does. Another group's gives [store.ErrConflict].
+// otherwise watches whoever does. If only its group keeps it from executing an
+// unfinished run, it returns [store.ErrConflict].
 func (e *Engine) Resume(ctx context.Context, runID string) (Run, error) {
 	for {
 		run, err := e.GetRun(ctx, runID)
