@@ -81,6 +81,15 @@ type Call struct {
 // Result is what a tool returned.
 type Result struct {
 	Content string `json:"content"` // Text, or JSON for structured results.
+	// Images reach a model that takes them. Content should make sense alone,
+	// since other models, and most other callers, get only that.
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image is a picture that a tool returned.
+type Image struct {
+	MediaType string `json:"media_type"` // "image/png", "image/jpeg", "image/gif" or "image/webp".
+	Data      []byte `json:"data"`       // The file's bytes; base64 in JSON.
 }
 
 // Handler implements a tool. Its error reaches the model as a failed result.
