@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/memory"
+	"github.com/steward/steward/storage/internal/sqlitefile"
 )
 
 // Legacy is a [memory.Legacy] over a SQLite file, which it only reads.
@@ -38,7 +39,7 @@ func (l *Legacy) open(ctx context.Context, path string) (err error) {
 	if l.path, err = filepath.Abs(path); err != nil {
 		return err
 	}
-	if l.db, err = sql.Open("sqlite3", fileURI(l.path)+"?mode=ro&_query_only=1&_busy_timeout=10000"); err != nil {
+	if l.db, err = sql.Open("sqlite3", sqlitefile.URI(l.path)+"?mode=ro&_query_only=1&_busy_timeout=10000"); err != nil {
 		return err
 	}
 	err = l.each(ctx, "SELECT name FROM sqlite_master WHERE type = 'table'", nil, func(r legacyValues) { l.tables = append(l.tables, r.text("name")) })

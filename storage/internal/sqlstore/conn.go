@@ -21,8 +21,8 @@ type runner interface {
 	sqlx.ExecerContext
 }
 
-// conn runs the statements of one store method.
-type conn struct {
+// Conn runs the statements of one store method.
+type Conn struct {
 	*Dialect
 	ctx     context.Context
 	runner  runner
@@ -30,7 +30,7 @@ type conn struct {
 }
 
 // query calls run with a statement and its arguments as the driver takes them.
-func (c conn) query(query string, args []any, run func(query string, args []any) error) error {
+func (c Conn) query(query string, args []any, run func(query string, args []any) error) error {
 	query, args = sqlx.Rebind(c.Bind, query), c.bind(args)
 	if c.retries {
 		return Retry(c.ctx, c.Dialect, func() error { return run(query, args) })
@@ -38,13 +38,14 @@ func (c conn) query(query string, args []any, run func(query string, args []any)
 	return run(query, args)
 }
 
-func (c conn) exec(query string, args ...any) error {
+// Exec runs a statement that returns no rows.
+func (c Conn) Exec(query string, args ...any) error {
 	_, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), c.bind(args)...)
 	return err
 }
 
-// count is exec that returns how many rows it affected.
-func (c conn) count(query string, args ...any) (int, error) {
+// Count is Exec that returns how many rows it affected.
+func (c Conn) Count(query string, args ...any) (int, error) {
 	res, err := c.runner.ExecContext(c.ctx, sqlx.Rebind(c.Bind, query), c.bind(args)...)
 	if err != nil {
 		return 0, err
@@ -53,8 +54,8 @@ func (c conn) count(query string, args ...any) (int, error) {
 	return int(n), err
 }
 
-// get scans one row into a value or a struct with db tags, or returns [store.ErrNotFound].
-func (c conn) get(dest any, query string, args ...any) error {
+// Get scans one row into a value or a struct with db tags, or returns [store.ErrNotFound].
+func (c Conn) Get(dest any, query string, args ...any) error {
 	err := c.query(query, args, func(query string, args []any) error { return sqlx.GetContext(c.ctx, c.runner, dest, query, args...) })
 	if restore(dest); errors.Is(err, sql.ErrNoRows) {
 		return store.ErrNotFound
@@ -62,21 +63,21 @@ func (c conn) get(dest any, query string, args ...any) error {
 	return err
 }
 
-// list scans every row into a slice.
-func (c conn) list(dest any, query string, args ...any) error {
+// List scans every row into a slice.
+func (c Conn) List(dest any, query string, args ...any) error {
 	defer restore(dest)
 	return c.query(query, args, func(query string, args []any) error { return sqlx.SelectContext(c.ctx, c.runner, dest, query, args...) })
 }
 
-// each calls scan for every row, for paths where reflection costs too much.
+// Each calls scan for every row, for paths where reflection costs too much.
 // Outside a transaction it starts over if its connection is lost, so a scan that
-// would mind a row coming twice needs [conn.gather].
-func (c conn) each(scan func(row) error, query string, args ...any) error {
-	return c.gather(func() {}, scan, query, args...)
+// would mind a row coming twice needs [Conn.Gather].
+func (c Conn) Each(scan func(Row) error, query string, args ...any) error {
+	return c.Gather(func() {}, scan, query, args...)
 }
 
-// gather is each that calls reset whenever it starts.
-func (c conn) gather(reset func(), scan func(row) error, query string, args ...any) error {
+// Gather is Each that calls reset whenever it starts.
+func (c Conn) Gather(reset func(), scan func(Row) error, query string, args ...any) error {
 	return c.query(query, args, func(query string, args []any) error {
 		reset()
 		rows, err := c.runner.QueryContext(c.ctx, query, args...)
@@ -85,7 +86,7 @@ func (c conn) gather(reset func(), scan func(row) error, query string, args ...a
 		}
 		defer rows.Close()
 		for rows.Next() {
-			if err := scan(row{rows}); err != nil {
+			if err := scan(Row{rows}); err != nil {
 				return err
 			}
 		}
@@ -93,17 +94,17 @@ func (c conn) gather(reset func(), scan func(row) error, query string, args ...a
 	})
 }
 
-// insert adds rows, given as one list of values, in few statements. into is the
+// Insert adds rows, given as one list of values, in few statements. into is the
 // statement up to VALUES, and tail what follows the rows. Batches come in
 // powers of two, so that the statements stay few enough to be cached.
-func (c conn) insert(into string, columns int, values []any, tail string) error {
+func (c Conn) Insert(into string, columns int, values []any, tail string) error {
 	tuple := "(" + strings.Repeat(",?", columns)[1:] + ")"
 	for n := 64; len(values) > 0; {
 		if n*columns > len(values) {
 			n /= 2
 			continue
 		}
-		if err := c.exec(into+" VALUES "+strings.Repeat(","+tuple, n)[1:]+" "+tail, values[:n*columns]...); err != nil {
+		if err := c.Exec(into+" VALUES "+strings.Repeat(","+tuple, n)[1:]+" "+tail, values[:n*columns]...); err != nil {
 			return err
 		}
 		values = values[n*columns:]
@@ -111,10 +112,10 @@ func (c conn) insert(into string, columns int, values []any, tail string) error 
 	return nil
 }
 
-// insertRuns adds a row for each item, in order: its name, then its other
+// InsertRuns adds a row for each item, in order: its name, then its other
 // columns. Items that are alike, and next to each other, share one encoding. A
 // long run of them is one statement, and short runs share statements.
-func insertRuns[T any](c conn, table string, items []T, name func(T) string, alike func(a, b T) bool, columns func(T) ([]any, error)) error {
+func InsertRuns[T any](c Conn, table string, items []T, name func(T) string, alike func(a, b T) bool, columns func(T) ([]any, error)) error {
 	const longRun, mostHeld = 8, 4096
 	var held []any // The values of the short runs that are yet to be sent.
 	for len(items) > 0 {
@@ -134,7 +135,7 @@ func insertRuns[T any](c conn, table string, items []T, name func(T) string, ali
 			}
 		}
 		if n >= longRun || len(items) == 0 || len(held) >= mostHeld {
-			if err := c.insert("INSERT INTO "+table, 1+len(args), held, ""); err != nil {
+			if err := c.Insert("INSERT INTO "+table, 1+len(args), held, ""); err != nil {
 				return err
 			}
 			held = held[:0]
@@ -146,7 +147,7 @@ func insertRuns[T any](c conn, table string, items []T, name func(T) string, ali
 		for i, item := range run {
 			names[i] = name(item)
 		}
-		err = c.exec("INSERT INTO "+table+" SELECT value"+strings.Repeat(", ?", len(args))+" FROM ("+c.Strings+") AS names", append(args, stringList(names))...)
+		err = c.Exec("INSERT INTO "+table+" SELECT value"+strings.Repeat(", ?", len(args))+" FROM ("+c.Strings+") AS names", append(args, StringList(names))...)
 		if err != nil {
 			return err
 		}
@@ -154,39 +155,42 @@ func insertRuns[T any](c conn, table string, items []T, name func(T) string, ali
 	return nil
 }
 
-// in returns a condition that column is among a list: [numbers], or what [stringList] gives.
-func (c conn) in(column string) string { return column + " " + c.In }
+// In returns a condition that column is among a list: [Numbers], or what [StringList] gives.
+func (c Conn) In(column string) string { return column + " " + c.InList }
 
-// where collects the conditions of a query.
-type where struct {
+// Where collects the conditions of a query.
+type Where struct {
 	conditions []string
-	args       []any
+	Args       []any
 }
 
-func (w *where) add(condition string, args ...any) {
-	w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
+// Add adds a condition with its arguments.
+func (w *Where) Add(condition string, args ...any) {
+	w.conditions, w.Args = append(w.conditions, condition), append(w.Args, args...)
 }
 
-// equal adds a condition unless value is empty.
-func (w *where) equal(column, value string) {
+// Equal adds a condition unless value is empty.
+func (w *Where) Equal(column, value string) {
 	if value != "" {
-		w.add(column+" = ?", value)
+		w.Add(column+" = ?", value)
 	}
 }
 
-func (w *where) String() string {
+func (w *Where) String() string {
 	if len(w.conditions) == 0 {
 		return ""
 	}
 	return " WHERE " + strings.Join(w.conditions, " AND ")
 }
 
-func encode[T any](v T) (string, error) {
+// Encode returns the body of a record.
+func Encode[T any](v T) (string, error) {
 	body, err := jsonx.Marshal(v)
 	return string(body), err
 }
 
-func decode[T any](body []byte) (T, error) {
+// Decode reads the body of a record.
+func Decode[T any](body []byte) (T, error) {
 	var v T
 	if err := json.Unmarshal(body, &v); err != nil {
 		return v, fmt.Errorf("stored record is damaged: %w", err)
@@ -194,55 +198,55 @@ func decode[T any](body []byte) (T, error) {
 	return v, nil
 }
 
-// one decodes the body that a query selects, or returns [store.ErrNotFound].
-func one[T any](c conn, query string, args ...any) (T, error) {
+// One decodes the body that a query selects, or returns [store.ErrNotFound].
+func One[T any](c Conn, query string, args ...any) (T, error) {
 	var body []byte
-	if err := c.get(&body, query, args...); err != nil {
+	if err := c.Get(&body, query, args...); err != nil {
 		var zero T
 		return zero, err
 	}
-	return decode[T](body)
+	return Decode[T](body)
 }
 
-// many decodes every body that a query selects.
-func many[T any](c conn, query string, args ...any) ([]T, error) {
+// Many decodes every body that a query selects.
+func Many[T any](c Conn, query string, args ...any) ([]T, error) {
 	var items []T
-	err := c.gather(func() { items = []T{} }, func(rows row) error {
+	err := c.Gather(func() { items = []T{} }, func(rows Row) error {
 		var body sql.RawBytes
 		if err := rows.Scan(&body); err != nil {
 			return err
 		}
-		item, err := decode[T](body)
+		item, err := Decode[T](body)
 		items = append(items, item)
 		return err
 	}, query, args...)
 	return items, err
 }
 
-// page lists the bodies of a table that has the columns seq and body, newest first.
-func page[T any](c conn, table string, w where, p store.Paging) (store.Page[T], error) {
-	return pageOf(c, "SELECT seq, body FROM "+table, w, p, func(rows row) (item T, seq int64, err error) {
+// Page lists the bodies of a table that has the columns seq and body, newest first.
+func Page[T any](c Conn, table string, w Where, p store.Paging) (store.Page[T], error) {
+	return PageOf(c, "SELECT seq, body FROM "+table, w, p, func(rows Row) (item T, seq int64, err error) {
 		var body sql.RawBytes
 		if err = rows.Scan(&seq, &body); err == nil {
-			item, err = decode[T](body)
+			item, err = Decode[T](body)
 		}
 		return item, seq, err
 	})
 }
 
-// scanner reads a record from a row, with its seq.
-type scanner[T any] func(row) (item T, seq int64, err error)
+// Scanner reads a record from a row, with its seq.
+type Scanner[T any] func(Row) (item T, seq int64, err error)
 
-// pageOf is page for records that need more columns. query has no WHERE.
-func pageOf[T any](c conn, query string, w where, p store.Paging, scan scanner[T]) (store.Page[T], error) {
+// PageOf is Page for records that need more columns. query has no WHERE.
+func PageOf[T any](c Conn, query string, w Where, p store.Paging, scan Scanner[T]) (store.Page[T], error) {
 	before, err := cursor.Before(p)
 	if err != nil {
 		return store.Page[T]{}, err
 	}
-	w.add("seq < ?", before)
+	w.Add("seq < ?", before)
 	var out store.Page[T]
 	var seq int64
-	err = c.gather(func() { out = store.Page[T]{Items: []T{}} }, func(rows row) error {
+	err = c.Gather(func() { out = store.Page[T]{Items: []T{}} }, func(rows Row) error {
 		if len(out.Items) == p.Size() {
 			out.Next = cursor.After(seq)
 			return nil
@@ -250,17 +254,17 @@ func pageOf[T any](c conn, query string, w where, p store.Paging, scan scanner[T
 		item, at, err := scan(rows)
 		out.Items, seq = append(out.Items, item), at
 		return err
-	}, query+w.String()+" ORDER BY seq DESC LIMIT ?", append(w.args, p.Size()+1)...)
+	}, query+w.String()+" ORDER BY seq DESC LIMIT ?", append(w.Args, p.Size()+1)...)
 	return out, err
 }
 
-// about says which record an error concerns, and passes nil on.
-func about(err error, kind, id string) error {
+// About says which record an error concerns, and passes nil on.
+func About(err error, kind, id string) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("%s %q: %w", kind, id, err)
 }
 
-// notBefore rounds t up to a millisecond, so that nothing becomes due early.
-func notBefore(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
+// NotBefore rounds t up to a millisecond, so that nothing becomes due early.
+func NotBefore(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }

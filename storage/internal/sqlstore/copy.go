@@ -10,12 +10,12 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/steward/steward/storage"
+	"github.com/steward/steward/port/work"
 )
 
-// Of returns the local database that stores came from, or nil.
-func Of(stores storage.Stores) *DB {
-	if q, ok := stores.Work.(queue); ok && !q.db.dialect.remote() {
+// Of returns the local database that a queue came from, or nil.
+func Of(from work.Queue) *DB {
+	if q, ok := from.(queue); ok && !q.db.dialect.Remote() {
 		return q.db
 	}
 	return nil
@@ -28,20 +28,20 @@ const seeded = "steward_rules_revision"
 // nothing. It holds the source's write lock throughout, so that nothing which
 // was accepted there before the end is left behind.
 func (db *DB) CopyFrom(ctx context.Context, source *DB, progress func(table string, rows, of int)) error {
-	return source.update(ctx, func(from conn) error {
+	return source.Update(ctx, func(from Conn) error {
 		var tables, busy []string
-		if err := from.list(&busy, "SELECT unit FROM steward_work WHERE leased = 1 AND ready_at > ? LIMIT 1", time.Now().UnixMilli()); err != nil {
+		if err := from.List(&busy, "SELECT unit FROM steward_work WHERE leased = 1 AND ready_at > ? LIMIT 1", time.Now().UnixMilli()); err != nil {
 			return err
 		} else if len(busy) > 0 {
 			return fmt.Errorf("a process is at work on %s in the source: stop it first, or if it has died, let its lease run out", busy[0])
 		}
-		if err := from.list(&tables, from.Tables); err != nil {
+		if err := from.List(&tables, from.Tables); err != nil {
 			return err
 		}
 		tables = slices.DeleteFunc(tables, func(name string) bool { return name == "steward_migrations" }) // Opening has made both alike.
-		return db.update(ctx, func(to conn) error {
+		return db.Update(ctx, func(to Conn) error {
 			// Counting a large table of the source may take longer than a transaction is otherwise let idle.
-			if err := to.exec("SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
+			if err := to.Exec("SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
 				return err
 			}
 			if err := to.requireEmpty(tables); err != nil {
@@ -58,16 +58,16 @@ func (db *DB) CopyFrom(ctx context.Context, source *DB, progress func(table stri
 }
 
 // requireEmpty keeps other writers out of the tables, and fails if any has been there.
-func (c conn) requireEmpty(tables []string) error {
-	if err := c.exec("LOCK TABLE " + strings.Join(tables, ", ") + " IN EXCLUSIVE MODE"); err != nil {
+func (c Conn) requireEmpty(tables []string) error {
+	if err := c.Exec("LOCK TABLE " + strings.Join(tables, ", ") + " IN EXCLUSIVE MODE"); err != nil {
 		return err
 	}
-	if err := c.exec("DELETE FROM " + seeded); err != nil {
+	if err := c.Exec("DELETE FROM " + seeded); err != nil {
 		return err
 	}
 	for _, table := range tables {
 		var used bool
-		if err := c.get(&used, "SELECT EXISTS (SELECT 1 FROM "+table+")"); err != nil {
+		if err := c.Get(&used, "SELECT EXISTS (SELECT 1 FROM "+table+")"); err != nil {
 			return err
 		} else if used {
 			return fmt.Errorf("the target is not empty, as %s has rows: give a new database or schema", table)
@@ -76,10 +76,10 @@ func (c conn) requireEmpty(tables []string) error {
 	return nil
 }
 
-func copyTable(from, to conn, table string, progress func(table string, rows, of int)) error {
+func copyTable(from, to Conn, table string, progress func(table string, rows, of int)) error {
 	const batchRows, batchBytes = 2048, 8 << 20
 	var total, done, size, stored int
-	if err := from.get(&total, "SELECT count(*) FROM "+table); err != nil {
+	if err := from.Get(&total, "SELECT count(*) FROM "+table); err != nil {
 		return err
 	}
 	var columns []string
@@ -88,13 +88,13 @@ func copyTable(from, to conn, table string, progress func(table string, rows, of
 		if len(values) == 0 {
 			return nil
 		}
-		err := to.insert("INSERT INTO "+table+" ("+strings.Join(columns, ", ")+")", len(columns), values, "")
+		err := to.Insert("INSERT INTO "+table+" ("+strings.Join(columns, ", ")+")", len(columns), values, "")
 		done, values, size = done+len(values)/len(columns), values[:0], 0
 		progress(table, done, total)
 		return err
 	}
 	progress(table, 0, total)
-	err := from.each(func(r row) (err error) {
+	err := from.Each(func(r Row) (err error) {
 		if columns == nil {
 			if columns, err = r.rows.Columns(); err != nil {
 				return err
@@ -115,19 +115,19 @@ func copyTable(from, to conn, table string, progress func(table string, rows, of
 		err = flush()
 	}
 	if err == nil {
-		err = to.get(&stored, "SELECT count(*) FROM "+table)
+		err = to.Get(&stored, "SELECT count(*) FROM "+table)
 	}
 	if err != nil {
 		return err
 	} else if stored != total {
 		return fmt.Errorf("the source has %d rows, and the copy %d", total, stored)
 	}
-	return errors.Join(continueNumbering(from, to, table, columns), to.exec("ANALYZE "+table))
+	return errors.Join(continueNumbering(from, to, table, columns), to.Exec("ANALYZE "+table))
 }
 
 // continueNumbering has new rows numbered after the copied ones. The event log
 // also skips the numbers of pruned events, which cursors may still hold.
-func continueNumbering(from, to conn, table string, columns []string) error {
+func continueNumbering(from, to Conn, table string, columns []string) error {
 	query := "SELECT COALESCE(MAX(seq), 0) FROM " + table
 	if table == "steward_events" {
 		query = from.LastSeq
@@ -135,8 +135,8 @@ func continueNumbering(from, to conn, table string, columns []string) error {
 		return nil
 	}
 	var last int64
-	if err := from.get(&last, query); err != nil || last == 0 {
+	if err := from.Get(&last, query); err != nil || last == 0 {
 		return err
 	}
-	return to.exec(fmt.Sprintf(to.SetSeq, table), last)
+	return to.Exec(fmt.Sprintf(to.SetSeq, table), last)
 }

@@ -1,5 +1,7 @@
-// Package sqlstore implements the store ports in SQL, once for every database.
-// What databases disagree on is in [Dialect], and nowhere else.
+// Package sqlstore is the core of the SQL stores: transactions, migrations, the
+// work queue and the event log. It imports no domain. Each domain's ports are a
+// part, in a package below this one or below storage/sqldb, and package whole
+// joins them. What databases disagree on is in [Dialect], and nowhere else.
 //
 // A record is a JSON body, beside copies of the fields that queries select on.
 // Times in columns are Unix milliseconds. No statement relies on foreign keys
@@ -18,10 +20,6 @@ import (
 
 	"github.com/steward/steward/internal/backoff"
 	"github.com/steward/steward/port/clock"
-	"github.com/steward/steward/routine"
-	"github.com/steward/steward/scheduler"
-	"github.com/steward/steward/storage"
-	"github.com/steward/steward/task"
 )
 
 // patience is how long a call waits for other processes to let go, or for a server to come back.
@@ -35,41 +33,48 @@ type DB struct {
 	// better to queue its own than to let them poll for the lock.
 	turn     chan struct{}
 	receipts receipts
+	close    func() error
 }
 
-// Open brings the tables up to date. The two pools may be the same, and stay the caller's to close.
-func Open(ctx context.Context, writers, readers *sql.DB, d Dialect) (*DB, error) {
-	db := &DB{writers: sqlx.NewDb(writers, ""), readers: sqlx.NewDb(readers, ""), dialect: d, turn: make(chan struct{}, 1)}
-	err := db.migrate(ctx, migrationFiles)
-	if err == nil && d.remote() {
-		err = db.dropOldReceipts(ctx)
+// Pools are the connections of a database.
+type Pools struct {
+	Writers, Readers *sql.DB      // They may be the same.
+	Close            func() error // Nil if they are the host's.
+}
+
+// Open brings the tables up to date. If it fails, the pools are still the caller's to close.
+func Open(ctx context.Context, pools Pools, d Dialect) (*DB, error) {
+	db := &DB{
+		writers: sqlx.NewDb(pools.Writers, ""),
+		readers: sqlx.NewDb(pools.Readers, ""),
+		dialect: d,
+		turn:    make(chan struct{}, 1),
+		close:   pools.Close,
 	}
-	return db, err
-}
-
-// Stores returns every port.
-func (db *DB) Stores() storage.Stores {
-	timed := scheduler.Stores{Schedules: schedules{db}, Fires: fires{db}, Work: queue{db}}
-	return storage.Stores{
-		Events:     eventLog{db},
-		Work:       queue{db},
-		Task:       task.Stores{Tasks: tasks{db}, Runs: runs{db}, Cleanup: taskCleanup{db}, Work: queue{db}},
-		Permission: db.permissionStores(),
-		Ledger:     ledgerEntries{db},
-		Candidates: candidates{db},
-		Scheduler:  timed,
-		Routine:    routine.Stores{Progress: routineProgress{db}, Events: eventLog{db}, Scheduler: timed},
-		Memory:     db.memoryStores(),
-		Execute:    db.executeStores(),
-		Workflow:   db.workflowStores(),
+	if err := db.migrate(ctx, migrationFiles); err != nil {
+		return nil, err
 	}
+	if d.Remote() {
+		if err := db.dropOldReceipts(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return db, nil
 }
 
-// update runs f in a writing transaction, and commits if it returns nil. After
+// Close closes the pools, unless they are the host's.
+func (db *DB) Close() error {
+	if db.close == nil {
+		return nil
+	}
+	return db.close()
+}
+
+// Update runs f in a writing transaction, and commits if it returns nil. After
 // a clash over locks or a lost connection f runs again, so it must set its
 // results afresh. It takes effect once.
-func (db *DB) update(ctx context.Context, f func(conn) error) error {
-	if db.dialect.remote() {
+func (db *DB) Update(ctx context.Context, f func(Conn) error) error {
+	if db.dialect.Remote() {
 		return db.updateOnce(ctx, f)
 	}
 	select {
@@ -81,42 +86,42 @@ func (db *DB) update(ctx context.Context, f func(conn) error) error {
 	}
 }
 
-// write is update for an f that may take effect twice.
-func (db *DB) write(ctx context.Context, f func(conn) error) error {
+// write is Update for an f that may take effect twice.
+func (db *DB) write(ctx context.Context, f func(Conn) error) error {
 	return Retry(ctx, &db.dialect, func() error { return db.transact(ctx, db.writers, db.dialect.BeginWrite, f) })
 }
 
-// view runs f on one snapshot. A single statement needs only [DB.reader].
-func (db *DB) view(ctx context.Context, f func(conn) error) error {
+// View runs f on one snapshot. A single statement needs only [DB.Reader].
+func (db *DB) View(ctx context.Context, f func(Conn) error) error {
 	return Retry(ctx, &db.dialect, func() error { return db.transact(ctx, db.readers, db.dialect.BeginRead, f) })
 }
 
-// reader runs single statements that read.
-func (db *DB) reader(ctx context.Context) conn {
+// Reader runs single statements that read.
+func (db *DB) Reader(ctx context.Context) Conn {
 	c := db.conn(ctx, db.readers)
-	c.retries = db.dialect.remote()
+	c.retries = db.dialect.Remote()
 	return c
 }
 
-func (db *DB) conn(ctx context.Context, r runner) conn {
+func (db *DB) conn(ctx context.Context, r runner) Conn {
 	// Local statements are quick, and watching a context costs a goroutine a row.
-	if !db.dialect.remote() && ctx.Err() == nil {
+	if !db.dialect.Remote() && ctx.Err() == nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	return conn{ctx: ctx, runner: r, Dialect: &db.dialect}
+	return Conn{ctx: ctx, runner: r, Dialect: &db.dialect}
 }
 
 // transact sends BEGIN itself, since database/sql cannot ask SQLite for the
 // write lock on a pool that the host opened.
-func (db *DB) transact(ctx context.Context, pool *sqlx.DB, begin string, f func(conn) error) error {
+func (db *DB) transact(ctx context.Context, pool *sqlx.DB, begin string, f func(Conn) error) error {
 	held, err := pool.Connx(ctx)
 	if err != nil {
 		return err
 	}
 	defer held.Close()
 	c := db.conn(ctx, held)
-	if err := c.exec(begin); err != nil {
-		if db.dialect.remote() { // The server may have begun all the same.
+	if err := c.Exec(begin); err != nil {
+		if db.dialect.Remote() { // The server may have begun all the same.
 			discard(held)
 		}
 		return err
@@ -141,7 +146,7 @@ func (db *DB) transact(ctx context.Context, pool *sqlx.DB, begin string, f func(
 // end ends a transaction even if ctx has ended, but does not wait for ever on a silent server.
 func (db *DB) end(ctx context.Context, held *sqlx.Conn, how string) error {
 	ctx = context.WithoutCancel(ctx)
-	if db.dialect.remote() {
+	if db.dialect.Remote() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, patience/2)
 		defer cancel()
@@ -161,7 +166,7 @@ func Retry(ctx context.Context, d *Dialect, f func() error) error {
 	reconnect := backoff.Policy{Kind: backoff.Exponential, Initial: 5 * time.Millisecond, Max: 500 * time.Millisecond}
 	for start, losses := time.Now(), 0; ; {
 		err := f()
-		lost := err != nil && d.remote() && d.Lost(err)
+		lost := err != nil && d.Remote() && d.Lost(err)
 		if err == nil || !lost && !d.Transient(err) {
 			return err
 		}

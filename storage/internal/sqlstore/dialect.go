@@ -12,9 +12,9 @@ type Dialect struct {
 	// back for want of a lock, and so can be tried again.
 	Transient func(err error) bool
 
-	// In follows a column, to say that it is among the list bound to its one "?".
+	// InList follows a column, to say that it is among the list bound to its one "?".
 	// Strings is a subquery that yields such a list in order, in a column named value.
-	In, Strings string
+	InList, Strings string
 
 	// Types lists what to replace in migrations, each followed by its replacement:
 	// {{serial}} (a rising primary key), {{log_serial}} (one that is never used
@@ -42,63 +42,65 @@ type Dialect struct {
 type Server struct {
 	// Lost reports whether err means that the connection broke, or that none can be had just now.
 	Lost func(err error) bool
-	// Now is the server's clock in Unix milliseconds, constant within a statement.
-	Now string
+	// Clock is the server's clock in Unix milliseconds, constant within a statement.
+	Clock string
 	// ForUpdate ends a SELECT whose rows must stay as they are until the commit,
 	// ForShare one whose rows must only stay, and SkipLocked is ForUpdate that
 	// passes over the rows which others hold.
 	ForUpdate, ForShare, SkipLocked string
-	// Lock holds the name that is bound to it until the commit.
-	Lock string
-	// Notify tells of the topic that is bound to it, at the commit. Listen calls
+	// LockName holds the name that is bound to it until the commit.
+	LockName string
+	// NotifyTopic tells of the topic that is bound to it, at the commit. Listen calls
 	// changed for each such notice, and whenever it may have missed one, until ctx ends.
-	Notify string
-	Listen func(ctx context.Context, topic string, changed func())
+	NotifyTopic string
+	Listen      func(ctx context.Context, topic string, changed func())
 }
 
-func (s *Server) remote() bool { return s.Lost != nil }
+// Remote reports whether the database is a server.
+func (s *Server) Remote() bool { return s.Lost != nil }
 
 // The topics of notices.
 const (
 	topicEvents    = "events"
-	topicWork      = "work"
-	topicSchedules = "schedules"
+	TopicWork      = "work"
+	TopicSchedules = "schedules"
 )
 
 // lock makes writers that use one name take turns, for what has no row to lock.
-func (c conn) lock(name string) error {
-	if !c.remote() {
+func (c Conn) lock(name string) error {
+	if !c.Remote() {
 		return nil
 	}
-	return c.exec(c.Lock, name)
+	return c.Exec(c.LockName, name)
 }
 
-// lockRows locks the rows of a table that have the given keys, in the order of those keys.
-func (c conn) lockRows(table, column string, keys []string) error {
-	if !c.remote() || len(keys) == 0 {
+// LockRows locks the rows of a table that have the given keys, in the order of those keys.
+func (c Conn) LockRows(table, column string, keys []string) error {
+	if !c.Remote() || len(keys) == 0 {
 		return nil
 	}
-	return c.get(new(int), "SELECT count(*) FROM (SELECT 1 FROM "+table+" WHERE "+c.in(column)+" ORDER BY "+column+" "+c.ForUpdate+") AS locked", stringList(keys))
+	return c.Get(new(int), "SELECT count(*) FROM (SELECT 1 FROM "+table+" WHERE "+c.In(column)+" ORDER BY "+column+" "+c.ForUpdate+") AS locked", StringList(keys))
 }
 
-// lockUnitOf locks the unit of a run, for a writer that holds no lease and goes on to lock the run.
-func (c conn) lockUnitOf(table, id string) error {
-	if !c.remote() {
+// LockUnitOf locks the unit of a run, for a writer that holds no lease and goes on to lock the run.
+func (c Conn) LockUnitOf(table, id string) error {
+	if !c.Remote() {
 		return nil
 	}
-	return c.exec("SELECT 1 FROM steward_work WHERE unit = (SELECT unit FROM "+table+" WHERE id = ?) "+c.ForUpdate, id)
+	return c.Exec("SELECT 1 FROM steward_work WHERE unit = (SELECT unit FROM "+table+" WHERE id = ?) "+c.ForUpdate, id)
 }
 
-func (c conn) notify(topic string) error {
-	if !c.remote() {
+// Notify tells those who watch a topic of a change, at the commit.
+func (c Conn) Notify(topic string) error {
+	if !c.Remote() {
 		return nil
 	}
-	return c.exec(c.Notify, topic)
+	return c.Exec(c.NotifyTopic, topic)
 }
 
-// watch returns at once on a database that sends no notices.
-func (db *DB) watch(ctx context.Context, topic string, changed func()) {
-	if db.dialect.remote() {
+// Watch returns at once on a database that sends no notices.
+func (db *DB) Watch(ctx context.Context, topic string, changed func()) {
+	if db.dialect.Remote() {
 		db.dialect.Listen(ctx, topic, changed)
 	}
 }

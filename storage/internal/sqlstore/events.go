@@ -9,24 +9,27 @@ import (
 	"github.com/steward/steward/port/store"
 )
 
+// Events returns the log that all parts write to.
+func (db *DB) Events() event.Log { return eventLog{db} }
+
 type eventLog struct{ db *DB }
 
-// appendEvents stores events in the transaction of the change that they tell of.
+// AppendEvents stores events in the transaction of the change that they tell of.
 //
 // It is the last that a transaction does. Its lock is held from the numbering to
 // the commit, so events become visible in the order of their numbers, and a
 // reader's cursor never passes one that has yet to commit.
-func (c conn) appendEvents(events ...event.Event) error {
+func (c Conn) AppendEvents(events ...event.Event) error {
 	if len(events) == 0 {
 		return nil
 	}
-	if err := c.notify(topicEvents); err != nil {
+	if err := c.Notify(topicEvents); err != nil {
 		return err
 	}
 	if err := c.lock(topicEvents); err != nil {
 		return err
 	}
-	return insertRuns(c, "steward_events (subject, type, at_ns, data)", events,
+	return InsertRuns(c, "steward_events (subject, type, at_ns, data)", events,
 		func(e event.Event) string { return e.Subject },
 		func(a, b event.Event) bool {
 			return a.Type == b.Type && a.Time.Equal(b.Time) && bytes.Equal(a.Data, b.Data)
@@ -35,18 +38,18 @@ func (c conn) appendEvents(events ...event.Event) error {
 }
 
 func (l eventLog) Append(ctx context.Context, events ...event.Event) error {
-	return l.db.update(ctx, func(c conn) error { return c.appendEvents(events...) })
+	return l.db.Update(ctx, func(c Conn) error { return c.AppendEvents(events...) })
 }
 
 func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error) {
-	c := l.db.reader(ctx)
-	var w where
-	w.add("seq > ?", q.After)
+	c := l.db.Reader(ctx)
+	var w Where
+	w.Add("seq > ?", q.After)
 	if len(q.Types) > 0 {
-		w.add(c.in("type"), stringList(q.Types))
+		w.Add(c.In("type"), StringList(q.Types))
 	}
 	var events []event.Event
-	err := c.gather(func() { events = []event.Event{} }, func(rows row) error {
+	err := c.Gather(func() { events = []event.Event{} }, func(rows Row) error {
 		var e event.Event
 		var at int64
 		var data string
@@ -59,21 +62,21 @@ func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error
 		events = append(events, e)
 		return nil
 	}, "SELECT seq, type, subject, at_ns, data FROM steward_events"+w.String()+" ORDER BY seq LIMIT ?",
-		append(w.args, store.Paging{Limit: q.Limit}.Size())...)
+		append(w.Args, store.Paging{Limit: q.Limit}.Size())...)
 	return events, err
 }
 
 func (l eventLog) Last(ctx context.Context) (seq int64, err error) {
-	err = l.db.reader(ctx).get(&seq, "SELECT COALESCE(MAX(seq), 0) FROM steward_events")
+	err = l.db.Reader(ctx).Get(&seq, "SELECT COALESCE(MAX(seq), 0) FROM steward_events")
 	return seq, err
 }
 
 func (l eventLog) Prune(ctx context.Context, keep store.Retention) (n int, err error) {
-	err = l.db.update(ctx, func(c conn) error {
-		n, err = c.count("DELETE FROM steward_events WHERE at_ns < ?", keep.Before.UnixNano())
+	err = l.db.Update(ctx, func(c Conn) error {
+		n, err = c.Count("DELETE FROM steward_events WHERE at_ns < ?", keep.Before.UnixNano())
 		return err
 	})
 	return n, err
 }
 
-func (l eventLog) Watch(ctx context.Context, changed func()) { l.db.watch(ctx, topicEvents, changed) }
+func (l eventLog) Watch(ctx context.Context, changed func()) { l.db.Watch(ctx, topicEvents, changed) }

@@ -9,74 +9,75 @@ import (
 	"github.com/steward/steward/port/work"
 )
 
-// held is the condition that a lease, bound as its unit and token, is held.
-const held = "unit = ? AND token = ? AND leased = 1"
+// Held is the condition that a lease, bound as its unit and token, is held.
+const Held = "unit = ? AND token = ? AND leased = 1"
 
-// now returns the time by which leases are judged, as an expression and the value
+// Now returns the time by which leases are judged, as an expression and the value
 // of its one "?". A server has its own clock, which all of its clients then share.
-func (c conn) now(t time.Time) (string, int64) {
-	if c.remote() {
-		return "(" + c.Now + " + ?)", 0
+func (c Conn) Now(t time.Time) (string, int64) {
+	if c.Remote() {
+		return "(" + c.Clock + " + ?)", 0
 	}
 	return "?", t.UnixMilli()
 }
 
-// expiry is now for the time when a lease that is granted now lapses.
-func (c conn) expiry(term work.Term) (string, int64) {
-	clock, _ := c.now(term.Now)
-	if c.remote() {
+// expiry is Now for the time when a lease that is granted now lapses.
+func (c Conn) expiry(term work.Term) (string, int64) {
+	clock, _ := c.Now(term.Now)
+	if c.Remote() {
 		return clock, term.TTL.Milliseconds()
 	}
-	return clock, notBefore(term.Now.Add(term.TTL))
+	return clock, NotBefore(term.Now.Add(term.TTL))
 }
 
 // ready returns the condition that a unit can be claimed. One that is parked
 // waits for a time that a client chose, and so goes by the client's clock.
-func (c conn) ready(now time.Time) (string, []any) {
-	if c.remote() {
-		return "ready_at <= GREATEST(?, " + c.Now + ") AND ready_at <= CASE WHEN leased = 1 THEN " + c.Now + " ELSE ? END", []any{now.UnixMilli(), now.UnixMilli()}
+func (c Conn) ready(now time.Time) (string, []any) {
+	if c.Remote() {
+		return "ready_at <= GREATEST(?, " + c.Clock + ") AND ready_at <= CASE WHEN leased = 1 THEN " + c.Clock + " ELSE ? END", []any{now.UnixMilli(), now.UnixMilli()}
 	}
 	return "ready_at <= ?", []any{now.UnixMilli()}
 }
 
-func (c conn) lockUnits(units []string) error { return c.lockRows("steward_work", "unit", units) }
+// LockUnits keeps units as they are until the commit.
+func (c Conn) LockUnits(units []string) error { return c.LockRows("steward_work", "unit", units) }
 
-// enqueue adds a unit that is ready at the given time.
-func (c conn) enqueue(unit, kind string, at time.Time) error {
-	if err := c.notify(topicWork); err != nil {
+// Enqueue adds a unit that is ready at the given time.
+func (c Conn) Enqueue(unit, kind string, at time.Time) error {
+	if err := c.Notify(TopicWork); err != nil {
 		return err
 	}
-	return c.exec("INSERT INTO steward_work (unit, kind, ready_at) VALUES (?, ?, ?)", unit, kind, at.UnixMilli())
+	return c.Exec("INSERT INTO steward_work (unit, kind, ready_at) VALUES (?, ?, ?)", unit, kind, at.UnixMilli())
 }
 
-// enqueueLeased adds a unit whose creator works on it at once.
-func (c conn) enqueueLeased(unit, kind string, term work.Term) (work.Lease, error) {
+// EnqueueLeased adds a unit whose creator works on it at once.
+func (c Conn) EnqueueLeased(unit, kind string, term work.Term) (work.Lease, error) {
 	expiry, at := c.expiry(term)
-	err := c.exec("INSERT INTO steward_work (unit, kind, ready_at, token, leased) VALUES (?, ?, "+expiry+", 1, 1)", unit, kind, at)
+	err := c.Exec("INSERT INTO steward_work (unit, kind, ready_at, token, leased) VALUES (?, ?, "+expiry+", 1, 1)", unit, kind, at)
 	return work.Lease{Unit: unit, Token: 1}, err
 }
 
-// fence returns [work.ErrLeaseLost] unless the lease is held, and keeps it so until the commit.
-func (c conn) fence(l work.Lease) error {
+// Fence returns [work.ErrLeaseLost] unless the lease is held, and keeps it so until the commit.
+func (c Conn) Fence(l work.Lease) error {
 	var found int
-	err := c.get(&found, "SELECT 1 FROM steward_work WHERE "+held+" "+c.ForUpdate, l.Unit, l.Token)
+	err := c.Get(&found, "SELECT 1 FROM steward_work WHERE "+Held+" "+c.ForUpdate, l.Unit, l.Token)
 	if errors.Is(err, store.ErrNotFound) {
 		return work.ErrLeaseLost
 	}
 	return err
 }
 
-// fenceIfLeased is fence for a write that may be made under no lease.
-func (c conn) fenceIfLeased(l work.Lease) error {
+// FenceIfLeased is Fence for a write that may be made under no lease.
+func (c Conn) FenceIfLeased(l work.Lease) error {
 	if l.Token == 0 {
 		return nil
 	}
-	return c.fence(l)
+	return c.Fence(l)
 }
 
-// lostAmong is fence for many leases, and returns those that are not held.
-func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
-	if c.remote() {
+// LostAmong is Fence for many leases, and returns those that are not held.
+func (c Conn) LostAmong(leases []work.Lease) (lost []work.Lease, err error) {
+	if c.Remote() {
 		return c.lockLeases(leases, c.ForUpdate)
 	}
 	byToken := map[int64][]string{}
@@ -85,8 +86,8 @@ func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
 	}
 	for token, units := range byToken {
 		var missing []string
-		err := c.list(&missing, "SELECT value FROM ("+c.Strings+`) AS units WHERE NOT EXISTS
-			(SELECT 1 FROM steward_work WHERE unit = value AND token = ? AND leased = 1)`, stringList(units), token)
+		err := c.List(&missing, "SELECT value FROM ("+c.Strings+`) AS units WHERE NOT EXISTS
+			(SELECT 1 FROM steward_work WHERE unit = value AND token = ? AND leased = 1)`, StringList(units), token)
 		if err != nil {
 			return nil, err
 		}
@@ -97,56 +98,62 @@ func (c conn) lostAmong(leases []work.Lease) (lost []work.Lease, err error) {
 	return lost, nil
 }
 
-// lockLeases is lostAmong on a server, where the rows must be locked, and in order.
-func (c conn) lockLeases(leases []work.Lease, lock string) ([]work.Lease, error) {
+// lockLeases is LostAmong on a server, where the rows must be locked, and in order.
+func (c Conn) lockLeases(leases []work.Lease, lock string) ([]work.Lease, error) {
 	holds := make(map[work.Lease]bool, len(leases))
-	err := c.each(func(rows row) error {
+	err := c.Each(func(rows Row) error {
 		var l work.Lease
 		err := rows.Scan(&l.Unit, &l.Token)
 		holds[l] = true
 		return err
-	}, "SELECT unit, token FROM steward_work WHERE "+c.in("unit")+" AND leased = 1 ORDER BY unit "+lock, unitsOf(leases))
+	}, "SELECT unit, token FROM steward_work WHERE "+c.In("unit")+" AND leased = 1 ORDER BY unit "+lock, unitsOf(leases))
 	return slices.DeleteFunc(slices.Clone(leases), func(l work.Lease) bool { return holds[l] }), err
 }
 
-func unitsOf(leases []work.Lease) texts {
+func unitsOf(leases []work.Lease) Texts {
 	units := make([]string, len(leases))
 	for i, l := range leases {
 		units[i] = l.Unit
 	}
-	return stringList(units)
+	return StringList(units)
 }
 
-// dequeue ends a unit under its lease.
-func (c conn) dequeue(l work.Lease) error {
-	return orLost(c.count("DELETE FROM steward_work WHERE "+held, l.Unit, l.Token))
+// Dequeue ends a unit under its lease.
+func (c Conn) Dequeue(l work.Lease) error {
+	return OrLost(c.Count("DELETE FROM steward_work WHERE "+Held, l.Unit, l.Token))
 }
 
-// release parks a unit under its lease. The zero time makes it ready at once.
-func (c conn) release(l work.Lease, until time.Time) error {
-	if err := c.notify(topicWork); err != nil {
+// Release parks a unit under its lease. The zero time makes it ready at once.
+func (c Conn) Release(l work.Lease, until time.Time) error {
+	if err := c.Notify(TopicWork); err != nil {
 		return err
 	}
-	return orLost(c.count(`UPDATE steward_work SET leased = 0, woken = 0, offered_until = 0,
-		ready_at = CASE WHEN woken = 1 THEN 0 ELSE CAST(? AS BIGINT) END WHERE `+held, max(0, notBefore(until)), l.Unit, l.Token))
+	return OrLost(c.Count(`UPDATE steward_work SET leased = 0, woken = 0, offered_until = 0,
+		ready_at = CASE WHEN woken = 1 THEN 0 ELSE CAST(? AS BIGINT) END WHERE `+Held, max(0, NotBefore(until)), l.Unit, l.Token))
 }
 
-// wake makes parked units ready, and marks leased ones so that they do not park.
-func (c conn) wake(units ...string) error {
+// Wake makes parked units ready, and marks leased ones so that they do not park.
+func (c Conn) Wake(units ...string) error {
 	if len(units) == 0 {
 		return nil
 	}
-	if err := c.notify(topicWork); err != nil {
+	if err := c.Notify(TopicWork); err != nil {
 		return err
 	}
-	return c.exec(`UPDATE steward_work SET woken = leased, ready_at = CASE WHEN leased = 1 THEN ready_at ELSE 0 END
-		WHERE `+c.in("unit"), stringList(units))
+	return c.Exec(`UPDATE steward_work SET woken = leased, ready_at = CASE WHEN leased = 1 THEN ready_at ELSE 0 END
+		WHERE `+c.In("unit"), StringList(units))
 }
 
-// orLost reads a statement that affected no row as a lost lease.
-func orLost(rows int, err error) error {
+// OrLost reads a statement that affected no row as a lost lease.
+func OrLost(rows int, err error) error {
 	if err == nil && rows == 0 {
 		return work.ErrLeaseLost
 	}
 	return err
+}
+
+// ReadyAt queues a unit for the given time, or moves it there unless it is leased.
+func (c Conn) ReadyAt(unit, kind string, at time.Time) error {
+	return c.Exec(`INSERT INTO steward_work (unit, kind, ready_at) VALUES (?, ?, ?)
+		ON CONFLICT (unit) DO UPDATE SET ready_at = excluded.ready_at WHERE steward_work.leased = 0`, unit, kind, at.UnixMilli())
 }

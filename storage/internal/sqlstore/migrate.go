@@ -34,18 +34,18 @@ func (db *DB) migrate(ctx context.Context, files fs.FS) error {
 
 	// Nearly every start finds the tables up to date, and needs no lock.
 	var have []int
-	if db.reader(ctx).list(&have, applied) == nil && slices.Equal(have, versions) {
+	if db.Reader(ctx).List(&have, applied) == nil && slices.Equal(have, versions) {
 		return nil
 	}
-	return db.write(ctx, func(c conn) error {
+	return db.write(ctx, func(c Conn) error {
 		have = nil
 		if err := c.lock("migrations"); err != nil {
 			return err
 		}
-		if err := c.exec("CREATE TABLE IF NOT EXISTS steward_migrations (version INTEGER PRIMARY KEY)"); err != nil {
+		if err := c.Exec("CREATE TABLE IF NOT EXISTS steward_migrations (version INTEGER PRIMARY KEY)"); err != nil {
 			return err
 		}
-		if err := c.list(&have, applied); err != nil {
+		if err := c.List(&have, applied); err != nil {
 			return err
 		}
 		if known := slices.Max(versions); len(have) > 0 && slices.Max(have) > known {
@@ -63,13 +63,13 @@ func (db *DB) migrate(ctx context.Context, files fs.FS) error {
 	})
 }
 
-func (c conn) apply(files fs.FS, name string, version int) error {
+func (c Conn) apply(files fs.FS, name string, version int) error {
 	raw, err := fs.ReadFile(files, name)
 	if err != nil {
 		return err
 	}
-	if err := c.exec(strings.NewReplacer(c.Types...).Replace(string(raw))); err != nil {
+	if err := c.Exec(strings.NewReplacer(c.Types...).Replace(string(raw))); err != nil {
 		return err
 	}
-	return c.exec("INSERT INTO steward_migrations (version) VALUES (?)", version)
+	return c.Exec("INSERT INTO steward_migrations (version) VALUES (?)", version)
 }

@@ -45,17 +45,17 @@ func (rs *receipts) giveBack(r receipt) {
 }
 
 // sign writes a receipt, and reports false if it has been committed before.
-func (c conn) sign(r receipt) (bool, error) {
-	n, err := c.count(`INSERT INTO steward_receipts (slot, number, used_at) VALUES (?, ?, `+c.Now+`)
+func (c Conn) sign(r receipt) (bool, error) {
+	n, err := c.Count(`INSERT INTO steward_receipts (slot, number, used_at) VALUES (?, ?, `+c.Clock+`)
 		ON CONFLICT (slot) DO UPDATE SET number = excluded.number, used_at = excluded.used_at
 		WHERE steward_receipts.number < excluded.number`, r.slot, r.number)
 	return n > 0, err
 }
 
-// updateOnce is [DB.update] on a server.
-func (db *DB) updateOnce(ctx context.Context, f func(conn) error) error {
+// updateOnce is [DB.Update] on a server.
+func (db *DB) updateOnce(ctx context.Context, f func(Conn) error) error {
 	r := db.receipts.take()
-	err := db.write(ctx, func(c conn) error {
+	err := db.write(ctx, func(c Conn) error {
 		if fresh, err := c.sign(r); err != nil || !fresh {
 			return err // The results that f set in the try which committed still stand.
 		}
@@ -69,8 +69,8 @@ func (db *DB) updateOnce(ctx context.Context, f func(conn) error) error {
 
 // dropOldReceipts removes what processes that have ended left behind.
 func (db *DB) dropOldReceipts(ctx context.Context) error {
-	return db.write(ctx, func(c conn) error {
-		return c.exec("DELETE FROM steward_receipts WHERE slot IN (SELECT slot FROM steward_receipts WHERE used_at < "+c.Now+" - ? "+c.SkipLocked+")",
+	return db.write(ctx, func(c Conn) error {
+		return c.Exec("DELETE FROM steward_receipts WHERE slot IN (SELECT slot FROM steward_receipts WHERE used_at < "+c.Clock+" - ? "+c.SkipLocked+")",
 			(24 * time.Hour).Milliseconds())
 	})
 }

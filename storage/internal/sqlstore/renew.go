@@ -11,7 +11,7 @@ import (
 // Renew on a server first takes the leases whose rows nobody has locked. A
 // transaction that holds one and waits for long must not make all the others lapse.
 func (q queue) Renew(ctx context.Context, leases []work.Lease, term work.Term) ([]work.Lease, error) {
-	if !q.db.dialect.remote() {
+	if !q.db.dialect.Remote() {
 		return q.renew(ctx, leases, term)
 	}
 	rest, err := q.renewUnlocked(ctx, leases, term)
@@ -29,7 +29,7 @@ func (q queue) Renew(ctx context.Context, leases []work.Lease, term work.Term) (
 
 // renewUnlocked returns the leases that it left, which are locked or lost.
 func (q queue) renewUnlocked(ctx context.Context, leases []work.Lease, term work.Term) (rest []work.Lease, err error) {
-	err = q.db.update(ctx, func(c conn) error {
+	err = q.db.Update(ctx, func(c Conn) error {
 		if rest, err = c.lockLeases(leases, c.SkipLocked); err != nil {
 			return err
 		}
@@ -39,8 +39,8 @@ func (q queue) renewUnlocked(ctx context.Context, leases []work.Lease, term work
 }
 
 func (q queue) renew(ctx context.Context, leases []work.Lease, term work.Term) (lost []work.Lease, err error) {
-	err = q.db.update(ctx, func(c conn) error {
-		if lost, err = c.lostAmong(leases); err != nil {
+	err = q.db.Update(ctx, func(c Conn) error {
+		if lost, err = c.LostAmong(leases); err != nil {
 			return err
 		}
 		return c.extend(leases, lost, term)
@@ -49,8 +49,8 @@ func (q queue) renew(ctx context.Context, leases []work.Lease, term work.Term) (
 }
 
 // extend gives a new term to leases that are locked, but for some.
-func (c conn) extend(leases, but []work.Lease, term work.Term) error {
+func (c Conn) extend(leases, but []work.Lease, term work.Term) error {
 	kept := slices.DeleteFunc(slices.Clone(leases), func(l work.Lease) bool { return slices.Contains(but, l) })
 	expiry, at := c.expiry(term)
-	return c.exec("UPDATE steward_work SET ready_at = "+expiry+" WHERE "+c.in("unit"), at, unitsOf(kept))
+	return c.Exec("UPDATE steward_work SET ready_at = "+expiry+" WHERE "+c.In("unit"), at, unitsOf(kept))
 }

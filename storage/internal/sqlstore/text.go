@@ -50,9 +50,9 @@ func unescape(s string) string {
 	return string(out) + s
 }
 
-// indexKey returns a key that has no limit of its own, and is never read back,
+// IndexKey returns a key that has no limit of its own, and is never read back,
 // short enough for an index: PostgreSQL's entries hold about 2,700 bytes.
-func indexKey(key string) string {
+func IndexKey(key string) string {
 	const longest = 512
 	if len(key) <= longest {
 		return key
@@ -60,14 +60,15 @@ func indexKey(key string) string {
 	return fmt.Sprintf("%s%x", key[:longest], sha256.Sum256([]byte(key)))
 }
 
-// Lists are arguments for [conn.in] and [Dialect.Strings].
-type (
-	texts   []string
-	numbers []uint32
-)
+// Texts is a list of strings as they are stored, for [Conn.In] or [Dialect.Strings].
+type Texts []string
 
-func stringList[S ~string](values []S) texts {
-	list := make(texts, len(values))
+// Numbers is a list for [Conn.In].
+type Numbers []uint32
+
+// StringList makes an argument for [Conn.In] or [Dialect.Strings].
+func StringList[S ~string](values []S) Texts {
+	list := make(Texts, len(values))
 	for i, v := range values {
 		list[i] = escape(string(v))
 	}
@@ -75,7 +76,7 @@ func stringList[S ~string](values []S) texts {
 }
 
 // bind returns arguments as the driver is to get them. It leaves args unchanged.
-func (c conn) bind(args []any) []any {
+func (c Conn) bind(args []any) []any {
 	bound := args
 	set := func(i int, v any) {
 		if &bound[0] == &args[0] {
@@ -93,17 +94,17 @@ func (c conn) bind(args []any) []any {
 			if text := escape(v.String); len(text) != len(v.String) {
 				set(i, text)
 			}
-		case texts:
+		case Texts:
 			set(i, listArg(c, []string(v)))
-		case numbers:
+		case Numbers:
 			set(i, listArg(c, append([]uint32{}, v...)))
 		}
 	}
 	return bound
 }
 
-func listArg[T string | uint32](c conn, list []T) any {
-	if c.remote() {
+func listArg[T string | uint32](c Conn, list []T) any {
+	if c.Remote() {
 		return list
 	}
 	if names, ok := any(list).([]string); ok && len(names) > 0 && !slices.ContainsFunc(names, needsQuoting) {
@@ -137,10 +138,11 @@ func restore(dest any) {
 	}
 }
 
-// row is the current row of a query.
-type row struct{ rows *sql.Rows }
+// Row is the current row of a query.
+type Row struct{ rows *sql.Rows }
 
-func (r row) Scan(dest ...any) error {
+// Scan is [sql.Rows.Scan] that gives text back as it was before it was stored.
+func (r Row) Scan(dest ...any) error {
 	err := r.rows.Scan(dest...)
 	for _, d := range dest {
 		restore(d)

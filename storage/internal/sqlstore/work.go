@@ -12,34 +12,37 @@ import (
 	"github.com/steward/steward/port/work"
 )
 
+// Work returns the queue that all parts share.
+func (db *DB) Work() work.Queue { return queue{db} }
+
 type queue struct{ db *DB }
 
 // claimable returns the units that a request asks for, and how to order and lock them.
-func (c conn) claimable(req work.ClaimRequest) (w where, order, lock string) {
+func (c Conn) claimable(req work.ClaimRequest) (w Where, order, lock string) {
 	ready, now := c.ready(req.Term.Now)
 	switch {
 	case len(req.Offered) > 0:
-		w.add(c.in("unit"), stringList(req.Offered))
-		w.add("(leased = 0 AND offered_until > 0 OR "+ready+")", now...)
+		w.Add(c.In("unit"), StringList(req.Offered))
+		w.Add("(leased = 0 AND offered_until > 0 OR "+ready+")", now...)
 		return w, "unit", c.ForUpdate
 	case req.Unit != "":
-		w.add("unit = ?", req.Unit)
-		w.add(ready, now...)
+		w.Add("unit = ?", req.Unit)
+		w.Add(ready, now...)
 		return w, "unit", c.ForUpdate
 	case len(req.Kinds) == 1: // The index then gives the order, with no sorting.
-		w.add("kind = ?", req.Kinds[0])
+		w.Add("kind = ?", req.Kinds[0])
 	default:
-		w.add(c.in("kind"), stringList(req.Kinds))
+		w.Add(c.In("kind"), StringList(req.Kinds))
 	}
-	w.add(ready, now...)
+	w.Add(ready, now...)
 	return w, "ready_at, unit", c.SkipLocked
 }
 
 func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, error) {
-	r := q.db.reader(ctx)
+	r := q.db.Reader(ctx)
 	w, order, lock := r.claimable(req)
 	if len(req.Offered) == 0 { // An idle worker polls, and must not write to find nothing.
-		if err := r.get(new(int), "SELECT 1 FROM steward_work"+w.String()+" LIMIT 1", w.args...); errors.Is(err, store.ErrNotFound) {
+		if err := r.Get(new(int), "SELECT 1 FROM steward_work"+w.String()+" LIMIT 1", w.Args...); errors.Is(err, store.ErrNotFound) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
@@ -48,23 +51,23 @@ func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, 
 
 	var claims []work.Claim
 	// Only a further try can tell what became of a commit whose answer was lost.
-	err := q.db.update(context.WithoutCancel(ctx), func(c conn) error {
+	err := q.db.Update(context.WithoutCancel(ctx), func(c Conn) error {
 		claims = nil
 		var units []string
 		var claim work.Claim
 		dest := []any{&claim.Unit, &claim.Kind, &claim.Token, &claim.Lapsed}
-		err := c.each(func(rows row) error {
+		err := c.Each(func(rows Row) error {
 			err := rows.Scan(dest...)
 			claims, units = append(claims, claim), append(units, claim.Unit)
 			return err
 		}, "SELECT unit, kind, token + 1, leased FROM steward_work"+w.String()+" ORDER BY "+order+" LIMIT ? "+lock,
-			append(slices.Clone(w.args), cmp.Or(req.Limit, 1))...)
+			append(slices.Clone(w.Args), cmp.Or(req.Limit, 1))...)
 		if err != nil || len(units) == 0 {
 			return err
 		}
 		expiry, at := c.expiry(req.Term)
-		return c.exec("UPDATE steward_work SET token = token + 1, leased = 1, woken = 0, offered_until = 0, ready_at = "+expiry+" WHERE "+c.in("unit"),
-			at, stringList(units))
+		return c.Exec("UPDATE steward_work SET token = token + 1, leased = 1, woken = 0, offered_until = 0, ready_at = "+expiry+" WHERE "+c.In("unit"),
+			at, StringList(units))
 	})
 	if err != nil {
 		return nil, err
@@ -74,21 +77,21 @@ func (q queue) Claim(ctx context.Context, req work.ClaimRequest) ([]work.Claim, 
 
 // head runs one statement that reads the front of the queue. On a server it gets
 // a transaction, whose settings keep it to the index.
-func (q queue) head(ctx context.Context, f func(conn) error) error {
-	if q.db.dialect.remote() {
-		return q.db.view(ctx, f)
+func (q queue) head(ctx context.Context, f func(Conn) error) error {
+	if q.db.dialect.Remote() {
+		return q.db.View(ctx, f)
 	}
-	return f(q.db.reader(ctx))
+	return f(q.db.Reader(ctx))
 }
 
 func (q queue) Offer(ctx context.Context, req work.OfferRequest) ([]work.Offer, error) {
-	r := q.db.reader(ctx)
+	r := q.db.Reader(ctx)
 	ready, readyArgs := r.ready(req.Term.Now)
-	clock, now := r.now(req.Term.Now)
+	clock, now := r.Now(req.Term.Now)
 	var units []string
-	err := q.head(ctx, func(c conn) error {
+	err := q.head(ctx, func(c Conn) error {
 		units = nil
-		return c.list(&units, "SELECT unit FROM (SELECT unit, ready_at, offered_until FROM steward_work WHERE kind = ? AND "+ready+
+		return c.List(&units, "SELECT unit FROM (SELECT unit, ready_at, offered_until FROM steward_work WHERE kind = ? AND "+ready+
 			" ORDER BY ready_at, unit LIMIT ?) AS head WHERE offered_until <= "+clock+" ORDER BY ready_at, unit",
 			slices.Concat([]any{req.Kind}, readyArgs, []any{req.Window, now})...)
 	})
@@ -97,17 +100,17 @@ func (q queue) Offer(ctx context.Context, req work.OfferRequest) ([]work.Offer, 
 	}
 
 	var tokens map[string]int64
-	err = q.db.update(ctx, func(c conn) error {
+	err = q.db.Update(ctx, func(c Conn) error {
 		tokens = make(map[string]int64, len(units))
 		expiry, at := c.expiry(req.Term)
-		return c.each(func(rows row) error {
+		return c.Each(func(rows Row) error {
 			var l work.Lease
 			err := rows.Scan(&l.Unit, &l.Token)
 			tokens[l.Unit] = l.Token
 			return err
-		}, "UPDATE steward_work SET offered_until = "+expiry+" WHERE unit IN (SELECT unit FROM steward_work WHERE "+c.in("unit")+
+		}, "UPDATE steward_work SET offered_until = "+expiry+" WHERE unit IN (SELECT unit FROM steward_work WHERE "+c.In("unit")+
 			" AND offered_until <= "+clock+" AND ("+ready+") IS TRUE "+c.SkipLocked+") RETURNING unit, token", // IS TRUE keeps it to the units' own index.
-			append([]any{at, stringList(units), now}, readyArgs...)...)
+			append([]any{at, StringList(units), now}, readyArgs...)...)
 	})
 	if err != nil {
 		return nil, err
@@ -122,33 +125,33 @@ func (q queue) Offer(ctx context.Context, req work.OfferRequest) ([]work.Offer, 
 }
 
 func (q queue) Release(ctx context.Context, lease work.Lease, until time.Time) error {
-	return q.db.update(ctx, func(c conn) error { return c.release(lease, until) })
+	return q.db.Update(ctx, func(c Conn) error { return c.Release(lease, until) })
 }
 
 func (q queue) Wake(ctx context.Context, unit string) error {
-	return q.db.update(ctx, func(c conn) error { return c.wake(unit) })
+	return q.db.Update(ctx, func(c Conn) error { return c.Wake(unit) })
 }
 
 func (q queue) Next(ctx context.Context, kinds []string) (at time.Time, found bool, err error) {
 	query := "SELECT ready_at FROM steward_work WHERE kind = value"
-	if q.db.dialect.remote() {
+	if q.db.dialect.Remote() {
 		query += " AND leased = 0" // The others end by a clock that the caller does not have.
 	}
-	err = q.head(ctx, func(c conn) error {
-		at, found, err = c.earliest(query+" ORDER BY ready_at LIMIT 1", stringList(kinds))
+	err = q.head(ctx, func(c Conn) error {
+		at, found, err = c.Earliest(query+" ORDER BY ready_at LIMIT 1", StringList(kinds))
 		return err
 	})
 	return at, found, err
 }
 
-// earliest returns the least of the times that a query selects for each value of
+// Earliest returns the least of the times that a query selects for each value of
 // a list, which is the last argument. Each is then one step into an index.
-func (c conn) earliest(query string, args ...any) (time.Time, bool, error) {
+func (c Conn) Earliest(query string, args ...any) (time.Time, bool, error) {
 	var at sql.NullInt64
-	if err := c.get(&at, "SELECT MIN(("+query+")) FROM ("+c.Strings+") AS list", args...); err != nil || !at.Valid {
+	if err := c.Get(&at, "SELECT MIN(("+query+")) FROM ("+c.Strings+") AS list", args...); err != nil || !at.Valid {
 		return time.Time{}, false, err
 	}
 	return time.UnixMilli(at.Int64).UTC(), true, nil
 }
 
-func (q queue) Watch(ctx context.Context, changed func()) { q.db.watch(ctx, topicWork, changed) }
+func (q queue) Watch(ctx context.Context, changed func()) { q.db.Watch(ctx, TopicWork, changed) }

@@ -1,0 +1,5 @@
+//go:build cgo
+
+package sqlitefile
+
+const haveCgo = true

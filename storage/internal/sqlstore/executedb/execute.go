@@ -1,0 +1,65 @@
+// Package executedb is the part of the SQL stores that keeps the executions of plans.
+package executedb
+
+import (
+	"context"
+
+	"github.com/steward/steward/compiler/execute/record"
+	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/storage/internal/sqlstore"
+)
+
+// Stores returns the ports of package execute.
+func Stores(db *sqlstore.DB) record.Stores {
+	return record.Stores{Executions: executions{db}, Work: db.Work()}
+}
+
+type executions struct{ db *sqlstore.DB }
+
+func (s executions) Latest(ctx context.Context, key string) (record.Execution, error) {
+	e, err := sqlstore.One[record.Execution](s.db.Reader(ctx), "SELECT body FROM steward_executions WHERE plan_key = ?", sqlstore.IndexKey(key))
+	return e, sqlstore.About(err, "execution", key)
+}
+
+func (s executions) Create(ctx context.Context, ch record.Change, term work.Term) (lease work.Lease, err error) {
+	body, err := sqlstore.Encode(ch.Execution)
+	if err != nil {
+		return lease, err
+	}
+	err = s.db.Update(ctx, func(c sqlstore.Conn) error {
+		n, err := c.Count(`INSERT INTO steward_executions (plan_key, id, status, body) VALUES (?, ?, ?, ?)
+			ON CONFLICT (plan_key) DO UPDATE SET id = excluded.id, status = excluded.status, body = excluded.body
+			WHERE steward_executions.status <> ?`, sqlstore.IndexKey(ch.Execution.Key), ch.Execution.ID, ch.Execution.Status, body, record.Running)
+		if err != nil {
+			return err
+		} else if n == 0 {
+			return store.ErrConflict
+		}
+		if lease, err = c.EnqueueLeased(ch.Execution.ID, record.WorkKind, term); err != nil {
+			return err
+		}
+		return c.AppendEvents(ch.Events...)
+	})
+	return lease, sqlstore.About(err, "execution", ch.Execution.Key)
+}
+
+func (s executions) Save(ctx context.Context, ch record.Change) error {
+	body, err := sqlstore.Encode(ch.Execution)
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(c sqlstore.Conn) error {
+		hold := c.Dequeue
+		if ch.Execution.Status == record.Running {
+			hold = c.Fence
+		}
+		if err := hold(ch.Lease); err != nil {
+			return err
+		}
+		if err := sqlstore.OrLost(c.Count("UPDATE steward_executions SET status = ?, body = ? WHERE plan_key = ? AND id = ?", ch.Execution.Status, body, sqlstore.IndexKey(ch.Execution.Key), ch.Lease.Unit)); err != nil {
+			return err
+		}
+		return c.AppendEvents(ch.Events...)
+	})
+}

@@ -1,0 +1,34 @@
+// Package whole joins every part of the SQL stores.
+package whole
+
+import (
+	"github.com/steward/steward/storage"
+	"github.com/steward/steward/storage/internal/sqlstore"
+	"github.com/steward/steward/storage/internal/sqlstore/executedb"
+	"github.com/steward/steward/storage/internal/sqlstore/ledgerdb"
+	"github.com/steward/steward/storage/internal/sqlstore/permissiondb"
+	"github.com/steward/steward/storage/internal/sqlstore/routinedb"
+	"github.com/steward/steward/storage/internal/sqlstore/taskdb"
+	"github.com/steward/steward/storage/internal/sqlstore/workflowdb"
+	"github.com/steward/steward/storage/sqldb"
+	"github.com/steward/steward/storage/sqldb/memorydb"
+	"github.com/steward/steward/storage/sqldb/schedulerdb"
+)
+
+// Stores returns every port.
+func Stores(db *sqlstore.DB) storage.Stores {
+	timed := schedulerdb.Stores((*sqldb.DB)(db))
+	return storage.Stores{
+		Events:     db.Events(),
+		Work:       db.Work(),
+		Task:       taskdb.Stores(db),
+		Permission: permissiondb.Stores(db),
+		Ledger:     ledgerdb.Store(db),
+		Candidates: taskdb.Candidates(db),
+		Scheduler:  timed,
+		Routine:    routinedb.Stores(db, timed),
+		Memory:     memorydb.Stores((*sqldb.DB)(db)),
+		Execute:    executedb.Stores(db),
+		Workflow:   workflowdb.Stores(db),
+	}
+}

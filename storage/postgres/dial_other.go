@@ -1,8 +1,0 @@
-//go:build !linux
-
-package postgres
-
-import "syscall"
-
-// limitResending leaves the system's own limit in place.
-func limitResending(string, string, syscall.RawConn) error { return nil }
