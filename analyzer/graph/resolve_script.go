@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/jsonc"
+
 	"github.com/steward/steward/analyzer"
-	"github.com/steward/steward/analyzer/internal/jsonc"
 	"github.com/steward/steward/analyzer/internal/lang"
 	"github.com/steward/steward/analyzer/internal/tree"
 )
@@ -102,7 +103,7 @@ func (r *resolver) aliased(from *tree.Dir, spec, name, sub string) (candidates [
 	return candidates
 }
 
-// mapped applies the most specific pattern, such as "@/*", that matches spec.
+// mapped applies the most specific pattern, such as "github.com/steward/steward/*", that matches spec.
 func mapped(patterns map[string][]string, base, spec string) (paths []string) {
 	targets, middle, longest := patterns[spec], "", ""
 	if targets == nil {
@@ -140,7 +141,7 @@ func (r *resolver) tsconfig(f *tree.File) *tsconfig {
 			Paths   map[string][]string
 		}
 	}
-	if text, ok := r.Text(f); ok && jsonc.Unmarshal(text, &raw) != nil {
+	if text, ok := r.Text(f); ok && json.Unmarshal(jsonc.ToJSON([]byte(text)), &raw) != nil {
 		r.Warn(string(analyzer.WarnMalformed), f.Path, "is not a valid configuration, so its aliases may be missing")
 	}
 	for _, parent := range leaves(raw.Extends) {
@@ -183,7 +184,7 @@ func (r *resolver) manifest(d *tree.Dir) *nodeManifest {
 	}
 	if f := d.File("package.json", "deno.json"); f != nil {
 		text, _ := r.Text(f)
-		_ = jsonc.Unmarshal(text, &raw) // The profile has warned of it.
+		_ = json.Unmarshal(jsonc.ToJSON([]byte(text)), &raw) // The profile has warned of it.
 	}
 	m := &nodeManifest{exports: map[string][]string{}, imports: map[string][]string{}}
 	var subpaths map[string]json.RawMessage

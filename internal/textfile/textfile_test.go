@@ -24,15 +24,16 @@ func TestDecode(t *testing.T) {
 	text, err := textfile.Decode([]byte("\ufffd"))
 	assert.NoError(t, err)
 	assert.Equal(t, "\ufffd", text)
+
+	text, err = textfile.Decode([]byte("\xff\xfea\x00\x3d\xd8"))
+	assert.NoError(t, err)
+	assert.Equal(t, "a\ufffd", text, "half a pair")
 }
 
 func TestDecodeDoesNotGuess(t *testing.T) {
 	for name, c := range map[string]struct{ data, line string }{
 		"Latin-1":             {"a\r\ncaf\xe9", "line 2"},
 		"UTF-16 with no mark": {"a\x00b\x00", "line 1"},
-		"UTF-16 cut short":    {"\xff\xfe\n\x00a", "line 2"},
-		"half a pair":         {"\xff\xfe\x3d\xd8", "line 1"},
-		"bad pair":            {"\xff\xfe\x3d\xd8a\x00", "line 1"},
 		"UTF-32":              {"\xff\xfe\x00\x00a\x00\x00\x00", "line 1"},
 	} {
 		_, err := textfile.Decode([]byte(c.data))

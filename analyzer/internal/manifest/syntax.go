@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/mod/modfile"
 
-	"github.com/steward/steward/analyzer/internal/jsonc"
+	"github.com/tidwall/jsonc"
 )
 
 // value is a part of a decoded manifest. Most fields take several shapes, and
@@ -67,7 +67,7 @@ func (v value) texts() (texts []string) {
 
 func parseJSON(text string) (value, error) {
 	var table map[string]any
-	err := jsonc.Unmarshal(text, &table)
+	err := json.Unmarshal(jsonc.ToJSON([]byte(text)), &table)
 	return value{table}, err
 }
 
