@@ -42,6 +42,9 @@ type Source struct {
 	// GitDirs stand in for a .git folder that lies elsewhere, as a subfolder's or a
 	// linked worktree's does. HEAD and its ref are read from the first that has them.
 	GitDirs []fs.FS
+	// RefTables is needed for the revision of a repository in git's reftable
+	// format. Nil means that such a one has a warning in its place.
+	RefTables RefTables
 }
 
 // Analyzer makes profiles. It is safe for concurrent use.

@@ -2,7 +2,7 @@ package analyzer_test
 
 import (
 	"encoding/json"
-	"os"
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -151,9 +151,6 @@ func TestScoped(t *testing.T) {
 
 func TestRevision(t *testing.T) {
 	hash := strings.Repeat("ab", 20)
-	table, err := os.ReadFile("internal/reftable/testdata/sha1.ref")
-	require.NoError(t, err)
-	reftables := []string{".git/HEAD", "ref: refs/heads/.invalid", ".git/reftable/good.ref", string(table), ".git/reftable/bad.ref", "REFT"}
 	for name, c := range map[string]struct {
 		want  string
 		files []string
@@ -161,12 +158,40 @@ func TestRevision(t *testing.T) {
 		"detached":  {hash, []string{".git/HEAD", hash + "\n"}},
 		"loose":     {hash, []string{".git/HEAD", "ref: refs/heads/a/b\n", ".git/refs/heads/a/b", hash, ".git/packed-refs", strings.Repeat("0", 40) + " refs/heads/a/b"}},
 		"packed":    {hash, []string{".git/HEAD", "ref: refs/heads/main", ".git/packed-refs", "# sorted\n" + hash + " refs/heads/main\n"}},
-		"reftable":  {"cd0181d11133c3c85b6a4a718d00f9380012b794", append(reftables, ".git/reftable/tables.list", "bad.ref\ngood.ref\n")},
-		"bad table": {"", append(reftables, ".git/reftable/tables.list", "good.ref\nbad.ref\n")},
 		"no commit": {"", []string{".git/HEAD", "ref: refs/heads/main"}},
 		"ring":      {"", []string{".git/HEAD", "ref: refs/a", ".git/refs/a", "ref: refs/a"}},
 		"elsewhere": {"", []string{".git/HEAD", "ref: refs/../../.env", ".env", hash}},
 	} {
 		assert.Equal(t, c.want, analyze(t, repo(c.files...)).Revision, name)
+	}
+}
+
+// refTables holds one commit, or fails.
+type refTables struct {
+	hash string
+	err  error
+}
+
+func (r refTables) Ref(_ func(string) ([]byte, error), name string) (string, bool, error) {
+	value, found := map[string]string{"HEAD": "ref: refs/heads/main", "refs/heads/main": r.hash}[name]
+	return value, found, r.err
+}
+
+func TestRevisionThroughRefTables(t *testing.T) {
+	hash := strings.Repeat("ab", 20)
+	files := repo(".git/HEAD", "ref: refs/heads/.invalid", ".git/reftable/tables.list", "1.ref\n")
+	a, err := analyzer.New(analyzer.Config{})
+	require.NoError(t, err)
+
+	p, err := a.Analyze(t.Context(), analyzer.Source{FS: files, RefTables: refTables{hash: hash}})
+	require.NoError(t, err)
+	assert.Equal(t, hash, p.Revision)
+
+	for warning, tables := range map[string]analyzer.RefTables{"set Source.RefTables": nil, "is torn": refTables{hash, errors.New("is torn")}} {
+		p, err := a.Analyze(t.Context(), analyzer.Source{FS: files, RefTables: tables})
+		require.NoError(t, err)
+		assert.Empty(t, p.Revision)
+		require.Len(t, p.Warnings, 1)
+		assert.Contains(t, p.Warnings[0].Message, warning)
 	}
 }

@@ -2,26 +2,31 @@ package analyzer
 
 import (
 	"io/fs"
-	"slices"
 	"strings"
 
-	"github.com/steward/steward/analyzer/internal/reftable"
 	"github.com/steward/steward/analyzer/internal/tree"
 )
 
 const (
 	maxRefHops      = 5
 	maxGitFileBytes = 64 << 20 // packed-refs and reftables grow with the number of tags.
-	maxRefTables    = 100      // Git keeps their number logarithmic.
 )
+
+// RefTables reads the refs of a repository that keeps them in git's binary
+// format. Package adapter/git/reftable implements it.
+type RefTables interface {
+	// Ref returns a ref as a loose file would hold it: a hash, or "ref: " and a
+	// name. One that was deleted is found, and empty. read gives a file of the git folder.
+	Ref(read func(file string) ([]byte, error), name string) (value string, found bool, err error)
+}
 
 // revision reads the checked-out commit from git's own files.
 func revision(t *tree.Tree, src Source) string {
-	dirs := []gitDir{{t, src.FS, ".git/"}}
+	dirs := []gitDir{{t, src.RefTables, src.FS, ".git/"}}
 	if len(src.GitDirs) > 0 {
 		dirs = nil
 		for _, fsys := range src.GitDirs {
-			dirs = append(dirs, gitDir{t, fsys, ""})
+			dirs = append(dirs, gitDir{t, src.RefTables, fsys, ""})
 		}
 	}
 	lookUp := func(name string) string {
@@ -49,6 +54,7 @@ func revision(t *tree.Tree, src Source) string {
 // gitDir is a folder in which git keeps refs.
 type gitDir struct {
 	tree   *tree.Tree // Takes the warnings.
+	tables RefTables
 	fsys   fs.FS
 	prefix string
 }
@@ -58,8 +64,8 @@ func (d gitDir) read(name string) ([]byte, error) {
 }
 
 func (d gitDir) ref(name string) (value string, found bool) {
-	if list, err := d.read("reftable/tables.list"); err == nil {
-		return d.refInTables(strings.Fields(string(list)), name)
+	if _, err := d.read("reftable/tables.list"); err == nil {
+		return d.refInTables(name)
 	}
 	if data, err := d.read(name); err == nil {
 		return strings.TrimSpace(string(data)), true
@@ -73,24 +79,16 @@ func (d gitDir) ref(name string) (value string, found bool) {
 	return "", false
 }
 
-// refInTables asks the newest table first. One that cannot be read ends the
-// search, since an older one would give an older commit.
-func (d gitDir) refInTables(files []string, name string) (value string, found bool) {
-	for _, file := range slices.Backward(files[max(0, len(files)-maxRefTables):]) {
-		var table []byte
-		err := fs.ErrInvalid
-		if file = "reftable/" + file; fs.ValidPath(file) {
-			table, err = d.read(file)
-		}
-		if err == nil {
-			value, found, err = reftable.Find(table, name)
-		}
-		if err != nil {
-			d.tree.Warn(string(WarnUnreadable), ".git", "has a table of refs that cannot be read, so the revision is unknown: %v", err)
-			return "", true
-		} else if found {
-			return value, true
-		}
+// refInTables ends the search if the tables cannot be read, since another folder would give another commit.
+func (d gitDir) refInTables(name string) (value string, found bool) {
+	if d.tables == nil {
+		d.tree.Warn(string(WarnUnreadable), ".git", "keeps its refs in tables, so the revision is unknown: set Source.RefTables")
+		return "", true
 	}
-	return "", false
+	value, found, err := d.tables.Ref(d.read, name)
+	if err != nil {
+		d.tree.Warn(string(WarnUnreadable), ".git", "has a table of refs that cannot be read, so the revision is unknown: %v", err)
+		return "", true
+	}
+	return value, found
 }

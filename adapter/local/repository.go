@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/steward/steward/adapter/git/reftable"
 	"github.com/steward/steward/analyzer"
 )
 
@@ -36,7 +37,7 @@ func OpenRepository(dir string) (*Repository, error) {
 
 // Source returns the repository as the analyzer takes it, until [Repository.Close].
 func (r *Repository) Source() analyzer.Source {
-	src := analyzer.Source{FS: r.root.FS(), Root: r.dir, Name: filepath.Base(r.dir), Concurrent: true}
+	src := analyzer.Source{FS: r.root.FS(), Root: r.dir, Name: filepath.Base(r.dir), Concurrent: true, RefTables: reftable.Reader{}}
 	for _, dir := range r.git {
 		src.GitDirs = append(src.GitDirs, dir.FS())
 	}

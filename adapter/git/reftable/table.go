@@ -1,4 +1,3 @@
-// Package reftable finds a ref in one file of git's reftable format.
 package reftable
 
 import (
@@ -19,9 +18,9 @@ const (
 	symbolic
 )
 
-// Find returns a ref as a loose file would hold it: a hash, or "ref: " and a name.
+// find returns a ref as a loose file would hold it: a hash, or "ref: " and a name.
 // A ref that the table deletes is found, and empty.
-func Find(table []byte, name string) (value string, found bool, err error) {
+func find(table []byte, name string) (value string, found bool, err error) {
 	r := reader{rest: table, hashBytes: 20}
 	switch string(r.take(24)[:5]) {
 	case "REFT\x01":

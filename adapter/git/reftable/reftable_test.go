@@ -1,15 +1,14 @@
-package reftable_test
+package reftable
 
 import (
 	"fmt"
 	"os"
 	"slices"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/steward/steward/analyzer/internal/reftable"
 )
 
 // Git 2.56 wrote these, in blocks of 256 bytes: one commit, with the branches
@@ -30,7 +29,7 @@ func TestFind(t *testing.T) {
 			refs[fmt.Sprint("refs/heads/b", i+1)] = ids.commit
 		}
 		for name, want := range refs {
-			value, found, err := reftable.Find(table, name)
+			value, found, err := find(table, name)
 			require.NoError(t, err, name)
 			assert.Equal(t, want, value, name)
 			assert.Equal(t, want != "", found, name)
@@ -42,13 +41,28 @@ func TestDamage(t *testing.T) {
 	table, err := os.ReadFile("testdata/sha1.ref")
 	require.NoError(t, err)
 	for i := range table {
-		if value, _, err := reftable.Find(table[:i], "refs/tags/v1"); err == nil {
+		if value, _, err := find(table[:i], "refs/tags/v1"); err == nil {
 			require.Equal(t, tables["testdata/sha1.ref"].tag, value, "cut at %d", i)
 		}
 		for _, b := range []byte{0, 0x7f, 0xff} {
 			damaged := slices.Clone(table)
 			damaged[i] = b
-			require.NotPanics(t, func() { _, _, _ = reftable.Find(damaged, "refs/z") }, "byte %d", i)
+			require.NotPanics(t, func() { _, _, _ = find(damaged, "refs/z") }, "byte %d", i)
 		}
+	}
+}
+
+func TestTheNewestTableDecides(t *testing.T) {
+	good, err := os.ReadFile("testdata/sha1.ref")
+	require.NoError(t, err)
+	for list, want := range map[string]string{"bad\ngood\n": "ref: refs/heads/main", "good\nbad\n": "", "good\ngone\n": "", "good\n../good\n": ""} {
+		files := fstest.MapFS{
+			"reftable/tables.list": {Data: []byte(list)},
+			"reftable/good":        {Data: good},
+			"reftable/bad":         {Data: []byte("REFT")},
+		}
+		value, _, err := Reader{}.Ref(files.ReadFile, "HEAD")
+		assert.Equal(t, want, value, list)
+		assert.Equal(t, want == "", err != nil, list)
 	}
 }
