@@ -16,11 +16,10 @@ import (
 
 // The bounds of one reducer call.
 const (
-	pieceTurns     = 100
-	pieceBytes     = 8000 * bytesPerToken
-	turnBytes      = 2000 * bytesPerToken
-	promptNotes    = 100
-	maxReplyTokens = 4096
+	pieceTurns  = 100
+	pieceBytes  = 8000 * bytesPerToken
+	turnBytes   = 2000 * bytesPerToken
+	promptNotes = 100
 )
 
 // Reduce reduces a scope's conversations now, the longest idle first, without

@@ -69,5 +69,6 @@ func (in reducerInput) request() (llm.Request, error) {
 		doc.Turns = append(doc.Turns, turn{t.CreatedAt.In(in.now.Location()).Format(layout), t.Role, t.Speaker, abridge(t.Content, turnBytes)})
 	}
 	text, err := json.Marshal(doc)
-	return llm.Request{System: reducerInstructions, Messages: []llm.Message{llm.User(string(text))}, MaxTokens: maxReplyTokens}, err
+	// The reply gets the model's own limit, since its thinking counts against it.
+	return llm.Request{System: reducerInstructions, Messages: []llm.Message{llm.User(string(text))}}, err
 }

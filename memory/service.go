@@ -30,7 +30,7 @@ type Config struct {
 
 	BriefTokens  int            // The most that a brief may take; zero means 4,000.
 	Idle         time.Duration  // How long a conversation rests before it is reduced; zero means 30 s.
-	ModelTimeout time.Duration  // For one reducer call; zero means 30 s.
+	ModelTimeout time.Duration  // For one reducer call; zero means 5 minutes.
 	SwitchWait   time.Duration  // How long [Service.Switch] waits; zero means 5 s.
 	Lease        time.Duration  // How long a dead process keeps its work; zero means 30 s.
 	Location     *time.Location // The zone of the times in prompts; nil means UTC.
@@ -66,7 +66,7 @@ func New(cfg Config) (*Service, error) {
 		return nil, err
 	}
 	cfg.BriefTokens = cmp.Or(cfg.BriefTokens, 4000)
-	cfg.Idle, cfg.ModelTimeout = cmp.Or(cfg.Idle, 30*time.Second), cmp.Or(cfg.ModelTimeout, 30*time.Second)
+	cfg.Idle, cfg.ModelTimeout = cmp.Or(cfg.Idle, 30*time.Second), cmp.Or(cfg.ModelTimeout, 5*time.Minute)
 	cfg.SwitchWait, cfg.Lease = cmp.Or(cfg.SwitchWait, 5*time.Second), cmp.Or(cfg.Lease, durable.DefaultLease)
 	cfg.Location, cfg.Clock, cfg.Logger = cmp.Or(cfg.Location, time.UTC), clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
 
