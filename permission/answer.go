@@ -77,6 +77,23 @@ func (g *Guard) Answer(ctx context.Context, id string, answer Answer) (Approval,
 	return a, nil
 }
 
+// request stores a pending approval.
+func (g *Guard) request(ctx context.Context, a Approval) error {
+	e := a.event(EventApprovalRequested, a.CreatedAt)
+	err := write(ctx, a.Lease, func(ctx context.Context, again bool) error {
+		err := g.stores.Approvals.Create(ctx, a, e)
+		if again && errors.Is(err, store.ErrConflict) {
+			return nil // The try before committed.
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("store approval: %w", err)
+	}
+	event.Emit(ctx, g.sink, e)
+	return nil
+}
+
 // change moves a from the status that it was read with.
 func (g *Guard) change(ctx context.Context, a *Approval, to ApprovalStatus, answer *Answered) error {
 	next := *a
@@ -85,7 +102,20 @@ func (g *Guard) change(ctx context.Context, a *Approval, to ApprovalStatus, answ
 		next.Answer = answer
 	}
 	e := next.event(EventApprovalChanged, g.now())
-	if err := g.stores.Approvals.Change(ctx, ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Events: []event.Event{e}, Lease: a.Lease}); err != nil {
+	c := ApprovalChange{ID: a.ID, From: a.Status, To: to, Answer: answer, Events: []event.Event{e}, Lease: a.Lease}
+	err := write(ctx, a.Lease, func(ctx context.Context, again bool) error {
+		err := g.stores.Approvals.Change(ctx, c)
+		if !again || !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+		// The try before may have committed. If so, an answer must not be lost as spent.
+		stored, readErr := g.stores.Approvals.Get(ctx, a.ID)
+		if readErr != nil || stored.Status == to {
+			return readErr
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	*a = next

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
 )
@@ -70,11 +70,9 @@ func (s *Session) settleOnce(ctx context.Context, req *request) (outcome, error)
 	// The id follows from the call's history, so two processes cannot both add one.
 	a.ID, a.Key, a.ExpiresAt = "apr_"+digest(key, last.ID)[:20], key, a.CreatedAt.Add(s.guard.ttl)
 	a.Lease = s.caller.Lease
-	e := a.event(EventApprovalRequested, a.CreatedAt)
-	if err := s.guard.stores.Approvals.Create(ctx, a, e); err != nil {
-		return outcome{}, fmt.Errorf("store approval: %w", err)
+	if err := s.guard.request(ctx, a); err != nil {
+		return outcome{}, err
 	}
-	event.Emit(ctx, s.guard.sink, e)
 	return outcome{Decision: d, approval: a}, nil
 }
 
@@ -93,7 +91,7 @@ func (s *Session) lastApproval(ctx context.Context, call *tool.Call) (key string
 	key = digest(call.Principal, call.Scope, call.RunID, call.ID, call.Name, call.Dir, string(input))
 	page, err := s.guard.stores.Approvals.List(ctx, ApprovalQuery{Key: key, Paging: store.Paging{Limit: 1}})
 	if err != nil {
-		return "", last, fmt.Errorf("find approval: %w", err)
+		return "", last, fmt.Errorf("find approval: %w", durable.StoreFailed(err))
 	}
 	if len(page.Items) > 0 {
 		last = page.Items[0]

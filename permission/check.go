@@ -17,8 +17,9 @@ type check struct {
 	tool      string
 	kinds     kinds
 	principal string
-	dir       string // The call's working directory.
-	root      string // The guard's, if there is a guard.
+	dir       string  // The call's working directory.
+	root      string  // The guard's, if there is a guard.
+	callers   []check // One for each further principal that has rules of its own.
 
 	// unmatched, if set, hears of each part that only an allow rule is missing for.
 	unmatched func(*part)
@@ -129,7 +130,7 @@ func (c *check) judge(p *part) {
 	}
 	c.ownPart = c.ownPart || p.tool == c.tool && !p.aside
 	c.risk = higher(c.risk, cmp.Or(p.risk, tool.Low))
-	f := c.weigh(p)
+	f := c.heedCallers(p, c.weigh(p))
 	f.part = p.text
 	c.keep(f)
 }

@@ -5,11 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/clock"
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
 )
 
@@ -33,7 +32,7 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 	key := digest("question", s.caller.Principal, s.caller.RunID, q.ID)
 	id := "apr_" + key[:20]
 	if g.stores.Approvals != nil {
-		if answer, err := g.takeAnswer(ctx, id); !errors.Is(err, store.ErrNotFound) {
+		if answer, err := s.takeAnswer(ctx, id); !errors.Is(err, store.ErrNotFound) {
 			return answer, err
 		}
 	}
@@ -56,20 +55,23 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 	}
 	a.ID, a.Key, a.ExpiresAt = id, key, now.Add(cmp.Or(q.TTL, g.ttl))
 	a.Lease = s.caller.Lease
-	e := a.event(EventApprovalRequested, now)
-	if err := g.stores.Approvals.Create(ctx, a, e); err != nil {
-		return Answer{}, fmt.Errorf("store approval: %w", err)
+	if err := g.request(ctx, a); err != nil {
+		return Answer{}, err
 	}
-	event.Emit(ctx, g.sink, e)
 	return Answer{}, &WaitError{Approval: a}
 }
 
 // takeAnswer reads what became of a stored question. A repeat gives the same.
-func (g *Guard) takeAnswer(ctx context.Context, id string) (answer Answer, err error) {
+func (s *Session) takeAnswer(ctx context.Context, id string) (answer Answer, err error) {
+	g := s.guard
 	a, err := g.stores.Approvals.Get(ctx, id)
-	if err != nil {
+	if errors.Is(err, store.ErrNotFound) {
 		return answer, err
+	} else if err != nil {
+		return answer, durable.StoreFailed(err)
 	}
+
+	a.Lease = s.caller.Lease
 	if a.Answer != nil {
 		answer.By, answer.Note = a.Answer.By, a.Answer.Note
 	}
@@ -81,7 +83,7 @@ func (g *Guard) takeAnswer(ctx context.Context, id string) (answer Answer, err e
 			err = g.change(ctx, &a, ApprovalExpired, nil)
 		}
 		if errors.Is(err, store.ErrConflict) { // It was answered at the last moment.
-			return g.takeAnswer(ctx, id)
+			return s.takeAnswer(ctx, id)
 		}
 		return answer, cmp.Or(err, a.expired())
 	case ApprovalAllowed:

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -114,6 +115,7 @@ func (g *Guard) Check(ctx context.Context, call tool.Call) (Decision, error) {
 
 // own returns the session of a call that comes with none.
 func (g *Guard) own(ctx context.Context, call *tool.Call) *Session {
+	call.Parent = nil // Nothing records this call, so nothing could resume it.
 	if p, ok := ctx.Value(permitKey{}).(*Permit); ok && p.session.guard == g {
 		return p.session.attended()
 	}
@@ -166,7 +168,8 @@ func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o
 		ApprovalID: o.approval.ID, AnsweredBy: o.by, Lease: lease,
 	}
 	if s := g.stores.Decisions; s != nil {
-		if err := s.Append(ctx, r); err != nil {
+		err := write(ctx, lease, func(ctx context.Context, _ bool) error { return s.Append(ctx, r) })
+		if err != nil {
 			return fmt.Errorf("log decision: %w", err)
 		}
 	}
@@ -176,6 +179,14 @@ func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o
 		g.sink.Emit(ctx, event.New(NoticeDecided, r.RunID, r.Time, r))
 	}
 	return nil
+}
+
+// write makes one change to a store. Under a lease it is tried as all durable work's writes are.
+func write(ctx context.Context, lease work.Lease, change durable.Write) error {
+	if lease.Token == 0 {
+		return change(ctx, false)
+	}
+	return durable.Store(ctx, change)
 }
 
 // validate checks an input against its tool's schema.

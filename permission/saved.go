@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/store"
 )
 
@@ -24,14 +25,14 @@ func (g *Guard) currentSaved(ctx context.Context) (*Policy, error) {
 	}
 	revision, err := g.stores.Rules.Revision(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("read saved rules: %w", err)
+		return nil, fmt.Errorf("read saved rules: %w", durable.StoreFailed(err))
 	}
 	if cached := g.savedRules.Load(); cached != nil && cached.revision == revision {
 		return cached.policy, nil
 	}
 	list, err := g.stores.Rules.List(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("read saved rules: %w", err)
+		return nil, fmt.Errorf("read saved rules: %w", durable.StoreFailed(err))
 	}
 	rules := make([]*rule, len(list))
 	for i, s := range list {

@@ -18,8 +18,12 @@ import (
 // Caller is who makes the calls of a [Session].
 type Caller struct {
 	Principal string // Such as "task:digest".
-	RunID     string
-	Scope     string // The memory scope.
+	// Callers are further principals whose deny and ask rules hold, such as those
+	// of the work that started this one. Their allow rules add nothing.
+	Callers []string
+	RunID   string
+	Scope   string // The memory scope.
+	Dir     string // Where a caller with no Grants works; empty means the guard's directory.
 	// Grants are those of a task's run, which sees only the tools that they
 	// name. Nil means that every tool is seen and none is granted.
 	Grants     *Grants
@@ -42,7 +46,7 @@ type Session struct {
 // Open starts a session, without touching any store. Close it when the
 // caller's work ends, however it ends.
 func (g *Guard) Open(c Caller) (*Session, error) {
-	s := &Session{guard: g, caller: c, dir: g.dir, closed: new(atomic.Bool)}
+	s := &Session{guard: g, caller: c, dir: filepath.Clean(anchor(g.dir, c.Dir)), closed: new(atomic.Bool)}
 	var bad invalid.Error
 	bad.Merge("unattended", c.Unattended.Validate())
 	if c.Grants != nil {
@@ -111,6 +115,7 @@ func (s *Session) newCheck(saved *Policy, spec *tool.Spec) check {
 	env.Now = s.guard.clock.Now()
 	c := newCheck(&env, spec, &tool.Call{Principal: s.caller.Principal, Dir: s.dir})
 	c.policies, c.grants, c.root = [2]*Policy{s.guard.policy, saved}, s.grants, cleanPath(s.guard.dir)
+	c.addCallers(s.caller.Callers)
 	return c
 }
 
@@ -136,6 +141,9 @@ func (g *Guard) spec(ctx context.Context, name string) (tool.Spec, error) {
 func (s *Session) prepare(spec tool.Spec, call tool.Call) (req *request, err error) {
 	call.Input = bytes.Clone(orEmptyObject(call.Input)) // The caller can no longer change it.
 	call.Dir, call.Principal, call.RunID, call.Scope = s.dir, s.caller.Principal, s.caller.RunID, s.caller.Scope
+	if !spec.Resumes || call.Parent != nil && call.Parent.Lease != s.caller.Lease {
+		call.Parent = nil
+	}
 	req = &request{call: call, spec: spec}
 	if s.grants.declares(call.Name) { // Otherwise it will be denied, whatever its input.
 		req.in, err = readInput(&spec.Touches, call.Input)
@@ -189,7 +197,7 @@ func (s *Session) Check(ctx context.Context, call tool.Call) (Decision, error) {
 //   - a [*WaitError] if an approval is pending. Authorizing the same ID and input
 //     again, in any process, finds that approval and uses it once;
 //   - [ErrApprovalExpired] if that approval went unanswered;
-//   - any other for a failure to decide.
+//   - [work.ErrNotStored] if a store failed, and any other for a failure to decide.
 func (s *Session) Authorize(ctx context.Context, call tool.Call) (*Permit, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -225,6 +233,31 @@ func (s *Session) authorize(ctx context.Context, req *request) (*Permit, error) 
 		return nil, o.approval.expired()
 	}
 	return nil, &DeniedError{Decision: o.Decision}
+}
+
+// Reauthorize lets a call go on that was allowed and begun earlier, and whose tool
+// Resumes. Nobody is asked again, but a rule that now denies the call stops it.
+func (s *Session) Reauthorize(ctx context.Context, call tool.Call) (*Permit, error) {
+	spec, err := s.guard.spec(ctx, call.Name)
+	if err != nil {
+		return nil, err
+	}
+	req, err := s.prepare(spec, call)
+	if err != nil {
+		return nil, err
+	}
+	d, err := s.decide(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if d.Verdict != Deny {
+		return &Permit{session: s, request: req}, nil
+	}
+
+	if err := s.guard.record(ctx, s.caller.Lease, &req.call, &outcome{Decision: d}); err != nil {
+		return nil, err
+	}
+	return nil, &DeniedError{Decision: d}
 }
 
 // Dispatch authorizes a call and makes it.

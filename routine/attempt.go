@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
-	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -39,7 +39,7 @@ func (s *Service) attempt(ctx context.Context, w *workspace, a scheduler.Attempt
 		return nil, err
 	}
 	output, err := f.run(context.WithValue(ctx, chainKey{}, o.Chain))
-	if _, waits := errors.AsType[*work.Wait](err); err != nil && !waits && !f.Routine.retries(ctx, err) {
+	if err != nil && !durable.Suspends(err) && !f.Routine.retries(ctx, err) {
 		err = scheduler.Permanent(err)
 	}
 	return output, err
@@ -119,12 +119,22 @@ func (s *Service) announce(ctx context.Context, step string, o Outcome, names []
 	for _, name := range names {
 		m.Events = append(m.Events, event.New(canonical(name), o.RoutineID, s.now(), o))
 	}
-	first, err := s.cfg.Stores.Progress.Mark(ctx, m)
+	first, err := s.mark(ctx, m)
 	if first {
 		event.Emit(ctx, s.cfg.Sink, m.Events...)
 		s.published.Ring()
 	}
 	return err
+}
+
+// mark records a step of a fire, and reports whether it is new.
+func (s *Service) mark(ctx context.Context, m Mark) (first bool, err error) {
+	err = durable.Store(ctx, func(ctx context.Context, again bool) (err error) {
+		first, err = s.cfg.Stores.Progress.Mark(ctx, m)
+		first = err == nil && (first || again) // The try before may have committed.
+		return err
+	})
+	return first, err
 }
 
 // settle routes a fire's outcome. It may be repeated, so each step is keyed by the fire.

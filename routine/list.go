@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
@@ -150,7 +151,7 @@ func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registrat
 		return nil, err
 	}
 	for _, c := range report.CallsFor(t.call().Input) {
-		if _, known, _ := s.spec(ctx, c.Tool); known { // The report has warned of the others.
+		if spec, _ := call.Spec(ctx, s.cfg.Guard, c.Tool); spec.Name != "" { // The report has warned of the others.
 			calls = append(calls, c)
 		}
 	}
@@ -162,28 +163,29 @@ func (s *Service) workflowCalls(ctx context.Context, w *workspace, reg registrat
 }
 
 func (s *Service) tryCall(ctx context.Context, w *workspace, r Routine, planned workflow.Call) (*Missing, error) {
-	call := tool.Call{Name: planned.Tool, Input: planned.Input}
+	c := tool.Call{Name: planned.Tool, Input: planned.Input}
 	session, err := s.session(w, r, work.Lease{})
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
-	d, err := session.Check(ctx, call)
+	d, err := session.Check(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	spec, known, err := s.spec(ctx, call.Name)
-	if err == nil && !known && d.Verdict != permission.Deny {
-		err = fmt.Errorf("this host has no tool named %q", call.Name)
+	spec, err := call.Spec(ctx, s.cfg.Guard, c.Name)
+	if err == nil && spec.Name == "" && d.Verdict != permission.Deny {
+		err = fmt.Errorf("this host has no tool named %q", c.Name)
 	}
 	if err != nil || d.Verdict == permission.Allow {
 		return nil, err
 	}
-	m := &Missing{Tool: call.Name, Decision: d, Allow: []string{}}
-	if call.Dir = w.Dir; uncertain(spec, planned) {
+	m := &Missing{Tool: c.Name, Decision: d, Allow: []string{}}
+	c.Dir = w.Dir
+	if uncertain(spec, planned) {
 		m.Uncertain, m.Part = true, ""
 	} else if d.Verdict == permission.Ask && d.Rule == "" {
-		m.Allow = append(m.Allow, permission.Propose(spec, call)...)
+		m.Allow = append(m.Allow, permission.Propose(spec, c)...)
 	}
 	return m, nil
 }

@@ -9,9 +9,10 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
@@ -33,11 +34,9 @@ var (
 
 // session opens the guard for a routine, which sees every tool and is granted none.
 func (s *Service) session(w *workspace, r Routine, fire work.Lease) (*permission.Session, error) {
-	c := permission.Caller{Principal: r.Principal(), Scope: r.Principal(), RunID: fire.Unit, Lease: fire, Unattended: r.Unattended}
-	if w.Dir != s.cfg.Guard.Dir() {
-		c.Grants = &permission.Grants{Dir: w.Dir, Tools: []string{"*"}}
-	}
-	return s.cfg.Guard.Open(c)
+	return s.cfg.Guard.Open(permission.Caller{
+		Principal: r.Principal(), Scope: r.Principal(), Dir: w.Dir, RunID: fire.Unit, Lease: fire, Unattended: r.Unattended,
+	})
 }
 
 func (t Target) call() tool.Call {
@@ -47,17 +46,9 @@ func (t Target) call() tool.Call {
 	return tool.Call{Name: t.Tool, Input: t.Inputs}
 }
 
-func (s *Service) spec(ctx context.Context, name string) (spec tool.Spec, found bool, err error) {
-	specs, err := s.cfg.Guard.Tools(ctx)
-	if i := slices.IndexFunc(specs, func(s tool.Spec) bool { return s.Name == name }); i >= 0 {
-		return specs[i], true, nil
-	}
-	return tool.Spec{}, false, err
-}
-
 // checkEventText keeps an event's text out of a line that a shell will read.
 func (s *Service) checkEventText(ctx context.Context, t Target) error {
-	spec, _, err := s.spec(ctx, t.Tool)
+	spec, err := call.Spec(ctx, s.cfg.Guard, t.Tool)
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(t.Inputs, &fields) // There may be none.
 	for _, m := range reference.FindAllSubmatch(fields[spec.Touches.Command], -1) {
@@ -68,50 +59,48 @@ func (s *Service) checkEventText(ctx context.Context, t Target) error {
 	return err
 }
 
-// runTool authorizes the call, records it and makes it, in that order.
+// runTool makes the fire's one call. Its result is stored with the fire's end.
 func (f firing) runTool(ctx context.Context, t Target) (json.RawMessage, error) {
-	call := t.call()
-	call.ID = f.Parent.Key
-	made, err := f.cfg.Stores.Progress.Marked(ctx, f.ID, call.ID)
+	c := call.Call{Tool: t.call(), Parent: f.Parent}
+	c.Tool.ID = f.Parent.Key
+	c.Record = func(ctx context.Context, _ call.Mark) error {
+		_, err := f.mark(ctx, Mark{FireID: f.ID, Step: c.Tool.ID, Lease: &f.Parent.Lease})
+		return err
+	}
+	made, err := f.cfg.Stores.Progress.Marked(context.WithoutCancel(ctx), f.ID, c.Tool.ID)
+	if err != nil {
+		return nil, durable.StoreFailed(err)
+	}
+	if made {
+		c.Earlier = call.Nested // A routine has always nested what its tool lets it.
+	}
+	c.Session, err = f.session(f.w, f.Routine, f.Parent.Lease)
 	if err != nil {
 		return nil, err
 	}
-	spec, _, err := f.spec(ctx, call.Name)
+	defer c.Session.Close()
+
+	result, err := call.Make(ctx, c)
 	switch {
-	case err != nil:
+	case !result.Made && (errors.Is(err, tool.ErrUnknown) || errors.Is(err, call.ErrInterrupted)):
 		return nil, err
-	case made && call.Name == task.ToolName:
-		return f.runStoredTask(ctx, call)
-	case made && !spec.Idempotent:
-		return nil, class.Mark(class.Interrupted, fmt.Errorf("interrupted: the call to %s has no result, and may have had its effect", call.Name))
+	case !result.Made:
+		return nil, fmt.Errorf("call to %s: %w", t.Tool, err)
+	case t.Tool == task.ToolName:
+		var s task.Summary
+		_ = json.Unmarshal([]byte(result.Content), &s) // There is none if no run was made.
+		return taskOutcome(ctx, s, err)
+	case durable.Suspends(err):
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", t.Tool, cmp.Or(context.Cause(ctx), err))
 	}
 
-	session, err := f.session(f.w, f.Routine, f.Parent.Lease)
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	permit, err := session.Authorize(ctx, call)
-	if errors.Is(err, tool.ErrUnknown) {
-		return nil, err // It may be there for the next attempt.
-	} else if err != nil {
-		return nil, fmt.Errorf("call to %s: %w", call.Name, err)
-	}
-	if _, err := f.cfg.Stores.Progress.Mark(ctx, Mark{FireID: f.ID, Step: call.ID, Lease: &f.Parent.Lease}); err != nil {
-		return nil, err
-	}
-	if call.Name == task.ToolName { // Run inside the fire, it can wait and be resumed.
-		return f.runStoredTask(ctx, call)
-	}
-	result, err := permit.Dispatch(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", call.Name, cmp.Or(context.Cause(ctx), err))
-	}
 	output := json.RawMessage(strings.ToValidUTF8(result.Content, "\uFFFD"))
 	if !json.Valid(output) || len(output) > maxEventBytes {
 		output = quote(strings.ToValidUTF8(result.Content[:min(len(result.Content), maxEventBytes/2)], ""))
 	}
-	if spec.Touches.Command != "" || spec.Touches.Program != "" {
+	if touches := result.Spec.Touches; touches.Command != "" || touches.Program != "" {
 		return output, exitError(result.Content)
 	}
 	return output, nil
@@ -134,40 +123,35 @@ func exitError(content string) error {
 	return nil
 }
 
-func (f firing) runStoredTask(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	var in task.ToolInput
-	if err := json.Unmarshal(call.Input, &in); err != nil {
-		return nil, err
-	}
-	return f.runTask(ctx, task.Request{TaskID: in.Task, Inputs: in.Inputs, Dir: f.w.Dir})
-}
-
 func (f firing) runAgent(ctx context.Context, a Agent) (json.RawMessage, error) {
+	if f.cfg.Tasks == nil {
+		return nil, scheduler.Permanent(errNoTasks)
+	}
 	dir, err := f.w.within(".", a.Dir)
 	if err != nil {
 		return nil, invalid.Field("target.agent.cwd", "%v", err)
 	}
-	return f.runTask(ctx, task.Request{Dir: f.w.name(dir), Definition: &task.Definition{
-		Title: f.Routine.ID, Template: template.Escape(a.Prompt), RequiredTools: []string{"*"}, ContextFlags: a.Flags,
-		Unattended: f.Routine.Unattended, Limits: task.Limits{Timeout: f.Routine.Timeout},
-	}})
+	run, err := f.cfg.Tasks.Run(secret.Withhold(ctx), task.Request{
+		Dir: f.w.name(dir), Principal: f.Routine.Principal(), Scope: f.Routine.Principal(), Parent: &f.Parent,
+		Definition: &task.Definition{
+			Title: f.Routine.ID, Template: template.Escape(a.Prompt), RequiredTools: []string{"*"}, ContextFlags: a.Flags,
+			Unattended: f.Routine.Unattended, Limits: task.Limits{Timeout: f.Routine.Timeout},
+		},
+	})
+	return taskOutcome(ctx, run.Summary(), err)
 }
 
-func (f firing) runTask(ctx context.Context, req task.Request) (json.RawMessage, error) {
-	if f.cfg.Tasks == nil {
-		return nil, scheduler.Permanent(errNoTasks)
-	}
-	req.Principal, req.Parent = f.Routine.Principal(), &f.Parent
-	run, err := f.cfg.Tasks.Run(secret.Withhold(ctx), req)
+// taskOutcome returns the output and error of a fire whose work was a task's run.
+func taskOutcome(ctx context.Context, run task.Summary, err error) (json.RawMessage, error) {
 	switch {
-	case run.ID == "":
+	case run.RunID == "":
 		return nil, err
-	case err == nil && len(run.Denied) > 0:
-		err = scheduler.Permanent(fmt.Errorf("run %s was refused its call to %s: %s", run.ID, run.Denied[0].Tool, run.Denied[0].Reason))
-	case run.Status == task.Failed && run.InFlight != nil && ctx.Err() == nil:
+	case err == nil:
+		err = scheduler.Permanent(run.Err())
+	case run.Interrupted && ctx.Err() == nil:
 		err = class.Mark(class.Interrupted, err)
 	}
-	output, encodeErr := jsonx.Marshal(run.Summary())
+	output, encodeErr := jsonx.Marshal(run)
 	return output, cmp.Or(err, encodeErr)
 }
 

@@ -66,7 +66,7 @@ func (s *Scheduler) advanceBatch(ctx context.Context, due []Schedule) error {
 	// A conflict means that another process got there first, or changed the
 	// schedule, which is then still due.
 	_, err = s.store(ctx, updates)
-	s.worker.Bell.Ring()
+	s.runner.Bell.Ring()
 	return err
 }
 

@@ -8,12 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/steward/steward/internal/backoff"
 	"github.com/steward/steward/internal/durable"
-	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
 )
@@ -21,13 +18,16 @@ import (
 const (
 	// maxRecoveries stops an attempt that kills every process that takes it.
 	maxRecoveries = 10
-	maxErrorBytes = 8 << 10
 	settleTimeout = time.Minute
 )
 
-var errInterrupted = errors.New("interrupted: its process died or stopped, and the attempt may have had its effect")
+var (
+	errInterrupted = errors.New("interrupted: its process died or stopped, and the attempt may have had its effect")
+	errSettling    = errors.New("it has ended, and is not yet settled")
+	errBackingOff  = errors.New("it was woken before its retry is due")
+)
 
-// claimed is a fire that this process holds.
+// claimed is a fire that this process holds, as a [durable.Unit].
 type claimed struct {
 	*Scheduler
 	lease   work.Lease
@@ -37,14 +37,53 @@ type claimed struct {
 	retry      Retry
 	keep       Keep
 	pauseAfter int
-	// life ends when the worker has stopped. Until then, an outcome that cannot
-	// be stored is worth another try, even if the lease is in doubt.
-	life context.Context
+
+	obstacle error // Why no attempt is made, if none is.
+	output   json.RawMessage
 }
 
-// prepare reads claimed fires. The claim itself has recorded that an attempt
+// open reads claimed fires. The claim itself has recorded that an attempt
 // starts (see [Fire.Claimed]), so only one that may be resumed needs a write.
-func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable.Job, error) {
+func (s *Scheduler) open(ctx context.Context, claims []work.Claim) ([]durable.Unit, error) {
+	held, err := s.read(ctx, claims)
+	if err != nil {
+		return nil, err
+	}
+
+	now, exact := s.now(), s.cfg.Clock.Now()
+	units := make([]durable.Unit, len(claims))
+	var starts []Change
+	for i := range held {
+		c := &held[i]
+		units[i] = c
+		c.obstacle = c.findObstacle(claims[i].Lapsed, exact)
+		if c.obstacle != nil {
+			continue
+		}
+		waited := c.fire.Status != Running
+		c.fire = c.fire.begun(claims[i].Lapsed, now)
+		if waited || c.handler.Resumes {
+			starts = append(starts, Change{Lease: c.lease, Fire: c.fire})
+		}
+	}
+	if len(starts) == 0 {
+		return units, nil
+	}
+
+	var lost []string
+	err = durable.Store(ctx, func(ctx context.Context, _ bool) (err error) {
+		lost, err = s.cfg.Stores.Fires.Save(ctx, starts)
+		return err
+	})
+	for i := range held {
+		if slices.Contains(lost, held[i].fire.ID) {
+			held[i].obstacle = work.ErrLeaseLost
+		}
+	}
+	return units, err
+}
+
+func (s *Scheduler) read(ctx context.Context, claims []work.Claim) ([]claimed, error) {
 	ids := make([]string, len(claims))
 	for i, c := range claims {
 		ids[i] = c.Unit
@@ -53,153 +92,111 @@ func (s *Scheduler) prepare(ctx context.Context, claims []work.Claim) ([]durable
 	if err != nil {
 		return nil, err
 	}
+
 	held := make([]claimed, len(claims))
 	for i, claim := range claims {
 		f := fires[claim.Unit]
-		held[i], ids[i] = claimed{Scheduler: s, lease: claim.Lease, fire: f, handler: s.cfg.Handlers[f.Job.Kind], life: ctx}, f.ScheduleID
+		held[i] = claimed{Scheduler: s, lease: claim.Lease, fire: f, handler: s.cfg.Handlers[f.Job.Kind]}
+		ids[i] = f.ScheduleID
 	}
 	slices.Sort(ids)
 	schedules, err := s.cfg.Stores.Schedules.Get(ctx, slices.Compact(ids))
-	if err != nil {
-		return nil, err
-	}
-
-	now, exact := s.now(), s.cfg.Clock.Now()
-	jobs := make([]durable.Job, len(claims))
-	var starts []Change
-	var lost []string
 	for i := range held {
-		c := &held[i]
-		sc := schedules[c.fire.ScheduleID]
-		c.retry, c.keep, c.pauseAfter = sc.Retry, sc.Keep.orDefault(), sc.PauseAfter
-		if jobs[i] = c.instead(claims[i].Lapsed, exact); jobs[i] != nil {
-			continue
-		}
-		if c.begin(claims[i].Lapsed, now) || c.handler.Resumes {
-			starts = append(starts, Change{Lease: c.lease, Fire: c.fire})
-		}
-		jobs[i] = func(ctx context.Context) error {
-			if slices.Contains(lost, c.fire.ID) {
-				return nil
-			}
-			return c.attempt(ctx)
-		}
+		sc := schedules[held[i].fire.ScheduleID]
+		held[i].retry = sc.Retry
+		held[i].keep = sc.Keep.orDefault()
+		held[i].pauseAfter = sc.PauseAfter
 	}
-	if len(starts) > 0 {
-		lost, err = s.cfg.Stores.Fires.Save(ctx, starts)
-	}
-	return jobs, err
+	return held, err
 }
 
-// instead returns what must be done with a fire in place of an attempt, if anything.
-func (c *claimed) instead(lapsed bool, now time.Time) durable.Job {
-	fail := func(err error) durable.Job {
-		return func(ctx context.Context) error { return c.conclude(ctx, nil, err) }
-	}
+func (c *claimed) findObstacle(lapsed bool, now time.Time) error {
 	switch f := &c.fire; {
 	case f.ID == "": // Its schedule has just been removed.
-		return func(context.Context) error { return nil }
+		return work.ErrLeaseLost
 	case f.Status.Ended():
-		return c.settle
+		return errSettling
 	case c.handler.Run == nil: // It has no kind, since it cannot be read.
-		return fail(Permanent(errors.New(f.Error)))
-	case f.Status == Running && f.ReadyAt.After(now): // A stray wake must not cut a backoff short.
-		return func(ctx context.Context) error {
-			return c.cfg.Stores.Work.Release(context.WithoutCancel(ctx), c.lease, f.ReadyAt)
-		}
+		return Permanent(errors.New(f.Error))
+	case f.Status == Running && f.ReadyAt.After(now):
+		return errBackingOff
 	case f.Status == Running && lapsed && (!c.handler.Resumes || f.Recoveries >= maxRecoveries):
-		return fail(errInterrupted)
+		return errInterrupted
 	}
 	return nil
 }
 
-// begin starts the attempt, and reports whether the store does not yet show it as running.
-func (c *claimed) begin(lapsed bool, now time.Time) bool {
-	f := &c.fire
-	waited := f.Status != Running
-	if lapsed && !waited {
-		f.Recoveries++
+// Work makes the attempt.
+func (c *claimed) Work(ctx context.Context) error {
+	if c.obstacle != nil {
+		return c.obstacle
 	}
-	if f.StartedAt.IsZero() {
-		f.StartedAt = now
-	}
-	f.Status, f.Resume, f.ReadyAt = Running, false, time.Time{}
-	return waited
-}
-
-func (c *claimed) attempt(held context.Context) error {
-	ctx := held
 	if limit := cmp.Or(c.fire.Job.Timeout, time.Hour); limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = durable.WithTimeout(held, c.cfg.Clock, limit, limit)
+		ctx, cancel = durable.WithTimeout(ctx, c.cfg.Clock, limit, limit)
 		defer cancel()
 	}
 	if c.cfg.Sink != nil {
 		c.cfg.Sink.Emit(ctx, c.lastStart.next(NoticeFireStarted, &c.fire, c.now()))
 	}
+
 	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.ID + "/" + strconv.Itoa(c.fire.Attempts)}}
 	output, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (json.RawMessage, error) {
 		return c.handler.Run(ctx, a)
 	})
 	if c.handler.Settle == nil {
-		c.worker.Vacate(c.lease)
+		c.runner.Vacate(c.lease)
 	}
+
 	if bad := checkPayload(output); bad != nil {
-		output, err = nil, cmp.Or(err, Permanent(fmt.Errorf("the handler's output %w", bad)))
+		return cmp.Or(err, Permanent(fmt.Errorf("the handler's output %w", bad)))
 	}
+	c.output = output
 	if err != nil && err == ctx.Err() { //nolint:errorlint // Only the bare error says less than the cause.
-		err = context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	if _, waits := errors.AsType[*work.Wait](err); err != nil && !waits && durable.HandedOver(ctx) {
-		if err = errInterrupted; c.handler.Resumes {
-			c.fire.Status, c.fire.Resume, c.fire.ReadyAt = Pending, true, time.Time{}
-			return c.save(held, "", time.Time{})
-		}
+	if !c.handler.Resumes && errors.Is(err, work.ErrNotStored) {
+		return durable.Opaque(err) // There is nothing to go on from.
 	}
-	return c.conclude(held, output, err)
+	return err
 }
 
-// conclude applies the rules of waiting and retrying to the result of an attempt.
-func (c *claimed) conclude(ctx context.Context, output json.RawMessage, err error) error {
-	f, now := &c.fire, c.now()
-	if wait, ok := errors.AsType[*work.Wait](err); ok {
-		f.Status, f.Resume, f.ReadyAt, f.Output = Waiting, true, wait.Until, output
-		if wait.Until.IsZero() || wait.Until.After(endOfTime()) {
-			f.ReadyAt = endOfTime()
-		}
-		return c.save(ctx, EventFireWaiting, now)
-	}
-	f.Status, f.Output, f.Error = Completed, output, ""
-	if err != nil {
-		text := err.Error()
-		f.Status, f.Error = Failed, strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
-		_, permanent := errors.AsType[permanentError](err)
-		if retry := c.retry; !permanent && f.Attempts < retry.Attempts {
-			f.Status, f.Resume, f.Recoveries, f.ReadyAt = Pending, false, 0, now.Add(retry.pause(f.Attempts))
-			return c.save(ctx, EventFireRetry, now)
-		}
+// End stores the outcome, and does what follows from a fire that has ended.
+func (c *claimed) End(ctx context.Context, o durable.Outcome) error {
+	switch {
+	case errors.Is(c.obstacle, errSettling):
+		return c.settle(ctx)
+	case errors.Is(c.obstacle, errBackingOff):
+		return c.cfg.Stores.Work.Release(context.WithoutCancel(ctx), c.lease, c.fire.ReadyAt)
 	}
 
-	f.FinishedAt, f.ReadyAt, f.Resume = now, time.Time{}, false
-	if err := c.save(ctx, EventFireEnded, now); err != nil {
+	now := c.now()
+	var eventType string
+	switch {
+	case o.HandedBack() && c.handler.Resumes:
+		c.fire, eventType = c.fire.handedBack()
+	case o.HandedBack():
+		c.fire, eventType = c.fire.attempted(c.output, errInterrupted, c.retry, now)
+	case o.End == durable.Waits:
+		c.fire, eventType = c.fire.parked(c.output, o.Until)
+	default:
+		c.fire, eventType = c.fire.attempted(c.output, o.Err, c.retry, now)
+	}
+	if err := c.save(ctx, eventType, now); err != nil {
 		return err
 	}
-	if f.Status == Failed && c.pauseAfter > 0 {
+
+	if c.fire.Status == Failed && c.pauseAfter > 0 {
 		c.pauseIfWorn(ctx)
 	}
-	if c.handler.Settle != nil {
+	if c.fire.Status.Ended() && c.handler.Settle != nil {
 		return c.settle(ctx)
 	}
 	return nil
 }
 
-// endOfTime is the deadline of a wait that has none. Later years cannot be written as JSON.
-func endOfTime() time.Time { return time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC) }
-
-func (r Retry) pause(failures int) time.Duration {
-	initial := cmp.Or(r.Initial, time.Minute)
-	return backoff.Policy{Kind: backoff.Kind(cmp.Or(r.Backoff, Exponential)), Initial: initial, Max: cmp.Or(r.Max, max(initial, time.Hour))}.Delay(failures)
-}
+// Close has nothing to let go of.
+func (*claimed) Close(context.Context) {}
 
 // pauseIfWorn pauses the schedule now. Should that fail, its next advance does so.
 func (c *claimed) pauseIfWorn(ctx context.Context) {
@@ -230,29 +227,28 @@ func (c *claimed) settle(held context.Context) error {
 	return c.save(held, "", time.Time{})
 }
 
-// save stores the fire as it stands, with an event of the given type if there is
-// one, trying until it has or the worker stops. It returns [work.ErrLeaseLost] if
-// the fire is another's by now, or is gone.
+// save stores the fire as it stands, with an event of the given type if there is one.
 func (c *claimed) save(ctx context.Context, eventType string, at time.Time) error {
 	var events []event.Event
 	if eventType != "" {
 		events = []event.Event{c.lastOutcome.next(eventType, &c.fire, at)}
 	}
 	ends := eventType == EventFireEnded
-	pauses := backoff.Policy{Kind: backoff.Exponential, Initial: 100 * time.Millisecond, Max: 5 * time.Second}
-	for failures := 1; ; failures++ {
-		err := c.saver.save(ctx, c.fire.ID, func(ch *Change) {
-			ch.Lease, ch.Fire, ch.Keep, ch.Events = c.lease, c.fire, c.keep, events
-			ch.Ends, ch.Unsettled = ends, ends && c.handler.Settle != nil
+
+	err := durable.Store(ctx, func(ctx context.Context, again bool) error {
+		if again && ends { // An end that has committed must not be counted and logged twice.
+			stored, err := c.cfg.Stores.Fires.Get(ctx, []string{c.fire.ID})
+			if err != nil || stored[c.fire.ID].FinishedAt.Equal(c.fire.FinishedAt) {
+				return err
+			}
+		}
+		return c.saver.save(ctx, c.fire.ID, func(ch *Change) {
+			*ch = Change{Lease: c.lease, Fire: c.fire, Keep: c.keep, Events: events, Ends: ends, Unsettled: ends && c.handler.Settle != nil}
 		})
-		if err == nil {
-			event.Emit(ctx, c.cfg.Sink, events...)
-			return nil
-		}
-		if errors.Is(err, work.ErrLeaseLost) || c.life.Err() != nil {
-			return fmt.Errorf("store that it is %s: %w", c.fire.Status, err)
-		}
-		c.cfg.Logger.ErrorContext(ctx, "fire was not stored; trying again", "fire", c.fire.ID, "error", err)
-		_ = clock.Sleep(c.life, c.cfg.Clock, pauses.Delay(failures)) // If cut short, it makes one last try.
+	})
+	if err != nil {
+		return fmt.Errorf("store that it is %s: %w", c.fire.Status, err)
 	}
+	event.Emit(ctx, c.cfg.Sink, events...)
+	return nil
 }

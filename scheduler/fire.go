@@ -53,18 +53,6 @@ type Fire struct {
 	Recoveries int  `json:"recoveries,omitempty"` // How often it was resumed after a crash.
 }
 
-// Claimed returns f as stores give it while its unit is leased, even by a lease
-// that has lapsed: a pending fire is then running its next attempt. So one write
-// both hands a fire to a worker and records that it has started.
-func (f Fire) Claimed() Fire {
-	if f.Status == Pending {
-		if f.Status = Running; !f.Resume {
-			f.Attempts++
-		}
-	}
-	return f
-}
-
 // Span is the times, from a fire's ScheduledAt on, that did not fire.
 type Span struct {
 	Until time.Time `json:"until"` // The last of them.

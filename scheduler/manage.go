@@ -212,7 +212,7 @@ func (s *Scheduler) Delete(ctx context.Context, ids ...string) error {
 		return err
 	}
 	event.Emit(ctx, s.cfg.Sink, events...)
-	s.keeper.Heartbeat(ctx)
+	s.runner.Keeper.Heartbeat(ctx)
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 // scheduler syncs the disk once for hundreds of fires.
 type saver struct {
 	fires  FireStore
-	worker *durable.Worker
+	runner *durable.Runner
 
 	mu      sync.Mutex
 	filling *batch // Takes changes until the one before it has committed.
@@ -29,7 +29,7 @@ type batch struct {
 	err     error
 }
 
-// save returns when the change has committed, whether or not ctx has ended.
+// save returns when the change has committed. Others depend on ctx, so it must not end.
 // fill writes it in place: it is large, and copies would grow the stack of each waiting goroutine.
 func (s *saver) save(ctx context.Context, fireID string, fill func(*Change)) error {
 	s.mu.Lock()
@@ -54,11 +54,11 @@ func (s *saver) save(ctx context.Context, fireID string, fill func(*Change)) err
 			defer s.mu.Unlock()
 			return len(b.changes)
 		})
-		s.worker.AfterClaim()
+		s.runner.AfterClaim()
 		s.mu.Lock()
 		s.filling = nil
 		s.mu.Unlock()
-		b.lost, b.err = s.fires.Save(context.WithoutCancel(ctx), b.changes)
+		b.lost, b.err = s.fires.Save(ctx, b.changes)
 		clear(b.changes)
 		s.mu.Lock()
 		s.spare = append(s.spare, b.changes[:0])

@@ -28,8 +28,8 @@ type Handler struct {
 	Run func(ctx context.Context, a Attempt) (json.RawMessage, error)
 
 	// Resumes says that Run stores its progress under Attempt.Parent, or is
-	// harmless to repeat. An attempt whose process dies or stops then goes on;
-	// otherwise that attempt is spent.
+	// harmless to repeat. An attempt whose process dies or stops, or that returns
+	// [work.ErrNotStored], then goes on; otherwise that attempt is spent.
 	Resumes bool
 
 	// Settle, if set, is called once a fire's completion or failure is stored,
@@ -84,8 +84,7 @@ type Config struct {
 type Scheduler struct {
 	cfg     Config
 	kinds   []string
-	keeper  *durable.Keeper
-	worker  *durable.Worker
+	runner  *durable.Runner
 	changed durable.Bell // Rung when a schedule may be due sooner than was known.
 	saver   *saver
 
@@ -98,8 +97,7 @@ func New(cfg Config) (*Scheduler, error) {
 	if s := cfg.Stores; s.Schedules == nil || s.Fires == nil || s.Work == nil {
 		bad.Add("Stores", "is incomplete: take it from storage/sqlite or storage/inmem")
 	}
-	outbox, _ := cfg.Stores.Work.(work.Outbox)
-	if cfg.Courier != nil && outbox == nil {
+	if _, ok := cfg.Stores.Work.(work.Outbox); cfg.Courier != nil && !ok {
 		bad.Add("Courier", "needs a Stores.Work that is also a work.Outbox")
 	}
 	if cfg.Concurrency < 0 || min(cfg.Lease, cfg.Grace, cfg.Poll, cfg.Drain) < 0 {
@@ -121,12 +119,11 @@ func New(cfg Config) (*Scheduler, error) {
 	cfg.Grace, cfg.Poll = cmp.Or(cfg.Grace, time.Minute), cmp.Or(cfg.Poll, 250*time.Millisecond)
 	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
 	s := &Scheduler{cfg: cfg, kinds: kinds}
-	s.keeper = &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger}
-	s.worker = &durable.Worker{
-		Keeper: s.keeper, Kinds: workKinds, Poll: cfg.Poll, Prepare: s.prepare, Courier: cfg.Courier, Outbox: outbox,
-		Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cmp.Or(cfg.Drain, 10*time.Second),
-	}
-	s.saver = &saver{fires: cfg.Stores.Fires, worker: s.worker}
+	s.runner = durable.NewRunner(durable.Config{
+		Queue: cfg.Stores.Work, Kinds: workKinds, Open: s.open, Courier: cfg.Courier, Clock: cfg.Clock, Logger: cfg.Logger,
+		Lease: cfg.Lease, Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cfg.Drain, Poll: cfg.Poll,
+	})
+	s.saver = &saver{fires: cfg.Stores.Fires, runner: s.runner}
 	return s, nil
 }
 
@@ -137,7 +134,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer durable.Background(ctx, func(ctx context.Context) {
 		s.changed.Loop(ctx, s.cfg.Clock, s.cfg.Logger, s.cfg.Poll, s.advance)
 	})()
-	s.worker.Run(ctx)
+	s.runner.Run(ctx)
 	return nil
 }
 
@@ -145,7 +142,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 // ready. A fire that fails is not an error of Tick's.
 func (s *Scheduler) Tick(ctx context.Context) error {
 	_, err := s.advance(ctx)
-	return errors.Join(err, s.worker.Tick(ctx))
+	return errors.Join(err, s.runner.Tick(ctx))
 }
 
 // now is in whole milliseconds, as stores count, so that what is ready now is so to them too.

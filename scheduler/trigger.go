@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
-	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
-	"github.com/steward/steward/port/work"
 )
 
 // Trigger asks for a fire now. Only ScheduleID is required.
@@ -99,7 +98,7 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 	if fires, err = s.cfg.Stores.Fires.Add(ctx, Batch{fires, events, keep, sequences}); err != nil {
 		return nil, err
 	}
-	s.worker.Bell.Ring()
+	s.runner.Bell.Ring()
 	for _, e := range events {
 		if i, _ := slices.BinarySearch(fireIDs, e.Subject); fires[i].ID == e.Subject {
 			event.Emit(ctx, s.cfg.Sink, e)
@@ -114,49 +113,38 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 // error of Await's.
 func (s *Scheduler) Await(ctx context.Context, fireID string) (Fire, error) {
 	for {
-		f, err := s.GetFire(ctx, fireID)
-		if err != nil || f.Status.Ended() {
-			return f, err
-		}
-		head := f
-		if f.Status == Queued {
-			ahead, err := s.ListFires(ctx, FireQuery{ScheduleID: f.ScheduleID, Statuses: []Status{Pending, Running, Waiting}})
-			if err != nil {
-				return f, err
-			} else if len(ahead.Items) > 0 {
-				head = ahead.Items[0]
+		var f Fire
+		unit, o, err := s.runner.Await(ctx, func() (seen durable.Sighting, err error) {
+			f, err = s.GetFire(ctx, fireID)
+			if err != nil || f.Status.Ended() {
+				return durable.Sighting{Settled: true}, err
 			}
-		}
-		if worked, err := s.workNow(ctx, head); err != nil {
+			head, err := s.headOfLine(ctx, f)
+			if _, handled := s.cfg.Handlers[head.Job.Kind]; handled {
+				seen.Claim = head.ID
+			}
+			seen.Settled = head.Status == Waiting
+			return seen, err
+		})
+		if unit == nil {
 			return f, err
-		} else if worked {
-			continue
 		}
-		if head.Status == Waiting {
-			return f, nil
-		}
-		if err := clock.Sleep(ctx, s.cfg.Clock, s.cfg.Poll); err != nil {
-			return f, err
+		if !o.Stored() {
+			return f, o.Err
 		}
 	}
 }
 
-// workNow works one fire in the caller's goroutine, if it is ready and of a kind handled here.
-func (s *Scheduler) workNow(ctx context.Context, f Fire) (bool, error) {
-	if _, handled := s.cfg.Handlers[f.Job.Kind]; !handled {
-		return false, nil
+// headOfLine returns the fire that a queued one stands behind, and any other as it is.
+func (s *Scheduler) headOfLine(ctx context.Context, f Fire) (Fire, error) {
+	if f.Status != Queued {
+		return f, nil
 	}
-	claims, err := s.keeper.Claim(ctx, work.ClaimRequest{Unit: f.ID})
-	if err != nil || len(claims) == 0 {
-		return false, err
+	ahead, err := s.ListFires(ctx, FireQuery{ScheduleID: f.ScheduleID, Statuses: []Status{Pending, Running, Waiting}})
+	if err != nil || len(ahead.Items) == 0 {
+		return f, err
 	}
-	held, drop := s.keeper.Hold(ctx, claims[0].Lease)
-	defer drop()
-	jobs, err := s.prepare(ctx, claims)
-	if err != nil {
-		return false, err
-	}
-	return true, jobs[0](held)
+	return ahead.Items[0], nil
 }
 
 // GetFire returns a fire, or [store.ErrNotFound].

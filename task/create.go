@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
@@ -17,6 +19,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task/template"
 )
 
@@ -30,12 +33,14 @@ func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Ru
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Run{}, nil, err
 	}
-	eventType := EventRunQueued
-	if c.Run.Status = status; status == Running {
-		eventType, c.Run.StartedAt = EventRunStarted, c.Run.CreatedAt
+	var created event.Event
+	c.Run, created = c.Run.created(status)
+	c.Events = []event.Event{created}
+	if status == Pending {
+		s.runner.Expect(ctx, c.Run.ID)
 	}
-	c.Events = []event.Event{runEvent(eventType, c.Run, c.Run.CreatedAt)}
-	run, lease, err := s.cfg.Stores.Runs.Create(context.WithoutCancel(ctx), c, s.keeper.Term())
+
+	run, lease, err := s.insert(ctx, c)
 	switch {
 	case errors.Is(err, store.ErrConflict): // Another writer changed or replaced the task since it was read.
 		return s.create(ctx, req, status)
@@ -47,6 +52,30 @@ func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Ru
 	session := s.newSession(t, run, lease, c.Messages)
 	session.opening = c.Events
 	return run, session, nil
+}
+
+// insert stores a new run. Only an inner one is tried again: its key makes that
+// safe, and the caller of any other can decide for itself.
+func (s *Service) insert(ctx context.Context, c Change) (run Run, lease work.Lease, err error) {
+	create := func(ctx context.Context, _ bool) (err error) {
+		run, lease, err = s.cfg.Stores.Runs.Create(ctx, c, s.runner.Term())
+		return err
+	}
+	if c.Run.outermost() {
+		err = create(context.WithoutCancel(ctx), false)
+		return run, lease, err
+	}
+	err = durable.Store(ctx, create)
+	return run, c.Lease, err
+}
+
+// unreadable returns the error of a read that comes before the run. A store that
+// fails must not fail the work around it.
+func (r Request) unreadable(ctx context.Context, err error) error {
+	if r.Parent == nil || ctx.Err() != nil || errors.Is(err, store.ErrNotFound) || errors.As(err, new(*invalid.Error)) {
+		return err
+	}
+	return durable.StoreFailed(err)
 }
 
 func (r Request) key() string {
@@ -64,7 +93,7 @@ func (s *Service) byKey(ctx context.Context, req Request) (Run, bool, error) {
 	}
 	page, err := s.cfg.Stores.Runs.List(ctx, RunQuery{TaskID: req.TaskID, Key: req.key()})
 	if err != nil || len(page.Items) == 0 {
-		return Run{}, false, err
+		return Run{}, false, req.unreadable(ctx, err)
 	}
 	return page.Items[0], true, s.checkRepeat(ctx, req, page.Items[0])
 }
@@ -72,7 +101,10 @@ func (s *Service) byKey(ctx context.Context, req Request) (Run, bool, error) {
 // checkRepeat refuses a request that has a run's key and other inputs. A parent
 // is trusted: its key names one step, whose inputs may hold the time.
 func (s *Service) checkRepeat(ctx context.Context, req Request, run Run) error {
-	if req.Parent != nil {
+	if p := req.Parent; p != nil {
+		if run.Checkpoint.Unit != p.Lease.Unit && !run.Status.Ended() {
+			return fmt.Errorf("key %q belongs to run %s, outside %s: %w", run.Key, run.ID, p.Lease.Unit, store.ErrConflict)
+		}
 		return nil
 	}
 	t, err := s.taskOf(ctx, run)
@@ -105,9 +137,9 @@ func (s *Service) requested(ctx context.Context, req Request) (Task, error) {
 	}
 	t, err := s.Get(ctx, req.TaskID)
 	if t.Status == Archived {
-		err = fmt.Errorf("task %q is archived: %w", t.ID, store.ErrConflict)
+		return t, fmt.Errorf("task %q is archived: %w", t.ID, store.ErrConflict)
 	}
-	return t, err
+	return t, req.unreadable(ctx, err)
 }
 
 // prepare checks a request, and returns the run that it asks for.
@@ -122,13 +154,18 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 		Key: req.key(), Dir: req.Dir, Denied: []Denial{}, CreatedAt: now,
 	}}
 	run := &c.Run
-	run.Checkpoint = Checkpoint{Unit: run.ID, Group: s.cfg.Group, Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling)}
+	callers := slices.Concat(permission.PrincipalsFrom(ctx), req.Callers)
+	slices.Sort(callers)
+	run.Checkpoint = Checkpoint{
+		Unit: run.ID, Group: s.cfg.Group, Carried: s.runner.Pack(ctx),
+		Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling), Callers: slices.Compact(callers), TokenCap: tokensLeft(ctx),
+	}
 	if req.Definition == nil {
 		run.Scope, c.From = Scope(t.ID), &t
 	} else {
-		run.Checkpoint.Definition = &t.Definition
+		run.Scope, run.Checkpoint.Definition = req.Scope, &t.Definition
 	}
-	run.Principal = cmp.Or(req.Principal, run.Scope, Scope(run.ID))
+	run.Principal = cmp.Or(req.Principal, Scope(cmp.Or(t.ID, run.ID)))
 	if !filepath.IsAbs(run.Dir) {
 		run.Dir = filepath.Join(s.cfg.Guard.Dir(), run.Dir)
 	}
@@ -136,6 +173,10 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	var bad invalid.Error
 	bad.Merge("key", checkName(run.Key))
 	bad.Merge("principal", checkName(run.Principal))
+	bad.Merge("scope", checkName(req.Scope))
+	if req.Scope != "" && req.Definition == nil {
+		bad.Add("scope", "is for a one-off run: a stored task has its own")
+	}
 	if p := req.Parent; p != nil {
 		if c.Lease, run.Checkpoint.Unit = p.Lease, p.Lease.Unit; p.Key == "" {
 			bad.Add("parent.key", "is empty, so recovery could not find the run")

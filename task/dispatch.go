@@ -9,12 +9,15 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 )
 
 const maxResultBytes = 1 << 20
@@ -93,51 +96,86 @@ func (s *Session) openCalls() []openCall {
 	return nil
 }
 
-// dispatch authorizes a call, records it as in flight, runs it and records its
-// result, in that order: a crash at any point leaves a truthful record.
-func (s *Session) dispatch(ctx context.Context, call openCall) (tool.Result, error) {
-	permit, err := s.guard.Authorize(ctx, tool.Call{ID: call.key, Name: call.Name, Input: call.Input})
-	if err != nil {
-		return tool.Result{}, s.refuse(ctx, call, err)
+// inFlightFirst orders open calls for a resumed run. An agent may dispatch them
+// in any order, and what became of the one in flight decides whether the run goes on.
+func (s *Session) inFlightFirst(open []openCall) []openCall {
+	i := slices.IndexFunc(open, func(c openCall) bool { return s.markOf(c) != call.Unmade })
+	if i <= 0 {
+		return open
 	}
-	if s.ctx.Err() != nil {
-		return tool.Result{}, s.fail(context.Cause(s.ctx))
-	}
-	before := s.Run().InFlight
-	if err := s.step(ctx, func() { s.run.InFlight = &call.ToolCall }); err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.run.InFlight = before
-		return tool.Result{}, err
-	}
-	s.notify(ctx, NoticeCall, call, nil)
+	return slices.Concat(open[i:i+1], open[:i], open[i+1:])
+}
 
-	result, err := permit.Dispatch(ctx)
-	if err != nil && s.ctx.Err() != nil {
+// markOf returns what the run's record says of a call that has no result.
+func (s *Session) markOf(c openCall) call.Mark {
+	run := s.Run()
+	switch {
+	case run.InFlight == nil || run.InFlight.ID != c.ID:
+		return call.Unmade
+	case run.Checkpoint.Nested:
+		return call.Nested
+	default:
+		return call.Dispatched
+	}
+}
+
+// dispatch makes a call of the transcript, and stores its result there.
+func (s *Session) dispatch(ctx context.Context, c openCall) (tool.Result, error) {
+	result, err := call.Make(context.WithValue(ctx, parentKey{}, s), call.Call{
+		Session: s.guard,
+		Tool:    tool.Call{ID: c.key, Name: c.Name, Input: c.Input},
+		Parent:  work.Parent{Lease: s.lease, Key: c.key},
+		Earlier: s.markOf(c),
+		Record:  func(ctx context.Context, m call.Mark) error { return s.begin(ctx, c, m) },
+	})
+	switch {
+	case err == nil:
+	case durable.Suspends(err):
+		return tool.Result{}, s.fail(err)
+	case !result.Made:
+		return tool.Result{}, s.refuse(ctx, c, err)
+	case s.ctx.Err() != nil:
 		// The tool was cut short, so nobody knows its effect: it stays in flight.
 		return tool.Result{}, s.fail(context.Cause(s.ctx))
-	} else if err != nil && ctx.Err() != nil {
+	case ctx.Err() != nil:
 		err = fmt.Errorf("cut short, and may have had its effect: %w", err)
 	}
 	result.Content = clip(result.Content, maxResultBytes)
-	return result, s.answer(ctx, call, result.Content, err)
+	return result.Result, s.answer(ctx, c, result.Content, err)
+}
+
+// begin records a call as in flight.
+func (s *Session) begin(ctx context.Context, c openCall, m call.Mark) error {
+	if s.ctx.Err() != nil { // The call's own context may not have heard yet.
+		return context.Cause(s.ctx)
+	}
+	err := s.step(ctx, func() {
+		s.run.InFlight = &c.ToolCall
+		s.run.Checkpoint.Nested = m == call.Nested
+	})
+	if err == nil {
+		s.notify(ctx, NoticeCall, c, nil)
+	}
+	return err
 }
 
 // refuse deals with a call that was not authorized.
-func (s *Session) refuse(ctx context.Context, call openCall, err error) error {
+func (s *Session) refuse(ctx context.Context, c openCall, err error) error {
 	_, denied := errors.AsType[*permission.DeniedError](err)
 	_, badInput := errors.AsType[*invalid.Error](err)
 	switch {
 	case denied, errors.Is(err, tool.ErrUnknown):
-		return s.answer(ctx, call, "", err)
+		return s.answer(ctx, c, "", err)
 	case badInput:
-		return s.answer(ctx, call, "", fmt.Errorf("bad arguments for %s: %w", call.Name, err))
+		return s.answer(ctx, c, "", fmt.Errorf("bad arguments for %s: %w", c.Name, err))
 	case s.ctx.Err() != nil:
 		return s.fail(context.Cause(s.ctx))
-	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		return s.answer(ctx, call, "", fmt.Errorf("not run: %w", err))
-	default: // The run must wait, its approval has expired, or the guard has failed.
-		return s.fail(fmt.Errorf("call to %s: %w", call.Name, err))
+	case errors.Is(err, call.ErrInterrupted):
+		return s.fail(call.ErrInterrupted) // The run's end names the call.
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+		return s.answer(ctx, c, "", fmt.Errorf("not run: %w", err))
+	default: // Its approval has expired, or the guard has failed.
+		return s.fail(fmt.Errorf("call to %s: %w", c.Name, err))
 	}
 }
 
@@ -152,13 +190,21 @@ func (s *Session) answer(ctx context.Context, call openCall, content string, cal
 			d := denied.Decision
 			s.run.Denied = append(s.run.Denied, Denial{Tool: call.Name, Input: call.Input, Rule: d.Rule, Reason: d.Reason})
 		}
+		s.adoptChildren()
 		s.run.InFlight = nil
+		s.run.Checkpoint.Nested = false
 		s.messages = append(s.messages, llm.Message{Role: llm.RoleTool, Parts: []llm.Part{{Result: &result}}})
 	})
 	if err != nil {
 		return err
 	}
 	s.notify(ctx, NoticeResult, call, callErr)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.checkTokens(); err != nil { // Its children may have used them.
+		return s.halt(err)
+	}
 	return callErr
 }
 
@@ -167,7 +213,7 @@ func (s *Session) step(ctx context.Context, change func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
-	if _, err := s.save(ctx, ""); err != nil {
+	if err := s.save(ctx); err != nil {
 		return s.halt(err)
 	}
 	return nil

@@ -63,7 +63,23 @@ func (s *Service) Cancel(ctx context.Context, runID string) (Run, error) {
 	if err == nil && run.Status != Cancelled {
 		err = fmt.Errorf("run %s has %s already: %w", runID, run.Status, store.ErrConflict)
 	}
+	if err == nil && run.Checkpoint.Nested {
+		// Its children's approvals should go now, not when a worker next sweeps.
+		err = s.endOrphans(ctx)
+	}
 	return run, err
+}
+
+// stopIfArchived cancels a queued run whose task has been archived since.
+func (s *Service) stopIfArchived(ctx context.Context, run Run) (Run, error) {
+	if !run.StartedAt.IsZero() || run.TaskID == "" {
+		return run, nil
+	}
+	latest, err := s.Get(ctx, run.TaskID)
+	if err != nil || latest.Status != Archived {
+		return run, err
+	}
+	return s.stop(ctx, run.ID, "its task was archived")
 }
 
 // stop cancels a run from outside, unless it has ended, and returns it as it then stands.
@@ -96,14 +112,13 @@ func (s *Service) withdraw(ctx context.Context, runID string) {
 // interrupt cancels those of the runs that execute here, and waits for them.
 func (s *Service) interrupt(ctx context.Context, runIDs ...string) {
 	var sessions []*Session
-	s.mu.Lock()
 	for _, id := range runIDs {
-		if r := s.active[id]; r != nil {
+		if found, ok := s.active.Load(id); ok {
+			r := found.(*Session)
 			r.cancel(ErrCancelled)
 			sessions = append(sessions, r)
 		}
 	}
-	s.mu.Unlock()
 	for _, r := range sessions {
 		select {
 		case <-r.done:

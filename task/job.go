@@ -23,6 +23,7 @@ type jobPayload struct {
 	Dir       string             `json:"dir,omitempty"`
 	Principal string             `json:"principal,omitempty"`
 	Ceiling   *permission.Grants `json:"ceiling,omitempty"`
+	Callers   []string           `json:"callers,omitempty"`
 }
 
 // Job checks req as [Service.Check] does, and returns it as a job for a
@@ -42,7 +43,7 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 	if err != nil {
 		return scheduler.Job{}, err
 	}
-	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling})
+	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers})
 	return scheduler.Job{Kind: durable.KindIn(s.cfg.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
 }
 
@@ -61,7 +62,10 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	if err := json.Unmarshal(a.Job.Payload, &p); err != nil {
 		return nil, scheduler.Permanent(fmt.Errorf("read the job's payload: %w", err))
 	}
-	run, err := s.Run(ctx, Request{TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Principal: p.Principal, Ceiling: p.Ceiling, Parent: &a.Parent})
+	run, err := s.Run(ctx, Request{
+		TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Parent: &a.Parent,
+		Principal: p.Principal, Callers: p.Callers, Ceiling: p.Ceiling,
+	})
 	_, badInputs := errors.AsType[*invalid.Error](err)
 	refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))
 	if refused || run.Status == Cancelled {
@@ -69,6 +73,9 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	}
 	if run.ID == "" {
 		return nil, err
+	}
+	if err == nil && len(run.Denied) > 0 {
+		err = scheduler.Permanent(run.Summary().Err())
 	}
 	output, encodeErr := jsonx.Marshal(run.Summary())
 	return output, cmp.Or(err, encodeErr)

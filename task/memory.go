@@ -17,7 +17,7 @@ type Memory interface {
 // that the conversation reads the same when it is resumed.
 func (s *Session) recall(ctx context.Context) {
 	run, memory := s.Run(), s.svc.cfg.Memory
-	if memory == nil || run.Scope == "" || run.Turns > 0 || run.Recalled != "" {
+	if memory == nil || run.TaskID == "" || run.Turns > 0 || run.Recalled != "" {
 		return
 	}
 	text, err := memory.Recall(ctx, run, s.prompt())
@@ -32,7 +32,7 @@ func (s *Session) recall(ctx context.Context) {
 
 func (s *Session) remember(ctx context.Context, output string) {
 	run, memory := s.Run(), s.svc.cfg.Memory
-	if memory == nil || run.Scope == "" {
+	if memory == nil || run.TaskID == "" {
 		return
 	}
 	// A run that was deleted meanwhile must leave nothing in its task's scope.

@@ -90,13 +90,13 @@ func TestRecoveryAtEachWrite(t *testing.T) {
 	}
 }
 
-func TestOneFailedWriteLeavesNothingRunning(t *testing.T) {
-	for n, want := range []task.RunStatus{task.Failed, task.Failed, task.Completed} {
+func TestOneFailedWriteFailsNoRun(t *testing.T) {
+	for n := range int64(3) {
 		h := newHost(t, callOnce("send"), callOnce("send")).define(task.Definition{Allow: []string{"send"}})
-		run, _ := h.failing(func(i int64) bool { return i == int64(n+1) }).run()
-		assert.Equal(t, want, run.Status)
-		assert.Nil(t, run.InFlight, "what became of the call is known")
-		assert.Len(t, h.results(run.ID), len(h.tools.Calls()))
+		run, err := h.failing(func(i int64) bool { return i == n+1 }).run()
+		require.NoError(t, err)
+		assert.Len(t, h.tools.Calls(), 1)
+		assert.Len(t, h.results(run.ID), 1)
 	}
 }
 

@@ -52,12 +52,12 @@ type Run struct {
 	Output string          `json:"output"`         // The final answer.
 	Data   json.RawMessage `json:"data,omitempty"` // The answer as JSON, if the task has an output schema.
 	Error  string          `json:"error"`          // Why it failed or was cancelled.
-	Denied []Denial        `json:"denied"`         // Every call that was refused, in order.
-	Usage  llm.Usage       `json:"usage"`
+	Denied []Denial        `json:"denied"`         // Every call that was refused, in order, its children's too.
+	Usage  llm.Usage       `json:"usage"`          // Its children's included.
 	Turns  int             `json:"turns"`
 	Model  string          `json:"model,omitempty"` // The one that answered last.
 
-	ApprovalID string    `json:"approval_id,omitempty"` // What a waiting run waits for.
+	ApprovalID string    `json:"approval_id,omitempty"` // What a waiting run, or its child, waits for.
 	WaitUntil  time.Time `json:"wait_until,omitzero"`   // When that approval expires.
 	// InFlight is the call that was dispatched and has no recorded result. On a
 	// run that has ended, it is the one call whose effect is unknown.
@@ -76,6 +76,10 @@ type Checkpoint struct {
 	Group      string             `json:"group,omitempty"`      // Of the process that made it.
 	Definition *Definition        `json:"definition,omitempty"` // Of a one-off run.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
+	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
+	TokenCap   int                `json:"token_cap,omitempty"`  // What was left of its creator's limit.
+	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
+	Nested     bool               `json:"nested,omitempty"`     // Whether the call in flight is an inner unit, which can go on.
 	ActiveMS   int64              `json:"active_ms,omitempty"`  // Time spent at work so far.
 	Recoveries int                `json:"recoveries,omitempty"` // How often it was resumed after a crash.
 	Corrected  bool               `json:"corrected,omitempty"`  // Whether its one corrective retry is spent.
@@ -101,19 +105,26 @@ func (r Run) err() error {
 	case Cancelled:
 		return ErrCancelled
 	case Waiting:
-		return fmt.Errorf("run %s needs approval %s: %w", r.ID, r.ApprovalID, &work.Wait{Until: r.WaitUntil})
+		return waiting{r}
 	default:
 		return fmt.Errorf("run %s goes on in another worker: %w", r.ID, work.ErrLeaseLost)
 	}
 }
 
-// End returns r as it stands once it has ended in the given way. Stores use it
-// to carry out a [Stop].
-func (r Run) End(status RunStatus, reason string, at time.Time) Run {
-	r.Status, r.Error, r.FinishedAt = status, reason, at
-	r.ApprovalID, r.WaitUntil = "", time.Time{}
-	if r.InFlight != nil {
-		r.Error += fmt.Sprintf("; call %s to %s has no result, and may have had its effect", r.InFlight.ID, r.InFlight.Name)
+// waiting reads as a sentence about the run, and unwraps to what parks its parent.
+type waiting struct{ run Run }
+
+func (w waiting) Error() string {
+	wait := &work.Wait{Until: w.run.WaitUntil}
+	if w.run.ApprovalID == "" {
+		return fmt.Sprintf("run %s is %v", w.run.ID, wait)
 	}
-	return r
+	return fmt.Sprintf("run %s needs approval %s: %v", w.run.ID, w.run.ApprovalID, wait)
+}
+
+func (w waiting) Unwrap() error {
+	if w.run.ApprovalID == "" {
+		return &work.Wait{Until: w.run.WaitUntil}
+	}
+	return &permission.WaitError{Approval: permission.Approval{ID: w.run.ApprovalID, ExpiresAt: w.run.WaitUntil}}
 }

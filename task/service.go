@@ -1,7 +1,6 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task/template"
 )
 
@@ -42,6 +42,10 @@ type Config struct {
 	Concurrency int           // Runs that the worker executes at once; zero means 4.
 	Drain       time.Duration // How long a stopping worker lets runs go on; zero means 10 s.
 
+	// Carrier takes a context's values, such as a trace, to a worker in another
+	// process. A worker in this one gets all of them without it.
+	Carrier work.Carrier
+
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.
@@ -51,16 +55,13 @@ type Config struct {
 // number of services, in any processes, may share their stores.
 type Service struct {
 	cfg     Config
-	keeper  *durable.Keeper
-	worker  *Worker
+	runner  *durable.Runner
+	active  sync.Map // The *Session of each run that is executing here, by its id.
 	schemas schema.Cache
 
 	mu        sync.Mutex
 	templates map[templateKey]*template.Template
-	active    map[string]*Session // The runs that this service is executing.
 }
-
-const pollInterval = 250 * time.Millisecond
 
 // New checks cfg and returns a service. It starts nothing.
 func New(cfg Config) (*Service, error) {
@@ -91,13 +92,8 @@ func New(cfg Config) (*Service, error) {
 		}
 		cfg.Guard = guard
 	}
-	s := &Service{
-		cfg:       cfg,
-		keeper:    &durable.Keeper{Queue: cfg.Stores.Work, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, durable.DefaultLease), Logger: cfg.Logger},
-		templates: map[templateKey]*template.Template{},
-		active:    map[string]*Session{},
-	}
-	s.worker = newWorker(s)
+	s := &Service{cfg: cfg, templates: map[templateKey]*template.Template{}}
+	s.runner = s.newRunner()
 	return s, nil
 }
 

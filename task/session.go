@@ -35,7 +35,7 @@ type Session struct {
 	ctx     context.Context // Ends when the run must stop; an agent's calls may have shorter ones.
 	cancel  context.CancelCauseFunc
 	opening []event.Event // Stored, and not yet emitted.
-	done    chan struct{} // Closed when execute has stored the outcome.
+	done    chan struct{} // Closed when the outcome is stored, or cannot be.
 
 	calling sync.Mutex // Held for the whole of a tool call, so that at most one is in flight.
 
@@ -44,13 +44,18 @@ type Session struct {
 	messages []llm.Message
 	saved    int       // How many of the messages are stored.
 	since    time.Time // Up to when run.Checkpoint.ActiveMS counts.
-	halted   error     // Why the run cannot go on.
+	children children
+	halted   error // Why the run cannot go on.
 	closed   bool
 }
 
 func (s *Service) newSession(t Task, run Run, lease work.Lease, messages []llm.Message) *Session {
+	limits := t.Limits.or(s.cfg.Limits)
+	if run.Checkpoint.TokenCap > 0 {
+		limits.Tokens = min(limits.Tokens, run.Checkpoint.TokenCap)
+	}
 	return &Session{
-		svc: s, id: run.ID, task: t, limits: t.Limits.or(s.cfg.Limits), lease: lease, done: make(chan struct{}),
+		svc: s, id: run.ID, task: t, limits: limits, lease: lease, done: make(chan struct{}),
 		run: run, messages: messages, saved: len(messages), since: s.cfg.Clock.Now(),
 	}
 }
@@ -172,11 +177,16 @@ func checkReply(stop llm.Stop, text string, calls int) error {
 
 // checkBudget returns an error if the run cannot afford another turn.
 func (s *Session) checkBudget() error {
-	switch {
-	case s.run.Turns >= s.limits.Turns:
+	if s.run.Turns >= s.limits.Turns {
 		return fmt.Errorf("no answer within the limit of %d turns", s.limits.Turns)
-	case s.run.Usage.Total() >= s.limits.Tokens:
-		return fmt.Errorf("no answer within the limit of %d tokens (%d were used)", s.limits.Tokens, s.run.Usage.Total())
+	}
+	return s.checkTokens()
+}
+
+// checkTokens returns an error if the run and its children have used all that they may.
+func (s *Session) checkTokens() error {
+	if used := s.run.Usage.Total(); used >= s.limits.Tokens {
+		return fmt.Errorf("no answer within the limit of %d tokens (%d were used)", s.limits.Tokens, used)
 	}
 	return nil
 }
@@ -224,25 +234,10 @@ func (s *Session) halt(err error) error {
 	return s.halted
 }
 
-// save stores the run with its new messages and, if a type is given, an event.
-// It outlasts ctx, since what has happened must be recorded. The caller holds
-// s.mu, and emits the events that save returns.
-func (s *Session) save(ctx context.Context, eventType string) ([]event.Event, error) {
-	if s.closed {
-		return nil, work.ErrLeaseLost
+// close keeps an agent that outlives its run from doing anything more. The caller holds s.mu.
+func (s *Session) close() {
+	s.closed = true
+	if s.halted == nil {
+		s.halted = errEnded
 	}
-	now := s.svc.cfg.Clock.Now()
-	spent := max(0, now.Sub(s.since).Truncate(time.Millisecond))
-	s.run.Checkpoint.ActiveMS += spent.Milliseconds()
-	s.since = s.since.Add(spent)
-
-	c := Change{Lease: s.lease, Run: s.run, Messages: s.messages[s.saved:]}
-	if eventType != "" {
-		c.Events = []event.Event{runEvent(eventType, s.run, now)}
-	}
-	if err := s.svc.cfg.Stores.Runs.Save(context.WithoutCancel(ctx), c); err != nil {
-		return nil, fmt.Errorf("store run %s: %w", s.id, err)
-	}
-	s.saved = len(s.messages)
-	return c.Events, nil
 }

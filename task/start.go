@@ -3,14 +3,11 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/permission"
-	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
-	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
@@ -18,7 +15,7 @@ import (
 type Request struct {
 	TaskID string
 	// Definition is a one-off prompt, which is stored with its run and is no
-	// task. Its id is ignored: the run has no task id, and no memory scope.
+	// task. Its id is ignored: the run has no task id, and neither recalls nor is remembered.
 	Definition *Definition
 	// Inputs is anything that encodes as a JSON object: a map, a struct or a
 	// [json.RawMessage]. Nil means none.
@@ -30,6 +27,10 @@ type Request struct {
 
 	Dir       string // Where tools work and grants hold; empty means the guard's directory.
 	Principal string // On whose behalf calls are made; empty means "task:" and the id.
+	Scope     string // The memory scope of a one-off run's calls. A stored task has its own.
+	// Callers are further principals whose deny and ask rules hold for the run.
+	// One that is started from within a tool call gets that call's without it.
+	Callers []string
 	// Ceiling caps the run's grants at those of its creator. A run that is
 	// started from within another's tool call is capped without it.
 	Ceiling *permission.Grants
@@ -44,7 +45,8 @@ var errNoAgent = errors.New("no model is configured, so no task can be run here"
 // only if the run completed. Otherwise it is, with the stored run:
 //   - [ErrFailed], wrapping the cause;
 //   - [ErrCancelled], also when ctx ends;
-//   - a [work.Wait], when the run waits for an approval.
+//   - a [work.Wait], when the run or a child of it waits for an approval;
+//   - [work.ErrNotStored], when a store failed and the run is left to a [Worker].
 //
 // Bad inputs give an [invalid.Error], and no run is made.
 func (s *Service) Run(ctx context.Context, req Request) (Run, error) {
@@ -52,19 +54,24 @@ func (s *Service) Run(ctx context.Context, req Request) (Run, error) {
 		return Run{}, errNoAgent
 	}
 	run, session, err := s.create(ctx, req, Running)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Run{}, err
-	case session == nil && req.Parent != nil:
-		return s.resume(ctx, run.ID, req.Parent.Lease)
-	case session == nil:
-		return s.Resume(ctx, run.ID)
-	case req.Parent == nil:
-		var drop func()
-		ctx, drop = s.keeper.Hold(ctx, session.lease)
-		defer drop()
 	}
-	return session.execute(ctx)
+	if session == nil && req.Parent == nil {
+		return s.Resume(ctx, run.ID) // An earlier request made it, and counted it.
+	}
+
+	x := &execution{svc: s, id: run.ID, session: session}
+	var o durable.Outcome
+	if req.Parent != nil {
+		x.lease = req.Parent.Lease
+		o = durable.Drive(ctx, x)
+	} else {
+		o = s.runner.Own(ctx, session.lease, x)
+	}
+	run, err = x.result(ctx, o)
+	reportToParent(ctx, run)
+	return run, err
 }
 
 // Start stores a pending run and returns it at once. A [Worker], in any
@@ -76,7 +83,7 @@ func (s *Service) Start(ctx context.Context, req Request) (Run, error) {
 	run, session, err := s.create(ctx, req, Pending)
 	if session != nil {
 		event.Emit(ctx, s.cfg.Sink, session.opening...)
-		s.worker.inner.Bell.Ring()
+		s.runner.Bell.Ring()
 	}
 	return run, err
 }
@@ -95,63 +102,21 @@ func (s *Service) Check(ctx context.Context, req Request) error {
 // otherwise watches whoever does. If only its group keeps it from executing an
 // unfinished run, it returns [store.ErrConflict].
 func (s *Service) Resume(ctx context.Context, runID string) (Run, error) {
-	for {
-		run, err := s.GetRun(ctx, runID)
-		if err != nil {
-			return Run{}, err
+	var run Run
+	unit, o, err := s.runner.Await(ctx, func() (seen durable.Sighting, err error) {
+		run, err = s.GetRun(ctx, runID)
+		seen.Settled = run.Status.Ended() || run.Status == Waiting
+		if err != nil || run.Status.Ended() || !run.outermost() || s.cfg.Agent == nil {
+			return seen, err
 		}
-		if !run.Status.Ended() && run.outermost() && s.cfg.Agent != nil {
-			if err := durable.CheckGroup(s.cfg.Group, runID, run.Checkpoint.Group); err != nil {
-				return run, err
-			}
-			claims, err := s.keeper.Claim(ctx, work.ClaimRequest{Unit: runID})
-			if err != nil {
-				return run, err
-			}
-			if len(claims) > 0 {
-				ctx, drop := s.keeper.Hold(ctx, claims[0].Lease)
-				defer drop()
-				return s.resume(ctx, runID, claims[0].Lease)
-			}
-		}
-		if run.Status.Ended() || run.Status == Waiting {
-			return run, run.err()
-		}
-		if err := clock.Sleep(ctx, s.cfg.Clock, pollInterval); err != nil {
-			return run, err
-		}
-	}
-}
-
-// resume goes on with a stored run under a lease that the caller holds.
-func (s *Service) resume(ctx context.Context, runID string, lease work.Lease) (Run, error) {
-	run, err := s.GetRun(ctx, runID)
-	if err != nil {
-		return Run{}, err
-	}
-	if run.Status.Ended() {
-		return run, run.err()
-	}
-	if run.Checkpoint.Unit != lease.Unit {
-		return Run{}, fmt.Errorf("key %q belongs to run %s, outside %s: %w", run.Key, run.ID, lease.Unit, store.ErrConflict)
-	}
-	if run.StartedAt.IsZero() && run.TaskID != "" {
-		if latest, err := s.Get(ctx, run.TaskID); err != nil {
-			return run, err
-		} else if latest.Status == Archived {
-			if run, err = s.stop(ctx, runID, "its task was archived"); err != nil {
-				return run, err
-			}
-			return run, run.err()
-		}
-	}
-	t, err := s.taskOf(ctx, run)
+		seen.Claim = runID
+		return seen, durable.CheckGroup(s.cfg.Group, runID, run.Checkpoint.Group)
+	})
 	if err != nil {
 		return run, err
 	}
-	messages, err := s.Transcript(ctx, runID)
-	if err != nil {
-		return run, err
+	if x, ok := unit.(*execution); ok {
+		return x.result(ctx, o)
 	}
-	return s.newSession(t, run, lease, messages).resume(ctx)
+	return run, run.err()
 }

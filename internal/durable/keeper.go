@@ -1,6 +1,3 @@
-// Package durable is the one implementation of leased work over a work.Queue:
-// heartbeats, the loop that claims ready units, and containment of the code
-// that they run.
 package durable
 
 import (
@@ -47,7 +44,7 @@ func (k *Keeper) Hold(ctx context.Context, lease work.Lease) (_ context.Context,
 	}
 	if len(k.held) == 0 {
 		k.renewed = k.Clock.Now().UTC()
-		k.stopBeat = Background(context.Background(), k.beat)
+		k.stopBeat = Every(context.Background(), k.Clock, k.TTL/3, k.Heartbeat)
 	}
 	k.held[lease] = cancel
 	return ctx, func() {
@@ -59,12 +56,6 @@ func (k *Keeper) Hold(ctx context.Context, lease work.Lease) (_ context.Context,
 		if last {
 			stop()
 		}
-	}
-}
-
-func (k *Keeper) beat(ctx context.Context) {
-	for clock.Sleep(ctx, k.Clock, k.TTL/3) == nil {
-		k.Heartbeat(ctx)
 	}
 }
 

@@ -52,6 +52,7 @@ func (w *Worker) Run(ctx context.Context) {
 	defer store.Watch(ctx, w.Keeper.Queue, w.Bell.Ring)()
 	jobs := w.newGroup(ctx, func(err error) { w.Keeper.Logger.ErrorContext(ctx, "work failed", "error", err) })
 	defer jobs.wait()
+	jobs.ctx = withPatience(jobs.ctx, w.Keeper.Logger)
 	if w.Courier != nil && len(w.Kinds) > 0 {
 		w.runDelivered(ctx, jobs)
 		return

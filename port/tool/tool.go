@@ -9,6 +9,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+
+	"github.com/steward/steward/port/work"
 )
 
 // Dispatcher offers tools. Implementations are safe for concurrent use.
@@ -35,6 +37,10 @@ type Spec struct {
 	// Idempotent says that making a call twice is as good as making it once,
 	// so that one interrupted by a crash may be repeated.
 	Idempotent bool `json:"idempotent,omitempty"`
+	// Resumes says that the tool does durable work, such as a task's run, under
+	// [Call.Parent]. It may then return a [*work.Wait], which parks its caller.
+	// After that, or after a crash, the same call is made again and goes on.
+	Resumes bool `json:"resumes,omitempty"`
 	// ReadOnly says that no call changes anything.
 	ReadOnly bool `json:"read_only,omitempty"`
 }
@@ -76,6 +82,9 @@ type Call struct {
 	Principal string `json:"principal,omitempty"` // On whose behalf it is made, such as "task:digest".
 	RunID     string `json:"run_id,omitempty"`    // The run that makes it, if any.
 	Scope     string `json:"scope,omitempty"`     // The memory scope of the caller.
+	// Parent places the work of a tool that Resumes inside its caller. It is nil
+	// for other tools, and for a caller that cannot wait, such as a host's own code.
+	Parent *work.Parent `json:"-"`
 }
 
 // Result is what a tool returned.

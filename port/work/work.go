@@ -26,6 +26,21 @@ var (
 	ErrStopping = errors.New("worker is stopping")
 )
 
+// ErrNotStored marks the failure of a store, which is never that of the work. The
+// unit stays as it was last stored, and is resumed once its lease has lapsed.
+// Code that runs an inner unit passes such an error on, wrapped or as it is.
+var ErrNotStored = errors.New("the store failed")
+
+// Carrier takes the values of a context that must outlive a process, such as a
+// trace, across the queue. Steward stores them with the unit, and never reads them.
+type Carrier interface {
+	// Pack returns what to keep of the context in which a unit is made.
+	Pack(ctx context.Context) map[string]string
+
+	// Unpack adds what Pack returned to the context in which the unit goes on.
+	Unpack(ctx context.Context, packed map[string]string) context.Context
+}
+
 // Lease is the right to work on one outermost unit.
 type Lease struct {
 	Unit  string // The unit's id, which is unique across kinds.

@@ -10,92 +10,25 @@ import (
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsontree"
-	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
-	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
 
-// execution is one stretch of work on a run, from a claim until it ends or waits.
-type execution struct {
-	*Engine
-	bundle  *bundle
-	run     Run
-	lease   work.Lease
-	journal *journal
-	session *permission.Session
-	input   *jsontree.Node
-	resumed bool
-	cancel  context.CancelCauseFunc
-}
-
-func (e *Engine) newExecution(b *bundle, run Run, lease work.Lease, steps []Step) (x *execution, err error) {
-	x = &execution{Engine: e, bundle: b, run: run, lease: lease, journal: newJournal(steps)}
-	if x.input, err = jsontree.Parse(run.Inputs); err == nil {
-		x.session, err = e.session(run, lease)
-	}
-	return x, err
-}
-
-// session opens the guard for a run. Once the lease is lost, it stores and allows nothing.
-func (e *Engine) session(run Run, lease work.Lease) (*permission.Session, error) {
-	caller := permission.Caller{Principal: run.Principal, RunID: run.ID, Unattended: run.Unattended, Lease: work.Lease{Unit: run.Checkpoint.Unit, Token: lease.Token}}
-	if run.Dir != e.cfg.Guard.Dir() || run.Checkpoint.Ceiling != nil {
-		caller.Grants = &permission.Grants{Dir: run.Dir, Tools: []string{"*"}, Within: run.Checkpoint.Ceiling}
-	}
-	return e.cfg.Guard.Open(caller)
-}
-
-func (x *execution) save(ctx context.Context, eventType string) error {
-	e := x.run.event(eventType, x.now())
-	if err := x.cfg.Stores.Runs.Save(context.WithoutCancel(ctx), Change{Lease: x.lease, Run: x.run, Events: []event.Event{e}}); err != nil {
-		return fmt.Errorf("%w: %w", errStore, err)
-	}
-	event.Emit(ctx, x.cfg.Sink, e)
-	return nil
-}
-
-func (x *execution) end(ctx context.Context, status Status) error {
-	x.run.Status, x.run.WaitUntil, x.run.FinishedAt = status, time.Time{}, x.now()
-	if err := x.save(ctx, EventCompleted); err != nil {
-		return err
-	}
-	if err := x.cfg.Guard.Withdraw(context.WithoutCancel(ctx), x.run.ID); err != nil {
-		x.cfg.Logger.WarnContext(ctx, "approval of an ended workflow is still listed", "run", x.run.ID, "error", err)
-	}
-	return nil
-}
-
-// execute drives the run until it ends, waits or is handed over, and stores which.
-func (x *execution) execute(ctx context.Context) (Run, error) {
-	defer x.session.Close()
-	before := x.run
-	err := x.drive(ctx)
-	wait, waits := errors.AsType[*work.Wait](err)
-	switch {
-	case err == nil:
-		err = x.end(ctx, x.run.Checkpoint.Ending)
-	case waits:
-		x.run.Status, x.run.WaitUntil = Waiting, wait.Until
-		err = x.save(ctx, EventWaiting)
-	case errors.Is(err, work.ErrStopping):
-		x.run.Status = Pending
-		return x.run, errors.Join(err, x.save(ctx, EventQueued))
-	}
-	if err != nil {
-		return before, err
-	}
-	return x.run, x.run.err()
-}
-
 // drive runs the steps and then cleans up. It returns nil once the run can end.
 func (x *execution) drive(caller context.Context) error {
 	w, c := x.bundle.root(), &x.run.Checkpoint
 	if c.Recoveries > maxRecoveries {
-		c.Ending, x.run.Failure = Failed, permanent("interrupted more than the limit of %d times in a row", maxRecoveries)
-		return nil
+		crashing := permanent("interrupted more than the limit of %d times in a row", maxRecoveries)
+		if c.Ending != "" { // It is the cleaning up that kills its process.
+			return withCleanup(x.run.Failure, []*Failure{crashing})
+		}
+		c.Ending, x.run.Failure = Failed, crashing
+		c.Recoveries = 0
+		if err := x.beginCleanUp(caller); err != nil {
+			return err
+		}
 	}
 	info := expr.Object(expr.Member("id", expr.String(x.run.ID)), expr.Member("workflowId", expr.String(w.ID)),
 		expr.Member("startedAt", expr.String(x.run.CreatedAt.Format(time.RFC3339))))
@@ -119,11 +52,19 @@ func (x *execution) drive(caller context.Context) error {
 		}
 		if len(w.finally.steps) == 0 && (err == nil || len(f.undo.items) == 0) {
 			return nil
-		} else if err := x.save(caller, EventEnding); err != nil {
+		}
+		if err := x.beginCleanUp(caller); err != nil {
 			return err
 		}
+	} else if errors.Is(err, work.ErrNotStored) {
+		return err // The replay may have missed a compensation that is owed.
 	}
 	return x.cleanUp(caller, f)
+}
+
+// beginCleanUp stores how the run will end, after which none of its own steps begins.
+func (x *execution) beginCleanUp(ctx context.Context) error {
+	return x.save(ctx, x.run, x.run.event(EventEnding, x.now()))
 }
 
 // forward runs the workflow's own steps, which a cancellation stops.
@@ -135,13 +76,11 @@ func (x *execution) forward(caller context.Context, f frame) (_ *jsontree.Node, 
 	defer x.active.CompareAndDelete(x.run.ID, x)
 	if x.resumed {
 		if err := x.heed(context.WithoutCancel(ctx)); err != nil {
-			return nil, false, err
+			return nil, false, durable.StoreFailed(err)
 		}
 	}
-	defer durable.Background(ctx, func(ctx context.Context) {
-		for clock.Sleep(ctx, x.cfg.Clock, time.Second) == nil {
-			_ = x.heed(ctx) // The next pass tries again.
-		}
+	defer durable.Every(ctx, x.cfg.Clock, time.Second, func(ctx context.Context) {
+		_ = x.heed(ctx) // The next pass tries again.
 	})()
 
 	bounded := ctx
@@ -247,7 +186,7 @@ func (x *execution) within(ctx context.Context, what string, began time.Time, li
 		defer x.cfg.Clock.AfterFunc(left, func() { cancel(timedOut(what, limit)) })()
 	}
 	out, err := do(ctx)
-	if wait, ok := errors.AsType[*work.Wait](err); ok && wait.Until.After(deadline) {
+	if o := durable.Classify(ctx, err); o.End == durable.Waits && o.Until.After(deadline) {
 		err = &work.Wait{Until: deadline}
 	}
 	return out, err

@@ -3,12 +3,14 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
@@ -53,7 +55,9 @@ func (x *execution) judge(ctx context.Context, a *attempt, result *jsontree.Node
 		if err == nil {
 			report, err = jsontree.Parse([]byte(read.Content))
 		}
-		if err != nil {
+		if errors.Is(err, work.ErrNotStored) || errors.Is(err, work.ErrLeaseLost) {
+			return nil, err
+		} else if err != nil {
 			return nil, permanent("read the report %s: %v", file, err)
 		}
 	}

@@ -2,10 +2,10 @@ package workflow
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/event"
 )
 
@@ -67,10 +67,6 @@ func (j *journal) take(signal int) bool {
 	return free
 }
 
-// errStore marks a store's failure, which is no step's: the run is left as it
-// stands, to be recovered as from a crash.
-var errStore = errors.New("the store failed")
-
 // record stores a step. What has happened is stored even if ctx has ended.
 func (x *execution) record(ctx context.Context, s *Step) error {
 	j := x.journal
@@ -78,9 +74,14 @@ func (x *execution) record(ctx context.Context, s *Step) error {
 	j.seq++
 	s.Seq = j.seq
 	j.mu.Unlock()
-	if err := x.cfg.Stores.Journal.Record(context.WithoutCancel(ctx), StepChange{x.lease, x.run.ID, *s}); err != nil {
-		return fmt.Errorf("%w at step %q: %w", errStore, s.Key, err)
+
+	err := durable.Store(ctx, func(ctx context.Context, _ bool) error {
+		return x.cfg.Stores.Journal.Record(ctx, StepChange{x.lease, x.run.ID, *s})
+	})
+	if err != nil {
+		return fmt.Errorf("store step %q: %w", s.Key, durable.StoreFailed(err))
 	}
+
 	j.mu.Lock()
 	j.steps[s.Key], j.bytes = *s, j.bytes+len(s.Output)
 	j.mu.Unlock()

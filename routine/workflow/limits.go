@@ -21,5 +21,4 @@ const (
 	maxSleep        = time.Minute // A longer pause before a retry lets go of the worker.
 	maxBackoff      = 24 * time.Hour
 	forever         = maxMillis * time.Millisecond
-	pollInterval    = 250 * time.Millisecond
 )

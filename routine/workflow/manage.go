@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/work"
 )
 
 // GetRun returns a run, or [store.ErrNotFound].
@@ -56,7 +57,7 @@ func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.R
 	if err != nil || n.Kind != jsontree.Object || len(payload) > maxValueBytes {
 		return invalid.Field("payload", "must be a JSON object within the limit of %d MiB", maxValueBytes>>20)
 	}
-	defer e.worker.inner.Bell.Ring()
+	defer e.runner.Bell.Ring()
 	return e.cfg.Stores.Journal.Signal(ctx, runID, Signal{Event: event, Payload: n.JSON(), At: e.now()})
 }
 
@@ -70,10 +71,11 @@ func (e *Engine) Cancel(ctx context.Context, runID string) (Run, error) {
 	if err != nil || durable.CheckGroup(e.cfg.Group, runID, run.Checkpoint.Group) != nil {
 		return run, err
 	}
-	switch run, _, err = e.take(ctx, run); {
+	run, err = e.await(ctx, runID, func(Run) bool { return true })
+	switch {
 	case run.Status == Completed || run.Status == Failed:
 		return run, run.tooLate()
-	case run.Status == Cancelled || run.Status == Waiting && !errors.As(err, new(unfit)):
+	case run.Status == Cancelled || errors.As(err, new(*work.Wait)):
 		return run, nil
 	}
 	return run, err

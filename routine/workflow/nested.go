@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/secret"
@@ -55,14 +57,13 @@ func (a *attempt) fanOut(n, width int, lane func(i int, f frame) error) error {
 // ends the work here, then the first failure, a halt, and the shortest wait.
 func gravest(errs []error) error {
 	var failure, halted error
-	var soonest *work.Wait
+	var soonest durable.Outcome
 	for _, err := range errs {
-		wait, waits := errors.AsType[*work.Wait](err)
-		switch {
+		switch o := durable.Classify(context.Background(), err); {
 		case err == nil:
-		case waits:
-			if soonest == nil || wait.Until.Before(soonest.Until) {
-				soonest = wait
+		case !o.Until.IsZero():
+			if soonest.Err == nil || o.Until.Before(soonest.Until) {
+				soonest = o
 			}
 		case errors.Is(err, errHalted):
 			halted = err
@@ -72,13 +73,7 @@ func gravest(errs []error) error {
 			failure = err
 		}
 	}
-	switch {
-	case failure != nil:
-		return failure
-	case halted == nil && soonest != nil:
-		return soonest
-	}
-	return halted
+	return cmp.Or(failure, halted, soonest.Err)
 }
 
 func (x *execution) parallel(ctx context.Context, a *attempt) (*jsontree.Node, error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/clock"
@@ -95,45 +96,80 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 	if failure != nil {
 		return nil, failure
 	}
-	if a.Status == Running {
-		if spec, err := x.spec(ctx, name); err != nil {
-			return nil, err
-		} else if !spec.Idempotent {
-			return nil, interrupted(name)
-		}
-	}
 	if err := x.confirm(ctx, a, Call{Step: a.base, Tool: name, Input: data}); err != nil {
 		return nil, err
 	}
-	// Every attempt has the same id, so that a tool can tell a repeat.
-	permit, err := x.session.Authorize(ctx, tool.Call{ID: x.run.ID + "/" + a.base, Name: name, Input: data})
-	if err != nil {
-		return nil, err
+
+	result, err := call.Make(ctx, call.Call{
+		Session: x.session,
+		// Every attempt has the same id, so that a tool can tell a repeat.
+		Tool:    tool.Call{ID: x.run.ID + "/" + a.base, Name: name, Input: data},
+		Parent:  x.parentOf(a),
+		Earlier: a.mark(),
+		Record: func(ctx context.Context, m call.Mark) error {
+			a.Status, a.Tool = Running, name
+			a.Nested, a.begun = m == call.Nested, m == call.Nested
+			return x.record(ctx, &a.Step)
+		},
+		Within: func(ctx context.Context, m call.Mark, dispatch call.Dispatch) (tool.Result, error) {
+			if m == call.Nested {
+				return x.nest(ctx, a, dispatch)
+			}
+			return contain(ctx, x, a.step, dispatch)
+		},
+	})
+	if err == nil && name == task.ToolName {
+		err = refusal(result.Content)
 	}
-	a.Status, a.Tool = Running, name
-	if err := x.record(ctx, &a.Step); err != nil {
-		return nil, err
-	}
-	result, err := contain(ctx, x, a.step, permit.Dispatch)
 	if err != nil {
 		return nil, err
 	}
 	return decodeResult(result.Content)
 }
 
-func interrupted(name string) error {
-	return class.Mark(class.Interrupted, fmt.Errorf("interrupted: the call to %s may or may not have had its effect", name))
+// parentOf returns the place of the durable work that an attempt starts.
+func (x *execution) parentOf(a *attempt) work.Parent {
+	return work.Parent{Lease: x.lease, Key: x.run.ID + "/" + a.Key}
 }
 
-// spec describes a tool. It is zero for one that the run cannot see.
-func (x *execution) spec(ctx context.Context, name string) (tool.Spec, error) {
-	specs, err := x.session.Tools(ctx)
-	for _, spec := range specs {
-		if spec.Name == name {
-			return spec, nil
-		}
+// mark returns what the journal says of the call of an attempt that has not ended.
+func (a *attempt) mark() call.Mark {
+	switch {
+	case a.Status != Running:
+		return call.Unmade
+	case a.Nested:
+		return call.Nested
+	default:
+		return call.Dispatched
 	}
-	return tool.Spec{}, err
+}
+
+// nest runs a tool whose work is an inner unit. That has time limits of its own,
+// so only one that the step states is added.
+func (x *execution) nest(ctx context.Context, a *attempt, dispatch call.Dispatch) (tool.Result, error) {
+	if limit := a.step.timeout; limit > 0 {
+		var stop func()
+		ctx, stop = clock.WithTimeout(ctx, x.cfg.Clock, limit, timedOut("it", limit))
+		defer stop()
+	}
+	result, err := durable.Call(ctx, x.cfg.Clock, x.cfg.Logger, dispatch)
+	switch {
+	case err == nil || durable.Suspends(err):
+		return result, err
+	case ctx.Err() != nil:
+		return result, context.Cause(ctx)
+	default:
+		return result, &Failure{Message: err.Error(), Permanent: IsPermanent(err) || errors.Is(err, task.ErrCancelled), Class: class.Of(err)}
+	}
+}
+
+// refusal fails the step of a task that completed without a call that it wanted.
+func refusal(content string) error {
+	var s task.Summary
+	if json.Unmarshal([]byte(content), &s) == nil && s.Err() != nil {
+		return permanent("%v", s.Err())
+	}
+	return nil
 }
 
 // decodeResult reads text as JSON if it is that, and otherwise as a string.
@@ -197,14 +233,18 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 			Inputs:        json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string"}}}`),
 			RequiredTools: []string{"*"}, Unattended: x.run.Unattended, Limits: task.Limits{Timeout: s.timeout},
 		},
-		Inputs: map[string]string{"prompt": prompt}, Dir: dir, Principal: x.run.Principal, Ceiling: x.run.Checkpoint.Ceiling,
-		Parent: &work.Parent{Lease: x.lease, Key: x.run.ID + "/" + a.Key},
+		Inputs: map[string]string{"prompt": prompt}, Dir: dir, Parent: new(x.parentOf(a)),
+		Principal: x.run.Principal, Scope: x.run.Scope, Callers: x.run.Checkpoint.Callers, Ceiling: x.run.Checkpoint.Ceiling,
 	})
 	if errors.Is(err, task.ErrCancelled) && ctx.Err() == nil {
 		return nil, permanent("its run %s was cancelled", run.ID)
 	} else if err != nil {
 		return nil, err
 	}
+	if refused := run.Summary().Err(); refused != nil {
+		return nil, permanent("%v", refused)
+	}
+
 	answer := expr.Member("text", expr.String(secret.Defuse(ctx, run.Output)))
 	if s.answer != nil {
 		if answer, err = parseDefused(ctx, run.Data); err != nil {

@@ -35,6 +35,7 @@ type Run struct {
 	Version    string                `json:"version"`
 	Key        string                `json:"key,omitempty"`
 	Principal  string                `json:"principal"`
+	Scope      string                `json:"scope,omitempty"` // The memory scope of its calls.
 	Unattended permission.Unattended `json:"unattended,omitempty"`
 	Dir        string                `json:"dir,omitempty"`
 	Inputs     json.RawMessage       `json:"inputs"` // With the schema's defaults filled in.
@@ -55,6 +56,8 @@ type Checkpoint struct {
 	Unit       string             `json:"unit"`                 // The outermost unit: the run itself, or what it runs in.
 	Group      string             `json:"group,omitempty"`      // Of the process that made it.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
+	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
+	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
 	Events     []string           `json:"events,omitempty"`     // Those that its suspend steps wait for.
 	Ending     Status             `json:"ending,omitempty"`     // How it will end once it has cleaned up.
 	Recoveries int                `json:"recoveries,omitempty"` // Crashes in a row with no step finished.
@@ -76,6 +79,7 @@ type Step struct {
 	// Tool is set once a call is dispatched. If the step is still running in a
 	// run that has ended, the effect of that call is unknown.
 	Tool       string   `json:"tool,omitempty"`
+	Nested     bool     `json:"nested,omitempty"`      // Whether the call is an inner unit, which can go on.
 	ApprovalID string   `json:"approval_id,omitempty"` // What a waiting step waits for,
 	Events     []string `json:"events,omitempty"`      // or else these.
 	Signal     int      `json:"signal,omitempty"`      // The signal that it took, counted from 1.

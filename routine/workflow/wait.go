@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
@@ -60,7 +62,7 @@ func (x *execution) askingLevel(ctx context.Context, a *attempt, c Call) (string
 			}
 		} else if level == "on-mutate" && (acts || a.step.holdsSteps()) {
 			var spec tool.Spec
-			spec, err = x.spec(ctx, c.Tool)
+			spec, err = call.Spec(ctx, x.session, c.Tool)
 			ask = !spec.ReadOnly
 		}
 		if ask || err != nil {
@@ -126,7 +128,7 @@ func (x *execution) suspend(ctx context.Context, a *attempt) (*jsontree.Node, er
 	deadline := a.StartedAt.Add(cmp.Or(s.timeout, forever))
 	signals, err := x.cfg.Stores.Journal.Signals(context.WithoutCancel(ctx), x.run.ID)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errStore, err)
+		return nil, durable.StoreFailed(err)
 	}
 	for i, signal := range signals {
 		if signal.Cancel || !slices.Contains(s.events, signal.Event) || signal.At.After(deadline) || !x.journal.take(i+1) {

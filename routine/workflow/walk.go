@@ -158,40 +158,47 @@ func (x *execution) try(ctx context.Context, a *attempt) error {
 			err = failure
 		}
 	}
-	wait, waits := errors.AsType[*work.Wait](err)
-	switch {
-	case err == nil:
+
+	switch o := durable.Classify(ctx, err); {
+	case o.End == durable.Finished:
 		a.Status = Completed
-	case errors.Is(err, errStore), errors.Is(err, errHalted), errors.Is(err, work.ErrLeaseLost):
+	case errors.Is(err, errHalted):
 		return err
-	case durable.HandedOver(ctx):
-		return context.Cause(ctx)
-	case waits && a.begun:
-		return wait
-	case waits:
-		if asked, ok := errors.AsType[*permission.WaitError](err); ok {
-			a.ApprovalID = asked.Approval.ID
-		}
-		if a.Status = Waiting; was.Status != Waiting || was.ApprovalID != a.ApprovalID {
-			if err := x.record(ctx, &a.Step); err != nil {
-				return err
-			}
-		}
-		return wait
+	case !o.Stored() || o.HandedBack():
+		return o.Err
+	case o.End == durable.Waits:
+		return x.park(ctx, a, was, o)
 	default:
 		if ctx.Err() != nil && !errors.As(err, new(*Failure)) {
 			err = context.Cause(ctx)
 		}
 		a.Status, a.Failure = Failed, failureOf(a.Key, err)
 	}
+
 	a.FinishedAt = x.now()
 	if err := x.record(ctx, &a.Step); err != nil {
 		a.Status = Running
 		return err
-	} else if a.Failure != nil {
+	}
+	if a.Failure != nil {
 		return a.Failure
 	}
 	return nil
+}
+
+// park records that an attempt waits, and returns the wait.
+func (x *execution) park(ctx context.Context, a *attempt, was Step, o durable.Outcome) error {
+	if a.begun {
+		return o.Err
+	}
+	if asked, ok := errors.AsType[*permission.WaitError](o.Err); ok {
+		a.ApprovalID = asked.Approval.ID
+	}
+	a.Status = Waiting
+	if was.Status == Waiting && was.ApprovalID == a.ApprovalID {
+		return o.Err
+	}
+	return cmp.Or(x.record(ctx, &a.Step), o.Err)
 }
 
 // replay gives the stored outcome of an attempt. The steps inside it are
@@ -219,7 +226,7 @@ func (a *attempt) stopped(ctx context.Context) error {
 	if durable.HandedOver(ctx) {
 		return cause
 	} else if a.Status == Running && a.Tool != "" {
-		cause = fmt.Errorf("%w, and it was %w", cause, interrupted(a.Tool))
+		cause = fmt.Errorf("%w, and it was interrupted: the call to %s may or may not have had its effect", cause, a.Tool)
 	}
 	return failureOf(a.Key, cause)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/port/llm"
 )
 
@@ -37,6 +38,8 @@ func Of(err error) string {
 	switch c, ok := errors.AsType[classified](err); {
 	case ok:
 		return c.FailureClass()
+	case errors.Is(err, call.ErrInterrupted):
+		return Interrupted
 	case errors.Is(err, context.DeadlineExceeded):
 		return Timeout
 	case errors.Is(err, llm.ErrUnavailable):

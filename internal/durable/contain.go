@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/steward/steward/port/clock"
-	"github.com/steward/steward/port/work"
 )
 
 // grace is how long a host's code may go on after its context has ended.
@@ -79,11 +78,13 @@ func Background(ctx context.Context, f func(context.Context)) (stop func()) {
 	}
 }
 
-// HandedOver reports whether ctx ended because its unit is to go on in another
-// process, rather than because it failed or was cancelled.
-func HandedOver(ctx context.Context) bool {
-	cause := context.Cause(ctx)
-	return errors.Is(cause, work.ErrStopping) || errors.Is(cause, work.ErrLeaseLost)
+// Every calls f at an interval, in a goroutine, until ctx ends or stop is called.
+func Every(ctx context.Context, c clock.Clock, interval time.Duration, f func(context.Context)) (stop func()) {
+	return Background(ctx, func(ctx context.Context) {
+		for clock.Sleep(ctx, c, interval) == nil {
+			f(ctx)
+		}
+	})
 }
 
 // OrSilent returns log, or a logger that discards everything if it is nil.
