@@ -12,7 +12,7 @@ import (
 // isSensitive judges by the path alone, in any letter case.
 func (w *walker) isSensitive(p, name, parent string, isDir bool) bool {
 	name = strings.ToLower(name)
-	if w.withheld[p] || w.sensitive != nil && w.sensitive.match(strings.ToLower(p), name, isDir) {
+	if w.withheld[p] || w.sensitive != nil && w.sensitive.Match(strings.ToLower(p), name, isDir) {
 		return true
 	}
 	switch name {

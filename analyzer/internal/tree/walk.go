@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/steward/steward/internal/gitignore"
 )
 
 const (
@@ -28,14 +30,14 @@ type Options struct {
 type visit struct {
 	dir                          *Dir
 	depth                        int
-	ignored, generated, vendored *patterns
+	ignored, generated, vendored *gitignore.Patterns
 }
 
 type walker struct {
 	*Tree
 	queue     []visit
 	links     []*File
-	sensitive *patterns
+	sensitive *gitignore.Patterns
 	withheld  map[string]bool
 	room      int
 }
@@ -115,14 +117,14 @@ func (w *walker) list(v visit, entries []fs.DirEntry) {
 			w.Sensitive = append(w.Sensitive, p)
 		case e.IsDir():
 			w.folder(v, &Dir{Path: p, Name: name, Parent: d})
-		case !v.ignored.match(p, name, false):
+		case !v.ignored.Match(p, name, false):
 			w.file(v, &File{Path: p, Name: name, Dir: d}, e)
 		}
 	}
 }
 
 func (w *walker) folder(v visit, d *Dir) {
-	ignored := v.ignored.match(d.Path, d.Name, true)
+	ignored := v.ignored.Match(d.Path, d.Name, true)
 	switch {
 	case isToolFolder(d.Name) || ignored && (isOutputName(d) || isIgnoredOutput(d.Name)):
 		w.Generated = append(w.Generated, d.Path+"/")
@@ -131,8 +133,8 @@ func (w *walker) folder(v visit, d *Dir) {
 		w.Partial = true
 		w.Warn("partial", d.Path, "is deeper than the limit of %d folders", maxDepth)
 	default:
-		d.Generated, d.vendored = d.Parent.Generated, d.Parent.vendored || v.vendored.match(d.Path, d.Name, true)
-		if !d.Generated && (holdsGenerated(d) || v.generated.match(d.Path, d.Name, true)) {
+		d.Generated, d.vendored = d.Parent.Generated, d.Parent.vendored || v.vendored.Match(d.Path, d.Name, true)
+		if !d.Generated && (holdsGenerated(d) || v.generated.Match(d.Path, d.Name, true)) {
 			d.Generated = true
 			w.Generated = append(w.Generated, d.Path+"/")
 		}
@@ -152,8 +154,8 @@ func (w *walker) file(v visit, f *File, e fs.DirEntry) {
 		w.Unreadable(f.Path, err)
 		return
 	}
-	f.Size, f.Generated, f.Vendored = info.Size(), f.Dir.Generated, f.Dir.vendored || v.vendored.match(f.Path, f.Name, false)
-	if !f.Generated && (isGeneratedFile(f.Name) || v.generated.match(f.Path, f.Name, false)) {
+	f.Size, f.Generated, f.Vendored = info.Size(), f.Dir.Generated, f.Dir.vendored || v.vendored.Match(f.Path, f.Name, false)
+	if !f.Generated && (isGeneratedFile(f.Name) || v.generated.Match(f.Path, f.Name, false)) {
 		f.Generated = true
 		w.Generated = append(w.Generated, f.Path)
 	}
