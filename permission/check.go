@@ -24,6 +24,10 @@ type check struct {
 	// unmatched, if set, hears of each part that only an allow rule is missing for.
 	unmatched func(*part)
 
+	kin      []string // The file tools whose rules judge this one too.
+	searches bool     // As in the tool's Touches.
+	oneFile  bool     // A search is asking about a file that it has found.
+
 	toolRisk tool.Risk
 	risk     tool.Risk
 	result   finding
@@ -35,6 +39,12 @@ type check struct {
 // to a tool that declares none.
 type part struct {
 	tool string // Whose rules judge it.
+	// kin are the file tools whose rules judge it too. If it lists, list_dir's restrict it.
+	kin   []string
+	lists bool
+	// folder marks the start of a search, which an allow rule covers if it covers anything there.
+	folder bool
+
 	text string
 	kind kinds
 	// aside marks a part that needs no grant of its own, such as a command's
@@ -54,7 +64,7 @@ type part struct {
 func newCheck(env *Env, spec *tool.Spec, call *tool.Call) check {
 	return check{
 		env: env, tool: spec.Name, kinds: kindsOf(&spec.Touches), principal: call.Principal,
-		dir: cleanPath(anchor("/", call.Dir)),
+		dir: cleanPath(anchor("/", call.Dir)), kin: fileTools(&spec.Touches), searches: spec.Touches.Searches,
 	}
 }
 
@@ -78,7 +88,7 @@ func (c *check) run(in *touched, risk tool.Risk) Decision {
 		c.toolPath(name, true)
 	}
 	for _, raw := range in.urls {
-		c.toolURL(raw)
+		c.toolURL(raw, in.dialled)
 	}
 	if !c.ownPart {
 		c.judge(&part{tool: c.tool})
@@ -96,8 +106,13 @@ func (c *check) toolPath(name string, write bool) {
 	if at.real == "" {
 		p.unknown = "the path cannot be resolved"
 	}
+	p.lists = c.searches && !write
+	p.folder = p.lists && !c.oneFile
+	if c.kin != nil {
+		p.kin = []string{pathTool(write)}
+	}
 	c.judge(&p)
-	if general := pathTool(write); general != c.tool {
+	if general := pathTool(write); general != c.tool && c.kin == nil {
 		c.judge(&part{tool: general, text: name, kind: pathKind, path: &at, aside: true})
 	}
 }
@@ -107,17 +122,6 @@ func pathTool(write bool) string {
 		return writeTool
 	}
 	return readTool
-}
-
-func (c *check) toolURL(raw string) {
-	p := part{tool: c.tool, text: raw, kind: urlKind}
-	var err error
-	if p.url, err = parseAddress(raw); err != nil {
-		p.unknown, p.risk = err.Error(), tool.High
-	} else if p.url.private() {
-		p.danger = privateNetwork
-	}
-	c.judge(&p)
 }
 
 // judge weighs one part, and keeps its verdict if it is the strictest so far.

@@ -90,12 +90,7 @@ func (g *grantSet) export() *Grants {
 	return out
 }
 
-// declares reports whether a run, and each of its creators, names a tool.
-func (g *grantSet) declares(name string) bool {
-	if g == nil {
-		return true
-	}
-	named := slices.ContainsFunc(g.tools, func(t string) bool { return namesTool(t, name) }) ||
+func (g *grantSet) names(name string) bool {
+	return slices.ContainsFunc(g.tools, func(t string) bool { return namesTool(t, name) }) ||
 		slices.ContainsFunc(g.policy.rules, func(r *rule) bool { return namesTool(r.Tool, name) })
-	return named && g.within.declares(name)
 }

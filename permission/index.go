@@ -12,6 +12,7 @@ type toolRules struct {
 	// against these deny and ask rules instead.
 	byProgram    map[string][]*rule
 	pathLimiters []*rule
+	pathAllows   []*rule // Any of them may cover something in a folder that is searched.
 }
 
 func newToolRules(rules []*rule) *toolRules {
@@ -33,6 +34,8 @@ func newToolRules(rules []*rule) *toolRules {
 			paths = append(paths, keyed{r, r.path.keys()})
 			if limits {
 				t.pathLimiters = append(t.pathLimiters, r)
+			} else {
+				t.pathAllows = append(t.pathAllows, r)
 			}
 		}
 		if r.url != nil {

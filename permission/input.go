@@ -3,6 +3,7 @@ package permission
 import (
 	"bytes"
 	"encoding/json"
+	"net/netip"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,6 +25,7 @@ type touched struct {
 	argv                []string // A program and its arguments.
 	dir                 string
 	reads, writes, urls []string
+	dialled             []netip.Addr // What the host of the one URL has resolved to.
 }
 
 // readInput extracts the touched fields. It refuses input that two JSON

@@ -130,14 +130,19 @@ var (
 )
 
 // private reports whether an address names this machine or a private network.
-// It goes by the text alone, so a public name that resolves to one passes.
+// It goes by the text alone, so a public name that resolves to one is left to [Dial].
 func (a *address) private() bool {
 	if ip, err := netip.ParseAddr(a.host); err == nil {
-		return !ip.IsGlobalUnicast() || ip.IsPrivate() ||
-			slices.ContainsFunc(reservedNets, func(p netip.Prefix) bool { return p.Contains(ip) })
+		return privateIP(ip)
 	}
 	return !strings.Contains(a.host, ".") ||
 		slices.ContainsFunc(privateDomains, func(d string) bool { return strings.HasSuffix(a.host, d) })
+}
+
+func privateIP(ip netip.Addr) bool {
+	ip = ip.WithZone("").Unmap()
+	return !ip.IsGlobalUnicast() || ip.IsPrivate() ||
+		slices.ContainsFunc(reservedNets, func(p netip.Prefix) bool { return p.Contains(ip) })
 }
 
 const privateNetwork = "it contacts this machine or a private network"

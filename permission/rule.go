@@ -120,7 +120,7 @@ func presumedKinds(name string) kinds {
 	switch name {
 	case "shell", "command_execute":
 		return commandKind
-	case readTool, writeTool, "list_dir":
+	case readTool, writeTool, listTool:
 		return pathKind
 	}
 	return anyKind

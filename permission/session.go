@@ -80,7 +80,7 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 	if err != nil || s.closed.Load() {
 		return nil, err
 	}
-	specs = slices.DeleteFunc(slices.Clone(specs), func(spec tool.Spec) bool { return !s.grants.declares(spec.Name) })
+	specs = slices.DeleteFunc(slices.Clone(specs), func(spec tool.Spec) bool { return !s.grants.offers(&spec) })
 	if len(specs) == 0 {
 		return specs, nil
 	}
@@ -145,7 +145,7 @@ func (s *Session) prepare(spec tool.Spec, call tool.Call) (req *request, err err
 		call.Parent = nil
 	}
 	req = &request{call: call, spec: spec}
-	if s.grants.declares(call.Name) { // Otherwise it will be denied, whatever its input.
+	if s.grants.offers(&spec) { // Otherwise it will be denied, whatever its input.
 		req.in, err = readInput(&spec.Touches, call.Input)
 	}
 	return req, err
@@ -156,7 +156,7 @@ func (s *Session) decide(ctx context.Context, req *request) (Decision, error) {
 	switch {
 	case s.closed.Load():
 		return sessionClosed, nil
-	case !s.grants.declares(req.spec.Name):
+	case !s.grants.offers(&req.spec):
 		return Decision{Verdict: Deny, Reason: fmt.Sprintf("the run has not declared the tool %q", req.spec.Name)}, nil
 	}
 	saved, err := s.guard.currentSaved(ctx)
@@ -207,7 +207,7 @@ func (s *Session) Authorize(ctx context.Context, call tool.Call) (*Permit, error
 		return nil, err
 	}
 	req, err := s.prepare(spec, call)
-	if err == nil && s.grants.declares(call.Name) {
+	if err == nil && s.grants.offers(&spec) {
 		err = s.guard.validate(&spec, req.call.Input)
 	}
 	if err != nil {

@@ -62,6 +62,7 @@ func (c *check) weigh(p *part) finding {
 	var t tally
 	for _, policy := range c.policies {
 		c.count(&t, policy, p)
+		c.countKin(&t, policy, p)
 		c.countSibling(&t, policy, p)
 	}
 	if !p.aside && t.deny == nil {
@@ -107,7 +108,7 @@ func (p *part) doubt() string {
 }
 
 func (c *check) whyUnmatched(p *part) string {
-	reason := "no " + p.tool + " rule allows it"
+	reason := "no " + strings.Join(append([]string{p.tool}, p.kin...), " or ") + " rule allows it"
 	if p.command != nil {
 		reason += starHint(p.command)
 	}
@@ -167,6 +168,8 @@ func (c *check) candidates(dst []*rule, rules *toolRules, p *part) []*rule {
 		return dst
 	case p.path == nil || p.path.glob != nil || p.path.under != nil:
 		return append(dst, rules.pathLimiters...)
+	case p.folder:
+		return append(append(dst, rules.pathLimiters...), rules.pathAllows...)
 	}
 	return rules.paths.appendCandidates(dst, c.principal, pathKeys(p.path))
 }
@@ -191,7 +194,8 @@ func (c *check) fit(r *rule, p *part) match {
 	case wide:
 		return c.meetsPath(r, p.path)
 	case p.path != nil:
-		sure = r.path.covers(p.path, c.place(c.base(r, c.dir)))
+		base := c.place(c.base(r, c.dir))
+		sure = r.path.covers(p.path, base) || p.folder && r.path.reaches(p.path, base)
 	}
 	if sure {
 		return sureMatch
@@ -265,7 +269,9 @@ func allInside(places []*place, dir *place) bool {
 func (c *check) granted(p *part) (grant *rule) {
 	for g := c.grants; g != nil; g = g.within {
 		var t tally
-		if c.count(&t, g.policy, p); t.allow == nil || !c.confined(p, g.dir) {
+		c.count(&t, g.policy, p)
+		c.countKin(&t, g.policy, p)
+		if t.allow == nil || !c.confined(p, g.dir) {
 			return nil
 		}
 		if grant == nil {
@@ -278,13 +284,14 @@ func (c *check) granted(p *part) (grant *rule) {
 // whollyDenied reports whether a deny rule meets every call: one with no
 // pattern, or with a star for the whole command.
 func (c *check) whollyDenied() bool {
-	p := &part{tool: c.tool}
+	p := &part{tool: c.tool, kin: c.kin, lists: c.searches}
 	if c.kinds&commandKind != 0 {
 		p.kind, p.command = commandKind, &shell.Command{Dirs: []string{c.dir}}
 	}
 	var t tally
 	for _, policy := range c.policies {
 		c.count(&t, policy, p)
+		c.countKin(&t, policy, p)
 	}
 	return t.deny != nil
 }

@@ -29,12 +29,12 @@ type outcome struct {
 func (w *Workspace) run(ctx context.Context, cmd *exec.Cmd, input string, timeout time.Duration) (outcome, error) {
 	// Given plain writers, Wait would also wait for background children to let
 	// go of them. With our own pipes it returns when the command exits.
-	stdout, err := newCapture(w.maxOutput)
+	stdout, err := newCapture(w.maxStream)
 	if err != nil {
 		return outcome{}, err
 	}
 	defer stdout.close()
-	stderr, err := newCapture(w.maxOutput)
+	stderr, err := newCapture(w.maxStream)
 	if err != nil {
 		return outcome{}, err
 	}

@@ -23,15 +23,30 @@ const maxEntries = 1_000_000
 type readInput struct {
 	Path   string `json:"path" jsonschema:"The file, relative to the working directory."`
 	Offset int64  `json:"offset,omitempty" jsonschema:"The byte at which to start. Leave it out to start at the top."`
+	Line   int    `json:"line,omitempty" jsonschema:"The line at which to start, counted from 1, in place of an offset."`
+	Lines  int    `json:"lines,omitempty" jsonschema:"How many lines to read. Leave it out for all that fit."`
 }
 
 func (w *Workspace) readFile(ctx context.Context, in readInput) (string, error) {
-	if in.Offset < 0 {
+	byLines := in.Line != 0 || in.Lines != 0
+	switch {
+	case in.Offset < 0:
 		return "", invalid.Field("offset", "is negative")
+	case in.Line < 0:
+		return "", invalid.Field("line", "is negative")
+	case in.Lines < 0:
+		return "", invalid.Field("lines", "is negative")
+	case in.Offset > 0 && byLines:
+		return "", invalid.Field("offset", `counts bytes, and cannot go with "line" or "lines"`)
 	}
 	rel, err := w.locate(ctx, in.Path)
 	if err != nil {
 		return "", err
+	}
+
+	if byLines {
+		text, err := w.readLines(ctx, rel, max(in.Line, 1), in.Lines)
+		return text, pathError(in.Path, err)
 	}
 	text, err := w.readText(rel, in.Offset)
 	return text, pathError(in.Path, err)
@@ -58,14 +73,22 @@ func (w *Workspace) readText(rel string, offset int64) (string, error) {
 	case err != nil:
 		return "", err
 	case strings.ContainsRune(text, 0):
-		return "", fmt.Errorf("is a binary file of %d bytes, not text", info.Size())
-	case !utf8.ValidString(text):
-		text = strings.ToValidUTF8(text, "\uFFFD") + "\n[Bytes that are not UTF-8 are shown as \uFFFD.]"
+		return "", errBinary(info.Size())
 	}
+	text = validText(text)
 	if more {
 		text += fmt.Sprintf("\n[Cut off: the file has %d bytes. Go on with offset %d.]", info.Size(), offset+int64(used))
 	}
 	return text, nil
+}
+
+func errBinary(size int64) error { return fmt.Errorf("is a binary file of %d bytes, not text", size) }
+
+func validText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD") + "\n[Bytes that are not UTF-8 are shown as \uFFFD.]"
 }
 
 // openRegular looks before it opens, since opening a device can set it off, and
@@ -88,13 +111,8 @@ func (w *Workspace) openRegular(rel string) (*os.File, fs.FileInfo, error) {
 // decode returns a part of a file that starts with mark as text, and how many
 // bytes that took. If more follows, it stops before a character that is split.
 func decode(data []byte, mark string, more bool) (text string, used int, err error) {
-	var order unicode.Endianness
-	switch mark {
-	case "\xff\xfe":
-		order = unicode.LittleEndian
-	case "\xfe\xff":
-		order = unicode.BigEndian
-	default:
+	order, wide := byteOrder(mark)
+	if !wide {
 		if more {
 			data = wholeRunes(data)
 		}
@@ -106,6 +124,14 @@ func decode(data []byte, mark string, more bool) (text string, used int, err err
 		err = nil // The rest is the start of the next part.
 	}
 	return string(bytes.TrimPrefix(out[:n], []byte("\uFEFF"))), used, err
+}
+
+// byteOrder reports whether a file that starts with these two bytes is UTF-16, and of which kind.
+func byteOrder(mark string) (order unicode.Endianness, wide bool) {
+	if mark == "\xfe\xff" {
+		return unicode.BigEndian, true
+	}
+	return unicode.LittleEndian, mark == "\xff\xfe"
 }
 
 // wholeRunes drops an unfinished character from the end of data.
@@ -180,15 +206,21 @@ func (w *Workspace) entries(ctx context.Context, rel string) ([]string, error) {
 }
 
 func label(entry fs.DirEntry) string {
-	name := entry.Name()
-	if quoted := strconv.QuoteToGraphic(name); quoted[1:len(quoted)-1] != name {
-		name = quoted // Or one name could pass for several lines.
-	}
+	name := printable(entry.Name())
 	switch {
 	case entry.IsDir():
 		return name + "/"
 	case entry.Type()&fs.ModeSymlink != 0:
 		return name + "@"
+	}
+	return name
+}
+
+// printable quotes an odd name, which could otherwise pass for several lines.
+func printable(name string) string {
+	quoted := strconv.QuoteToGraphic(name)
+	if quoted[1:len(quoted)-1] != name {
+		return quoted
 	}
 	return name
 }

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/invalid"
@@ -22,14 +23,15 @@ import (
 
 const (
 	defaultMaxOutput = 256 << 10
+	defaultMaxStream = 8 << 20
 	minMaxOutput     = 64
 )
 
 // Config describes a workspace.
 type Config struct {
 	Dir string // Must exist. Empty means the current directory.
-	// MaxOutput bounds, in bytes, what one call returns of a file, a listing
-	// or each stream of a command. Zero means 256 KiB.
+	// MaxOutput bounds, in bytes, what one call returns of a file, a listing, a
+	// search or each stream of a command. Zero means 256 KiB, and 8 MiB for a stream.
 	MaxOutput int
 	// Env adds to the few variables, such as PATH and HOME, that commands get
 	// from the host. "NAME" passes on the host's value, "PREFIX*" passes on all
@@ -43,14 +45,17 @@ type Workspace struct {
 	root      *os.Root
 	dir       string // Absolute and free of links.
 	maxOutput int
+	maxStream int
 	env       environment
 	clock     clock.Clock
+	writing   sync.Mutex
 }
 
 // Open opens a workspace, and takes the environment that its commands will get.
 func Open(cfg Config) (*Workspace, error) {
 	var problems invalid.Error
 	w := &Workspace{maxOutput: cmp.Or(cfg.MaxOutput, defaultMaxOutput), clock: clock.OrSystem(cfg.Clock)}
+	w.maxStream = cmp.Or(cfg.MaxOutput, defaultMaxStream)
 	if w.maxOutput < minMaxOutput {
 		problems.Add("MaxOutput", "must be zero or at least %d", minMaxOutput)
 	}

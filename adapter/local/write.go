@@ -25,6 +25,9 @@ func (w *Workspace) writeFile(ctx context.Context, in writeInput) (string, error
 	if err != nil {
 		return "", err
 	}
+
+	w.writing.Lock()
+	defer w.writing.Unlock()
 	if err := w.replace(rel, in.Content); err != nil {
 		return "", pathError(in.Path, err)
 	}

@@ -40,6 +40,9 @@ func check(t Tool) (*checked, error) {
 	if t.Touches.Args != "" && t.Touches.Program == "" {
 		problems.Add("touches.args", "has no effect without a program")
 	}
+	if t.Touches.AsFiles && (t.Touches.Command != "" || t.Touches.Program != "" || len(t.Touches.URLs) > 0) {
+		problems.Add("touches.as_files", "is for a tool that touches only paths")
+	}
 
 	c := &checked{handler: t.Handler}
 	err := t.err

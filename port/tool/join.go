@@ -6,8 +6,9 @@ import (
 )
 
 // Join returns a dispatcher that offers the tools of all those given, less any
-// that are nil. Where two have a tool of one name, the first is both listed and
-// called. They are asked for their tools each time, so those may change.
+// that are nil. Where two have a tool of one name, the first that does not yield
+// is both listed and called. They are asked for their tools each time, so
+// those may change.
 func Join(ds ...Dispatcher) Dispatcher {
 	return joined(slices.DeleteFunc(slices.Clone(ds), func(d Dispatcher) bool { return d == nil }))
 }
@@ -16,15 +17,19 @@ type joined []Dispatcher
 
 func (j joined) Tools(ctx context.Context) ([]Spec, error) {
 	var all []Spec
-	seen := map[string]bool{}
+	at := map[string]int{}
 	for _, d := range j {
 		specs, err := d.Tools(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range specs {
-			if !seen[s.Name] {
-				all, seen[s.Name] = append(all, s), true
+			i, seen := at[s.Name]
+			if !seen {
+				at[s.Name] = len(all)
+				all = append(all, s)
+			} else if all[i].Yields && !s.Yields {
+				all[i] = s
 			}
 		}
 	}
@@ -35,15 +40,24 @@ func (j joined) Tools(ctx context.Context) ([]Spec, error) {
 // ErrUnknown would run a second tool after a first that failed with that error.
 func (j joined) Dispatch(ctx context.Context, call Call) (Result, error) {
 	var all []Spec
+	var yielding Dispatcher
 	for _, d := range j {
 		specs, err := d.Tools(ctx)
 		if err != nil {
 			return Result{}, err
 		}
-		if slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == call.Name }) {
+		i := indexOf(specs, call.Name)
+		if i >= 0 && !specs[i].Yields {
 			return d.Dispatch(ctx, call)
 		}
+		if i >= 0 && yielding == nil {
+			yielding = d
+		}
 		all = append(all, specs...)
+	}
+
+	if yielding != nil {
+		return yielding.Dispatch(ctx, call)
 	}
 	return Result{}, unknown(call.Name, all)
 }

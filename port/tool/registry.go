@@ -31,30 +31,44 @@ func NewRegistry(tools ...Tool) (*Registry, error) {
 
 // Add registers all of the tools or none. The error is an [*invalid.Error] that
 // lists every bad or taken name, unknown risk, unusable schema, missing handler
-// and field in Touches that the schema lacks.
+// and field in Touches that the schema lacks. See also [Spec.Yields].
 func (r *Registry) Add(tools ...Tool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
+	// Readers may hold the old list and map.
+	specs, byName := slices.Clone(r.specs), map[string]*checked{}
+	maps.Copy(byName, r.tools)
+
 	var problems invalid.Error
-	added := map[string]*checked{}
 	for _, t := range tools {
 		field := fmt.Sprintf("tools[%q]", t.Name)
-		if _, twice := added[t.Name]; twice || r.tools[t.Name] != nil {
+		i := -1
+		if byName[t.Name] != nil {
+			i = indexOf(specs, t.Name)
+		}
+		if i >= 0 && !t.Yields && !specs[i].Yields {
 			problems.Add(field+".name", "is taken by another tool")
 		}
 		c, err := check(t)
 		problems.Merge(field, err)
-		added[t.Name] = c
+
+		switch {
+		case i < 0:
+			specs, byName[t.Name] = append(specs, t.Spec), c
+		case !t.Yields:
+			specs[i], byName[t.Name] = t.Spec, c
+		}
 	}
 	if err := problems.Err(); err != nil {
 		return err
 	}
-	for _, t := range tools {
-		r.specs = append(r.specs, t.Spec)
-	}
-	maps.Copy(added, r.tools)
-	r.tools = added
+	r.specs, r.tools = specs, byName
 	return nil
+}
+
+func indexOf(specs []Spec, name string) int {
+	return slices.IndexFunc(specs, func(s Spec) bool { return s.Name == name })
 }
 
 // Tools lists the tools in the order in which they were added.

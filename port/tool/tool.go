@@ -43,6 +43,9 @@ type Spec struct {
 	Resumes bool `json:"resumes,omitempty"`
 	// ReadOnly says that no call changes anything.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// Yields makes the tool give way to any other of its name in a [Registry] or
+	// a [Join]. Built-in tools with common names set it, so that a host's own win.
+	Yields bool `json:"-"`
 }
 
 // Touches names the top-level input fields that say what a call acts on.
@@ -57,6 +60,13 @@ type Touches struct {
 	Reads   []string `json:"reads,omitempty"`   // Paths that are read.
 	Writes  []string `json:"writes,omitempty"`  // Paths that are created, changed or removed.
 	URLs    []string `json:"urls,omitempty"`    // Addresses that are contacted.
+
+	// AsFiles says that the tool does nothing but read and write these paths. All
+	// rules and grants of read_file and write_file then count for it, allows too.
+	AsFiles bool `json:"as_files,omitempty"`
+	// Searches says that Reads may be folders, beneath which the tool reads only
+	// the files that pass permission.Readable.
+	Searches bool `json:"searches,omitempty"`
 }
 
 // Risk rates the harm that a call could do.
