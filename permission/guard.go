@@ -189,15 +189,11 @@ func write(ctx context.Context, lease work.Lease, change durable.Write) error {
 	return durable.Store(ctx, change)
 }
 
-// validate checks an input against its tool's schema.
+// validate checks an input against as much of its tool's schema as can be
+// enforced here. The rest is left to the tool, which may be another's server.
 func (g *Guard) validate(spec *tool.Spec, input []byte) error {
 	if len(spec.Schema) == 0 {
 		return nil
 	}
-	compiled, err := g.schemas.Compile(spec.Schema)
-	if err != nil {
-		// It is not wrapped: the fault is the tool's, not the call's.
-		return fmt.Errorf("tool %q has a bad schema: %s", spec.Name, err.Error())
-	}
-	return compiled.Validate(input)
+	return g.schemas.CompileLoosely(spec.Schema).Validate(input)
 }

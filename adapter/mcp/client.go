@@ -13,7 +13,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/steward/steward/internal/durable"
-	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
 )
@@ -25,7 +24,7 @@ type ClientConfig struct {
 
 	// Describe, if set, may change what the guard is told of a tool, such as
 	// the fields that hold paths. Without it a tool is of medium risk, or high if
-	// its server calls it destructive, and is never taken to be idempotent or
+	// its server's hints make it destructive, and is never taken to be idempotent or
 	// read-only: a server's word can only make the guard stricter.
 	Describe func(*tool.Spec)
 
@@ -40,6 +39,7 @@ type ClientConfig struct {
 type Client struct {
 	cfg   ClientConfig
 	peers []*peer
+	told  sync.Once       // Of what is wrong with the endpoints.
 	ctx   context.Context // Ends at Close.
 	stop  context.CancelFunc
 	wg    sync.WaitGroup
@@ -52,6 +52,9 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 	c := &Client{cfg: cfg}
 	var bad invalid.Error
 	for i, e := range cfg.Endpoints {
+		if e.Problem != nil {
+			continue
+		}
 		field := fmt.Sprintf("Endpoints[%d]", i)
 		if other, _ := c.peerOf(toolName(e.Name, "")); !validName(e.Name) || other != nil {
 			bad.Add(field+".Name", "%s, and be no other's", nameAdvice)
@@ -81,6 +84,7 @@ func (c *Client) peerOf(name string) (*peer, string) {
 // Tools lists each server's tools as they were last known. Only the first call
 // waits for the servers, and their failures are logged.
 func (c *Client) Tools(ctx context.Context) (specs []tool.Spec, _ error) {
+	c.told.Do(c.logProblems)
 	firsts := make([]*dial, len(c.peers))
 	for i, p := range c.peers {
 		firsts[i] = p.keepUp()
@@ -96,13 +100,25 @@ func (c *Client) Tools(ctx context.Context) (specs []tool.Spec, _ error) {
 	return specs, nil
 }
 
+func (c *Client) logProblems() {
+	for _, e := range c.cfg.Endpoints {
+		for _, w := range e.Warnings {
+			c.cfg.Logger.Warn("part of an MCP server's entry is not used", "server", e.Name, "warning", w.String())
+		}
+		if e.Problem != nil {
+			c.cfg.Logger.Warn("MCP server is skipped", "server", e.Name, "error", e.Problem)
+		}
+	}
+}
+
 // Dispatch calls a server's tool. A call that may have reached the server is never repeated.
 func (c *Client) Dispatch(ctx context.Context, call tool.Call) (tool.Result, error) {
 	p, name := c.peerOf(call.Name)
 	if p == nil {
 		return tool.Result{}, fmt.Errorf("%w %q", tool.ErrUnknown, call.Name)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, c.cfg.CallTimeout, fmt.Errorf("no answer within %v: %w", c.cfg.CallTimeout, context.DeadlineExceeded))
+	timeout := cmp.Or(p.Timeout, c.cfg.CallTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v: %w", timeout, context.DeadlineExceeded))
 	defer cancel()
 	params := &sdk.CallToolParams{Name: name}
 	if len(call.Input) > 0 {
@@ -114,33 +130,11 @@ func (c *Client) Dispatch(ctx context.Context, call tool.Call) (tool.Result, err
 	}
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("MCP server %s: %w", p.Name, p.hide(cmp.Or(context.Cause(ctx), err)))
-	} else if result.IsError {
-		return tool.Result{}, errors.New(contentOf(result))
 	}
-	return tool.Result{Content: contentOf(result)}, nil
-}
-
-func contentOf(result *sdk.CallToolResult) string {
-	var parts []string
-	for _, content := range result.Content {
-		switch c := content.(type) {
-		case *sdk.TextContent:
-			parts = append(parts, c.Text)
-		case *sdk.ResourceLink:
-			parts = append(parts, c.URI)
-		case *sdk.EmbeddedResource:
-			if c.Resource != nil {
-				parts = append(parts, cmp.Or(c.Resource.Text, c.Resource.URI))
-			}
-		default:
-			parts = append(parts, "[content that is not text]")
-		}
+	if result.IsError {
+		return tool.Result{}, errors.New(cmp.Or(resultOf(result).Content, "the tool failed, and did not say why"))
 	}
-	if len(parts) == 0 && result.StructuredContent != nil {
-		data, _ := jsonx.Marshal(result.StructuredContent) // It came from JSON.
-		return string(data)
-	}
-	return strings.Join(parts, "\n")
+	return resultOf(result), nil
 }
 
 // Close ends the sessions and the servers that it started, and waits for them.

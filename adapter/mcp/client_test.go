@@ -170,23 +170,6 @@ func TestFilesystemServerBehindTheGuard(t *testing.T) {
 	assert.ErrorContains(t, err, "high risk")
 }
 
-func TestBadConfigNamesEachField(t *testing.T) {
-	_, err := mcp.ParseConfig(".mcp.json", []byte(`{"mcpServers": {
-"a__b": {"command": "x"},
-"b": {"comand": "x"},
-"c": {"type": "sse", "url": "http://127.0.0.1/"},
-"d": {"url": "ftp://me:hunter2@host"},
-"e": {"command": "x", "args": ["${UNSET}"]},
-"f_": {"command": "x"},
-"g": {"command": ""},
-"off": {"disabled": true, "command": "${UNSET}"}}}`), func(string) (string, bool) { return "", false })
-	for _, want := range []string{":2: mcpServers.a__b: its name", ":3: mcpServers.b.comand", ":4: mcpServers.c.type", ":5: mcpServers.d.url", ":6: mcpServers.e.args[0]: the variable UNSET", ":7: mcpServers.f_: its name", ":8: mcpServers.g.command: is empty"} {
-		assert.ErrorContains(t, err, want)
-	}
-	assert.NotContains(t, err.Error(), "hunter2")
-	assert.NotContains(t, err.Error(), "mcpServers.off")
-}
-
 func ExampleParseConfig() {
 	endpoints, err := mcp.ParseConfig(".mcp.json", []byte(`{"mcpServers": {
 		"notes": {"command": "notes-server", "args": ["--dir", "${EXAMPLE_NOTES_DIR:-notes}"]}

@@ -37,7 +37,9 @@ func rawServer() {
 		switch {
 		case req.ID == nil:
 			continue
-		case req.Method == "initialize":
+		case req.Method == "server/discover" && os.Getenv("NEWEST") != "":
+			reply = `"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`
+		case req.Method == "initialize" && os.Getenv("NEWEST") == "":
 			reply = `"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"raw","version":"1"}}`
 		case req.Method == "tools/list":
 			reply = fmt.Sprintf(`"result":{"tools":[],"nextCursor":%q}`, os.Getenv("CURSOR"))
@@ -64,7 +66,18 @@ func TestRefusalDoesNotRestartAServer(t *testing.T) {
 }
 
 func TestFrozenServerIsRestarted(t *testing.T) {
-	c := newClient(t, mcp.ClientConfig{Endpoints: []mcp.Endpoint{self("raw", "raw")}, CallTimeout: 100 * time.Millisecond, ConnectTimeout: time.Second})
+	for name, newest := range map[string]string{"with ping": "", "on the newest protocol": "1"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := self("raw", "raw")
+			e.Env["NEWEST"] = newest
+			freeze(t, e)
+		})
+	}
+}
+
+func freeze(t *testing.T, e mcp.Endpoint) {
+	c := newClient(t, mcp.ClientConfig{Endpoints: []mcp.Endpoint{e}, CallTimeout: 100 * time.Millisecond, ConnectTimeout: time.Second})
 	_, err := c.Tools(t.Context())
 	require.NoError(t, err)
 	for _, input := range []string{`{}`, `{"more than a pipe holds":"` + strings.Repeat("x", 1<<18) + `"}`} {

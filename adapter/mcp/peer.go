@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
@@ -101,9 +102,12 @@ func (p *peer) serve(ctx context.Context, d *dial) {
 	})
 	// The session lives on its context, so the time limit must end once it is up.
 	late := time.AfterFunc(p.client.cfg.ConnectTimeout, d.end)
-	transport, cmd := p.transport(ctx)
+	transport, cmd, err := p.transport(ctx)
 	defer cmd.kill()
-	session, err := client.Connect(ctx, transport, nil)
+	var session *sdk.ClientSession
+	if err == nil {
+		session, err = client.Connect(ctx, transport, nil)
+	}
 	if err == nil {
 		defer func() {
 			defer time.AfterFunc(stopGrace, cmd.kill).Stop() // Closing waits for the calls in flight.
@@ -190,7 +194,7 @@ func (p *peer) describe(t *sdk.Tool) tool.Spec {
 	if schema, ok := t.InputSchema.(map[string]any); ok && schema["type"] == "object" {
 		spec.Schema, _ = jsonx.Marshal(schema) // It came from JSON.
 	}
-	if hints := t.Annotations; hints != nil && hints.DestructiveHint != nil && *hints.DestructiveHint {
+	if destructive(t.Annotations) {
 		spec.Risk = tool.High
 	}
 	if describe := p.client.cfg.Describe; describe != nil {
@@ -198,6 +202,16 @@ func (p *peer) describe(t *sdk.Tool) tool.Spec {
 		spec.Name = toolName(p.Name, t.Name)
 	}
 	return spec
+}
+
+// destructive reads hints as the protocol does: a tool that is not read-only is
+// destructive unless it says otherwise. A tool with no hints at all is as unknown
+// as any other, and as high risk no task could be granted most servers' tools.
+func destructive(hints *sdk.ToolAnnotations) bool {
+	if hints == nil || hints.ReadOnlyHint {
+		return false
+	}
+	return hints.DestructiveHint == nil || *hints.DestructiveHint
 }
 
 func (p *peer) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
@@ -239,7 +253,9 @@ func (p *peer) probe(ctx context.Context, d *dial) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(p.client.cfg.ConnectTimeout, func() { p.drop(d); cancel() }).Stop()
-	_ = d.session.Ping(ctx, nil) // A refusal is a sign of life too.
+	// The newest protocol has no ping. A page that the SDK cannot have cached
+	// reaches any server, and a refusal is a sign of life too.
+	_, _ = d.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: rand.Text()})
 }
 
 // transportErrors are the SDK's codes for a closing client, a closing server and an undelivered message.

@@ -34,7 +34,12 @@ func (a *app) addMCPTools(cfg *steward.Config) error {
 	if err != nil {
 		return err
 	}
-	endpoints, err := mcp.ParseConfig(a.MCPConfig, data, os.LookupEnv)
+	endpoints, err := mcp.ParseConfig(a.MCPConfig, data, func(name string) (string, bool) {
+		if name == "workspaceFolder" {
+			return cfg.Workspace.Dir(), true
+		}
+		return os.LookupEnv(name)
+	})
 	if err != nil {
 		return err
 	}

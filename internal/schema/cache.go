@@ -17,14 +17,22 @@ type Cache struct {
 }
 
 // Compile is like [Compile], but reuses the result for equal bytes.
-func (c *Cache) Compile(raw []byte) (*Schema, error) {
+func (c *Cache) Compile(raw []byte) (*Schema, error) { return c.compile(raw, Compile) }
+
+// CompileLoosely is the same for [CompileLoosely]. A cache serves one of the two.
+func (c *Cache) CompileLoosely(raw []byte) *Schema {
+	s, _ := c.compile(raw, func(raw []byte) (*Schema, error) { return CompileLoosely(raw), nil })
+	return s
+}
+
+func (c *Cache) compile(raw []byte, compile func([]byte) (*Schema, error)) (*Schema, error) {
 	c.mu.Lock()
 	s := c.schemas[string(raw)]
 	c.mu.Unlock()
 	if s != nil {
 		return s, nil
 	}
-	s, err := Compile(raw)
+	s, err := compile(raw)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ type compiler struct {
 	rebased  bool    // The rule being read lies under an inner $id.
 	messages map[string]string
 	problems invalid.Error
+	faults   []fault // The keywords that have the problems.
 }
 
 func newCompiler(tree *jsontree.Node) *compiler {
@@ -30,7 +31,8 @@ func (c *compiler) compile() (*rule, object) {
 	definitions, names := object{}, map[*rule]string{}
 	for i := 0; i < len(c.refs) && len(c.order) <= maxRules; i++ { // Resolving one may add more.
 		r := c.refs[i]
-		target := c.resolve(r)
+		var target *rule
+		c.blame(r, "$ref", func() { target = c.resolve(r) })
 		if target == nil {
 			continue
 		}
@@ -63,7 +65,7 @@ func (c *compiler) rule(n *jsontree.Node, path string) *rule {
 		defer func(was bool) { c.rebased = was }(c.rebased)
 		c.rebased = c.rebased || n != c.tree && baseURI(n) != ""
 		for _, k := range n.Children {
-			c.keyword(r, k, jsontree.Member(path, k.Key))
+			c.blame(r, k.Key, func() { c.keyword(r, k, jsontree.Member(path, k.Key)) })
 		}
 	case n.Kind != jsontree.Bool:
 		c.problems.Add(path, `must be a schema, such as {"type": "string"}, not %s`, n.Describe())
