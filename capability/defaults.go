@@ -14,9 +14,9 @@ func defaults() []Model {
 		return m
 	}
 	return []Model{
-		model("openai", "gpt-4o", Medium, 128_000, 16_384, scores{CodeGeneration: 95, CodeReview: 90, Vision: 95, FunctionCalling: 95}),
-		model("anthropic", "claude-sonnet-4", Fast, 200_000, 8192, scores{CodeGeneration: 95, CodeReview: 95, Planning: 90, Vision: 90}),
-		model("anthropic", "claude-opus-4", Slow, 200_000, 8192, scores{CodeGeneration: 98, Planning: 95, Analysis: 95}),
-		model("minimax", "MiniMax-Text-01", Fast, 1_000_000, 8192, scores{CodeGeneration: 85, FunctionCalling: 80}),
+		model("openai", "gpt-6.2-sol", Medium, 922_000, 128_000, scores{CodeGeneration: 95, CodeReview: 90, Vision: 95, FunctionCalling: 95}),
+		model("anthropic", "claude-sonnet-5-6", Fast, 1_000_000, 128_000, scores{CodeGeneration: 95, CodeReview: 95, Planning: 90, Vision: 90}),
+		model("anthropic", "claude-opus-5-6", Slow, 1_000_000, 128_000, scores{CodeGeneration: 98, Planning: 95, Analysis: 95}),
+		model("minimax", "MiniMax-M3", Fast, 1_000_000, 128_000, scores{CodeGeneration: 85, FunctionCalling: 80}),
 	}
 }

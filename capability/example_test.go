@@ -24,6 +24,6 @@ func Example() {
 		fmt.Println(m.ProviderID, m.ModelID, *m.Profile.Score)
 	}
 	// Output:
-	// anthropic claude-sonnet-4 95
-	// minimax MiniMax-Text-01 85
+	// anthropic claude-sonnet-5-6 95
+	// minimax MiniMax-M3 85
 }

@@ -22,7 +22,7 @@ import (
 
 const (
 	code                   = capability.CodeGeneration
-	opus, sonnet, gpt, mmx = "claude-opus-4", "claude-sonnet-4", "gpt-4o", "MiniMax-Text-01"
+	opus, sonnet, gpt, mmx = "claude-opus-5-6", "claude-sonnet-5-6", "gpt-6.2-sol", "MiniMax-M3"
 )
 
 func found(t *testing.T, r *capability.Registry, q capability.Query) (ids []string) {
@@ -37,7 +37,7 @@ func found(t *testing.T, r *capability.Registry, q capability.Query) (ids []stri
 
 func TestQuery(t *testing.T) {
 	r := newRegistry(t, capability.Config{})
-	require.NoError(t, r.Load(t.Context(), "m.yaml", []byte("a:\n  unrated: [code_generation, sql]\nopenai:\n  gpt-4o: {price: {input: 2, output: 8}}")))
+	require.NoError(t, r.Load(t.Context(), "m.yaml", []byte("a:\n  unrated: [code_generation, sql]\nopenai:\n  gpt-6.2-sol: {maxOutputTokens: 200000, price: {input: 2, output: 8}}")))
 	for _, c := range []struct {
 		q    capability.Query
 		want []string
@@ -45,8 +45,8 @@ func TestQuery(t *testing.T) {
 		{capability.Query{}, []string{opus, sonnet, gpt, mmx, "unrated"}},
 		{capability.Query{MinScore: 95}, []string{opus, sonnet, gpt}},
 		{capability.Query{MaxLatency: capability.Medium}, []string{sonnet, gpt, mmx}},
-		{capability.Query{MinContextWindow: 200_001}, []string{mmx}},
-		{capability.Query{MinOutputTokens: 16_384}, []string{gpt}},
+		{capability.Query{MinContextWindow: 922_001}, []string{opus, sonnet, mmx}},
+		{capability.Query{MinOutputTokens: 128_001}, []string{gpt}},
 		{capability.Query{Providers: []string{"anthropic"}, Limit: 1}, []string{opus}},
 		{capability.Query{Also: []capability.Capability{capability.Vision}, MinScore: 91}, []string{gpt}},
 		{capability.Query{Also: []capability.Capability{"sql"}}, []string{"unrated"}},
@@ -114,7 +114,7 @@ func TestConcurrentUse(t *testing.T) {
 func TestImport(t *testing.T) {
 	r := newRegistry(t, capability.Config{})
 	result, err := r.Import(t.Context(), "c.json", []byte(`{
-		"openai/gpt-4o": {"litellm_provider": "openai", "max_input_tokens": 2e6, "supports_vision": false,
+		"openai/gpt-6.2-sol": {"litellm_provider": "openai", "max_input_tokens": 2e6, "supports_vision": false,
 			"supports_response_schema": true, "supports_native_streaming": false, "input_cost_per_token": 1e-7, "output_cost_per_token": 3e-7},
 		"vectors": {"litellm_provider": "x", "mode": "embedding"},
 		"wordy": {"litellm_provider": "x", "max_tokens": "many"},
@@ -141,7 +141,7 @@ func TestPublicCatalogues(t *testing.T) {
 		require.NoError(t, err)
 		assert.Greater(t, result.Models, 2000)
 		assert.Empty(t, result.Skipped)
-		m, err := r.Get("openai", gpt)
+		m, err := r.Get("openai", "gpt-4o")
 		require.NoError(t, err)
 		assert.Equal(t, &capability.Price{Input: 2.5, Output: 10}, m.Price)
 		assert.Equal(t, 128_000, m.ContextWindow)
@@ -179,7 +179,7 @@ func TestRouter(t *testing.T) {
 	assert.ErrorIs(t, call(mmx, opus, sonnet), llm.ErrQuota)
 	clock.Advance(time.Minute)
 	failures[opus] = errors.New("bad request")
-	assert.ErrorContains(t, call(opus), "anthropic/claude-opus-4: bad request")
+	assert.ErrorContains(t, call(opus), "anthropic/claude-opus-5-6: bad request")
 }
 
 func newRegistry(t *testing.T, cfg capability.Config) *capability.Registry {

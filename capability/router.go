@@ -25,7 +25,7 @@ type RouterConfig struct {
 	Cooldown time.Duration
 }
 
-// Router is an [llm.Model] that sends each request to the best match of a
+// Router is an [llm.Streamer] that sends each request to the best match of a
 // query, and on [llm.ErrQuota] or [llm.ErrUnavailable] to the next. Any other
 // error is the request's own, and is returned at once.
 type Router struct {
@@ -59,6 +59,11 @@ func NewRouter(cfg RouterConfig) (*Router, error) {
 // Generate implements [llm.Model]. If every candidate fails, the error wraps
 // each failure; if there is none, it is [ErrNoMatch].
 func (r *Router) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
+	return r.Stream(ctx, req, nil)
+}
+
+// Stream implements [llm.Streamer], with the deltas of those models that have any.
+func (r *Router) Stream(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
 	matches, err := r.cfg.Registry.Query(ctx, r.cfg.Query)
 	if err != nil {
 		return llm.Response{}, err
@@ -74,9 +79,11 @@ func (r *Router) Generate(ctx context.Context, req llm.Request) (llm.Response, e
 		}
 		if err == nil {
 			var resp llm.Response
-			if resp, err = model.Generate(ctx, req); err == nil {
+			resp, err = llm.Stream(ctx, model, req, onDelta)
+			if err == nil {
 				r.rest(match, 0)
 				resp.Model = cmp.Or(resp.Model, match.ModelID)
+				resp.Window = cmp.Or(resp.Window, match.Profile.ContextWindow)
 				return resp, nil
 			}
 		}

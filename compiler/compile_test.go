@@ -237,7 +237,7 @@ func TestRepairFor(t *testing.T) {
 func TestProviderIsAdvice(t *testing.T) {
 	p, err := try(t, compiler.Config{Models: ratedModels(t), Workers: []compiler.Worker{{ID: "local", Capabilities: capability.Standard()}}}, input("It works"))
 	require.NoError(t, err)
-	assert.Equal(t, "claude-sonnet-4", node(t, p, "review").PreferredProvider.ModelID)
+	assert.Equal(t, "claude-sonnet-5-6", node(t, p, "review").PreferredProvider.ModelID)
 	for i := range p.Nodes {
 		p.Nodes[i].PreferredProvider = nil
 	}

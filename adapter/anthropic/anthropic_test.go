@@ -23,7 +23,7 @@ func Example() {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, hello) }))
 	defer server.Close()
 
-	model, err := anthropic.New(anthropic.Config{Model: "claude-sonnet-4-5", APIKey: "key", BaseURL: server.URL})
+	model, err := anthropic.New(anthropic.Config{Model: "claude-sonnet-5-6", APIKey: "key", BaseURL: server.URL})
 	if err != nil {
 		panic(err)
 	}
@@ -60,16 +60,17 @@ func TestRecordings(t *testing.T) {
 				req.Tools = append(req.Tools, llm.Tool(recorded))
 			}
 			id := apitest.Decode[string](t, first["model"])
-			model, err := anthropic.New(anthropic.Config{Model: id, APIKey: "key", BaseURL: server.URL, ThinkingBudget: c.thinking})
+			model, err := anthropic.New(anthropic.Config{Model: id, APIKey: "key", BaseURL: server.URL, ThinkingBudget: c.thinking, Cache: anthropic.CacheOff})
 			require.NoError(t, err)
 
 			resp := apitest.Converse(t, model, req, map[string]string{"weather": "40 C", "add": "5", "multiply": "6"})
-			assert.Equal(t, llm.Response{Message: resp.Message, Stop: llm.StopEnd, Usage: c.usage, Model: id}, resp)
+			assert.Equal(t, llm.Response{Message: resp.Message, Stop: llm.StopEnd, Usage: c.usage, Model: id, Window: 200_000}, resp)
 			assert.Contains(t, resp.Message.Text(), c.text)
 
 			require.Len(t, server.Requests(), len(exchanges))
 			for i, got := range server.Requests() {
 				delete(exchanges[i].Request, "tool_choice") // The recorded client spells out the default.
+				delete(got.Fields, "stream")
 				assert.JSONEq(t, apitest.Encode(t, exchanges[i].Request), apitest.Encode(t, got.Fields))
 				assert.Equal(t, exchanges[i].Path, got.URI)
 				assert.Equal(t, "key", got.Header.Get("X-Api-Key"))
@@ -111,14 +112,15 @@ func TestReplies(t *testing.T) {
 		`{"role":"user","content":"a"}`: "not the assistant's",
 		`{"stop_reason":"tool_use"}`:    "holds none",
 		`{"stop_reason":"bored"}`:       `"bored" is unknown`,
+		`{"stop_reason":"schema_enforcement_failed","content":[` + call + `]}`: llm.ErrUnavailable.Error(),
 	} {
-		_, _, err := generate(t, anthropic.Config{}, 0, body)
+		_, _, err := generate(t, anthropic.Config{Attempts: 1}, 0, body)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestThinkingFitsTheLimit(t *testing.T) {
-	for limit, want := range map[int][2]int{0: {12192, 4000}, 4001: {4001, 4000}, 4000: {4000, 2000}, 2000: {2000, 0}} {
+	for limit, want := range map[int][2]int{0: {36000, 4000}, 4001: {4001, 4000}, 4000: {4000, 2000}, 2000: {2000, 0}} {
 		_, got, err := generate(t, anthropic.Config{ThinkingBudget: 4000}, limit, hello)
 		require.NoError(t, err)
 		thinking := apitest.Decode[struct {
@@ -138,4 +140,42 @@ func TestBaseURL(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want+"/v1/messages", got.URI)
 	}
+}
+
+func TestAReplyThatFillsTheWindowShowsItsSize(t *testing.T) {
+	resp, _, err := generate(t, anthropic.Config{}, 0, `{"stop_reason":"model_context_window_exceeded","usage":{"input_tokens":900,"output_tokens":100}}`)
+	require.NoError(t, err)
+	assert.Equal(t, 1000, resp.Window)
+}
+
+func TestEffort(t *testing.T) {
+	_, got, err := generate(t, anthropic.Config{Effort: "max"}, 0, hello)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"effort":"max"}`, string(got.Fields["output_config"]))
+	assert.JSONEq(t, `{"type":"adaptive"}`, string(got.Fields["thinking"]))
+	assert.Equal(t, "64000", string(got.Fields["max_tokens"]))
+
+	_, err = anthropic.New(anthropic.Config{Effort: "hihg", Cache: "1d"})
+	assert.ErrorContains(t, err, `did you mean "high"`)
+	assert.ErrorContains(t, err, "Cache: ")
+}
+
+func TestAStreamThatIsCutOffInACall(t *testing.T) {
+	server := apitest.Serve(t, apitest.Stream(
+		`{"type":"message_start","message":{"usage":{"input_tokens":7}}}`,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"redacted_thinking","data":"abc"}}`,
+		`{"type":"newfangled","delta":7}`,
+		`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"1","name":"f","input":{}}}`,
+		`{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{\"a\":"}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"max_tokens"},"usage":{"input_tokens":null,"output_tokens":9}}`,
+		`{"type":"message_stop"}`))
+	model, err := anthropic.New(anthropic.Config{Model: "m", BaseURL: server.URL})
+	require.NoError(t, err)
+
+	resp, err := model.Generate(t.Context(), llm.Request{Messages: []llm.Message{llm.User("Hi")}})
+	require.NoError(t, err)
+	assert.Equal(t, llm.StopLength, resp.Stop)
+	assert.Equal(t, llm.Usage{InputTokens: 7, OutputTokens: 9}, resp.Usage)
+	assert.JSONEq(t, `{"type":"redacted_thinking","data":"abc"}`, string(resp.Message.Parts[0].Opaque.Data))
+	assert.JSONEq(t, `"{\"a\":"`, string(resp.Message.Calls()[0].Input))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/steward/steward/internal/modelapi"
 	"github.com/steward/steward/port/llm"
 )
 
@@ -16,6 +17,9 @@ type reply struct {
 		CacheRead  int `json:"cache_read_input_tokens"`
 		CacheWrite int `json:"cache_creation_input_tokens"`
 		Output     int `json:"output_tokens"`
+		Details    struct {
+			Thinking int `json:"thinking_tokens"`
+		} `json:"output_tokens_details"`
 	} `json:"usage"`
 }
 
@@ -35,12 +39,20 @@ func decode(body []byte) (llm.Response, error) {
 	if err != nil {
 		return llm.Response{}, err
 	}
-	cached := max(r.Usage.CacheRead, 0)
-	return llm.Response{Message: message, Stop: stop, Model: r.Model, Usage: llm.Usage{
-		InputTokens:  max(r.Usage.Input, 0) + max(r.Usage.CacheWrite, 0) + cached,
-		OutputTokens: max(r.Usage.Output, 0),
-		CachedTokens: cached,
-	}}, nil
+
+	usage := llm.Usage{
+		OutputTokens:     max(r.Usage.Output, 0),
+		CachedTokens:     max(r.Usage.CacheRead, 0),
+		CacheWriteTokens: max(r.Usage.CacheWrite, 0),
+		ReasoningTokens:  max(r.Usage.Details.Thinking, 0),
+	}
+	usage.InputTokens = max(r.Usage.Input, 0) + usage.CachedTokens + usage.CacheWriteTokens
+
+	resp := llm.Response{Message: message, Stop: stop, Model: r.Model, Usage: usage}
+	if r.StopReason == "model_context_window_exceeded" {
+		resp.Window = usage.Total() // The reply has filled it.
+	}
+	return resp, nil
 }
 
 // readStop makes an error of an unknown reason, since it might be a new word
@@ -51,8 +63,10 @@ func readStop(reason string, m llm.Message) (llm.Stop, error) {
 		return llm.StopLength, nil
 	case "refusal":
 		return llm.StopRefusal, nil
-	case "pause_turn":
+	case "pause_turn", "compaction":
 		return llm.StopPause, nil
+	case "schema_enforcement_failed", "server_timeout":
+		return "", fmt.Errorf("%w (%s)", modelapi.ErrAskAgain, reason)
 	case "end_turn", "stop_sequence", "tool_use", "":
 	default:
 		return "", fmt.Errorf("its stop_reason %q is unknown", reason)

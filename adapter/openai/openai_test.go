@@ -89,6 +89,8 @@ func TestRecordings(t *testing.T) {
 			require.Len(t, server.Requests(), len(exchanges))
 			for i, got := range server.Requests() {
 				delete(exchanges[i].Request, "tool_choice")
+				delete(got.Fields, "stream")
+				delete(got.Fields, "stream_options")
 				assert.JSONEq(t, same.Replace(apitest.Encode(t, exchanges[i].Request)), same.Replace(apitest.Encode(t, got.Fields)))
 				assert.Equal(t, exchanges[i].Path, got.URI)
 				assert.Equal(t, "Bearer key", got.Header.Get("Authorization"))
@@ -119,12 +121,13 @@ func TestReplies(t *testing.T) {
 		`null`:                         "no choices",
 		`{"choices":[{}]}`:             "no message",
 		`{"choices":[{"message":{}}]}`: "message is empty",
-		`{"choices":[{"message":{"content":7}}]}`:                   "content: must be a string",
-		`{"choices":[{"message":{"role":"user"}}]}`:                 "not the assistant's",
-		`{"choices":[{"finish_reason":"tool_calls","message":{}}]}`: "holds none",
-		`{"choices":[{"finish_reason":"bored"}]}`:                   `"bored" is unknown`,
-		`{"choices":[{"finish_reason":"error"}]}`:                   llm.ErrUnavailable.Error(),
-		`{"choices":[{"finish_reason":"aborted"}]}`:                 llm.ErrUnavailable.Error(),
+		`{"choices":[{"message":{"content":7}}]}`:                                         "content: must be a string",
+		`{"choices":[{"message":{"role":"user"}}]}`:                                       "not the assistant's",
+		`{"choices":[{"finish_reason":"tool_calls","message":{}}]}`:                       "holds none",
+		`{"choices":[{"finish_reason":"bored"}]}`:                                         `"bored" is unknown`,
+		`{"choices":[{"finish_reason":"function_call_filter: MALFORMED_FUNCTION_CALL"}]}`: llm.ErrUnavailable.Error(),
+		`{"choices":[{"finish_reason":"error"}]}`:                                         llm.ErrUnavailable.Error(),
+		`{"choices":[{"finish_reason":"aborted"}]}`:                                       llm.ErrUnavailable.Error(),
 	} {
 		_, err := generate(body)
 		assert.ErrorContains(t, err, want)

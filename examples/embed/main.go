@@ -28,7 +28,7 @@ func main() {
 	defer db.Close()
 	s := must(steward.New(steward.Config{
 		Stores:    db.Stores(),
-		Model:     must(anthropic.New(anthropic.Config{Model: "claude-sonnet-4-5", APIKey: os.Getenv("ANTHROPIC_API_KEY")})),
+		Model:     must(anthropic.New(anthropic.Config{Model: "claude-sonnet-5-6", APIKey: os.Getenv("ANTHROPIC_API_KEY")})),
 		Workspace: must(local.Open(local.Config{Dir: "."})),
 	}))
 	review := must(task.Define[Input, Review](ctx, s.Tasks, task.Definition{

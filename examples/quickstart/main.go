@@ -15,7 +15,7 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/local"
-	"github.com/steward/steward/internal/provider"
+	"github.com/steward/steward/adapter/provider"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/routine"
@@ -91,7 +91,7 @@ func run(ctx context.Context, dir string, model llm.Model, out io.Writer) error 
 func chooseModel() (llm.Model, error) {
 	if name := os.Getenv("STEWARD_MODEL"); name != "" {
 		fmt.Println("Model:", name)
-		return provider.Model(name)
+		return provider.Open(name, provider.Config{})
 	}
 	fmt.Println("Model: scripted. For a real one, set STEWARD_MODEL to openai/NAME or anthropic/NAME.")
 	return llm.ModelFunc(scripted), nil

@@ -1,6 +1,6 @@
 // Package modelapi is what the HTTP model adapters share: posting with retries,
-// explaining failures without giving secrets away, and fitting tools to the
-// providers' rules.
+// reading streams, explaining failures without giving secrets away, and fitting
+// a request to what a server takes.
 package modelapi
 
 import (
@@ -12,33 +12,41 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/steward/steward/internal/backoff"
-	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/llm"
 )
 
 const (
-	defaultTimeout  = 10 * time.Minute
+	defaultTimeout  = time.Hour
+	defaultSilence  = 5 * time.Minute
 	defaultAttempts = 4
 	maxReplyBytes   = 16 << 20
 	maxRetryAfter   = 5 * time.Minute
 	maxRedirects    = 5
 )
 
-// Client posts to one endpoint. It is safe for concurrent use.
+// Client asks one model at one endpoint. It is safe for concurrent use.
 type Client struct {
-	name     string
-	http     *http.Client
-	clock    clock.Clock
-	timeout  time.Duration
-	attempts int
-	extra    map[string]json.RawMessage
+	api       API
+	name      string
+	model     string
+	http      *http.Client
+	clock     clock.Clock
+	timeout   time.Duration
+	silence   time.Duration
+	patience  time.Duration // The wait for a reply to begin, or for all of one that is not streamed.
+	attempts  int
+	maxTokens int
+	window    int
+	extra     map[string]json.RawMessage
+	learnt    *lessons
 
 	// Only closures hold the secrets, since no verb of fmt looks inside one.
 	newRequest func(ctx context.Context, body []byte) (*http.Request, error)
@@ -48,90 +56,133 @@ type Client struct {
 // String returns "provider/model".
 func (c *Client) String() string { return c.name }
 
-// Post sends the fields, with the configured extra ones, and hands a successful
-// reply to decode. Its error holds no secret, and so wraps nothing but the cause
-// of ctx, [llm.ErrQuota] or [llm.ErrUnavailable].
-func (c *Client) Post(ctx context.Context, fields map[string]any, decode func([]byte) (llm.Response, error)) (llm.Response, error) {
-	for name, value := range c.extra {
-		fields[name] = value
-		if string(value) == "null" {
-			delete(fields, name)
+// post sends body until it gets a reply, or a failure that another attempt
+// would not mend. Its error holds no secret, and so wraps only the cause of ctx
+// and the port's own errors.
+func (c *Client) post(ctx context.Context, body []byte, onDelta func(llm.Delta)) (llm.Response, error) {
+	shown := false
+	emit := func(d llm.Delta) {
+		if onDelta != nil && d.Text != "" {
+			shown = true
+			onDelta(d)
 		}
 	}
-	body, err := jsonx.Marshal(fields)
-	if err != nil {
-		return llm.Response{}, fmt.Errorf("%s: encode the request: %w", c.name, err)
-	}
+
 	waits := backoff.Policy{Kind: backoff.Exponential, Initial: time.Second, Max: 30 * time.Second, Jitter: 0.25}
 	for attempt := 1; ; attempt++ {
-		resp, f := c.try(ctx, body, decode)
+		resp, f := c.try(ctx, body, emit)
 		if f == nil {
 			return resp, nil
 		}
 		if ctx.Err() != nil {
-			return llm.Response{}, fmt.Errorf("%s: %w", c.name, context.Cause(ctx))
+			return llm.Response{}, context.Cause(ctx)
 		}
-		text := excerpt(c.redact(f.text))
-		switch {
-		case f.quota:
-			return llm.Response{}, fmt.Errorf("%s: %w: %s", c.name, llm.ErrQuota, text)
-		case !f.transient:
-			return llm.Response{}, fmt.Errorf("%s: %s", c.name, text)
-		case f.wait > maxRetryAfter:
-			return llm.Response{}, fmt.Errorf("%s: %w for %v, which is past the limit of %v on a wait: %s",
-				c.name, llm.ErrUnavailable, f.wait, maxRetryAfter, text)
-		case attempt >= c.attempts || f.final:
-			return llm.Response{}, fmt.Errorf("%s: %w (attempt %d of %d): %s", c.name, llm.ErrUnavailable, attempt, c.attempts, text)
+		if shown {
+			onDelta(llm.Delta{Kind: llm.DeltaRestart})
+			shown = false
+		}
+
+		f.text = excerpt(c.redact(f.text))
+		if err := c.verdict(f, attempt); err != nil {
+			return llm.Response{}, err
 		}
 		if err := clock.Sleep(ctx, c.clock, cmp.Or(f.wait, waits.Delay(attempt))); err != nil {
-			return llm.Response{}, fmt.Errorf("%s: %w, while waiting to retry after: %s", c.name, err, text)
+			return llm.Response{}, fmt.Errorf("%w, while waiting to retry after: %s", err, f.text)
 		}
 	}
 }
 
+// verdict returns the error for a failed attempt, or nil if another is due.
+func (c *Client) verdict(f *failure, attempt int) error {
+	switch {
+	case f.overflow != nil:
+		f.overflow.Detail = f.text
+		return f.overflow
+	case f.quota:
+		return fmt.Errorf("%w: %s", llm.ErrQuota, f.text)
+	case !f.transient:
+		return c.explain(f)
+	case f.wait > maxRetryAfter:
+		return fmt.Errorf("%w for %v, which is past the limit of %v on a wait: %s", llm.ErrUnavailable, f.wait, maxRetryAfter, f.text)
+	case attempt >= c.attempts || f.final:
+		return fmt.Errorf("%w (attempt %d of %d): %s", llm.ErrUnavailable, attempt, c.attempts, f.text)
+	}
+	return nil
+}
+
 // try makes one attempt.
-func (c *Client) try(ctx context.Context, body []byte, decode func([]byte) (llm.Response, error)) (llm.Response, *failure) {
-	ctx, cancel := clock.WithTimeout(ctx, c.clock, c.timeout, context.DeadlineExceeded)
+func (c *Client) try(ctx context.Context, body []byte, emit func(llm.Delta)) (llm.Response, *failure) {
+	ctx, cancel := clock.WithTimeout(ctx, c.clock, c.timeout, fmt.Errorf("no reply within %v", c.timeout))
 	defer cancel()
+	ctx, dog := watch(ctx, c.clock)
+	defer dog.close()
+	dog.expect(c.patience, fmt.Errorf("no reply within %v", c.patience))
+
 	req, err := c.newRequest(ctx, body)
 	if err != nil {
-		return llm.Response{}, c.broken(ctx, err)
+		return llm.Response{}, broken(ctx, err)
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return llm.Response{}, c.broken(ctx, err)
+		return llm.Response{}, broken(ctx, err)
 	}
 	defer resp.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
-	if f := rejection(resp, reply); f != nil {
-		f.wait = cmp.Or(retryAfter(resp.Header, c.clock.Now()), f.wait)
+
+	var reply []byte
+	var f *failure
+	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	if resp.StatusCode/100 == 2 && mediaType == "text/event-stream" {
+		reply, f = c.readStream(ctx, resp.Body, dog, emit)
+	} else {
+		reply, f = c.readWhole(ctx, resp)
+	}
+	if f != nil {
 		return llm.Response{}, f
 	}
+	return c.decode(reply)
+}
+
+// readWhole reads a reply that is not streamed.
+func (c *Client) readWhole(ctx context.Context, resp *http.Response) ([]byte, *failure) {
+	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
+	if f := rejection(resp, reply, retryAfter(resp.Header, c.clock.Now())); f != nil {
+		return nil, f
+	}
+	if err != nil {
+		return nil, broken(ctx, fmt.Errorf("read the reply: %w", err))
+	}
+	return reply, nil
+}
+
+func (c *Client) decode(reply []byte) (llm.Response, *failure) {
 	switch {
-	case err != nil:
-		return llm.Response{}, c.broken(ctx, fmt.Errorf("read the reply: %w", err))
 	case len(reply) > maxReplyBytes:
-		return llm.Response{}, &failure{text: fmt.Sprintf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)}
+		return llm.Response{}, &failure{text: errTooLarge.Error()}
 	case len(bytes.TrimSpace(reply)) == 0:
 		return llm.Response{}, &failure{text: "the reply is empty"}
 	case !json.Valid(reply):
 		return llm.Response{}, &failure{text: "the reply is not JSON; check the base URL: " + string(reply)}
 	}
-	out, err := decode(reply)
+
+	resp, err := c.api.Decode(reply)
 	if err != nil {
-		return llm.Response{}, &failure{text: fmt.Sprintf("unusable reply: %v: %s", err, reply), transient: errors.Is(err, ErrInterrupted)}
+		return llm.Response{}, &failure{text: fmt.Sprintf("unusable reply: %v: %s", err, reply), transient: errors.Is(err, ErrAskAgain)}
 	}
-	return out, nil
+	return resp, nil
 }
 
-// ErrInterrupted is what a decoder returns for a reply that the server gave up
-// on, so that the request is tried again.
-var ErrInterrupted = errors.New("the server broke off")
+var (
+	// ErrAskAgain is what a decoder wraps for a reply that the server gave up on
+	// or the model botched, so that the request is tried again.
+	ErrAskAgain = errors.New("the server gave up on it")
+
+	errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)
+)
 
 // broken explains an exchange that did not complete.
-func (c *Client) broken(ctx context.Context, err error) *failure {
+func broken(ctx context.Context, err error) *failure {
 	if ctx.Err() != nil {
-		return &failure{text: fmt.Sprintf("timed out: no reply within %v", c.timeout), transient: true}
+		return &failure{text: "timed out: " + context.Cause(ctx).Error(), transient: true}
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // The wrapper quotes the URL.

@@ -1,6 +1,7 @@
 package modelapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,10 +25,14 @@ import (
 var (
 	start    = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	fine     = apitest.Reply{Body: "{}"}
-	provider = Provider{
-		Name:   "test",
-		Path:   func(base string) string { return base + "/chat" },
-		Header: func(key string) http.Header { return http.Header{"X-Api-Key": {key}} },
+	provider = API{
+		Provider: "test",
+		Path:     func(base string) string { return base + "/chat" },
+		Header:   func(key string) http.Header { return http.Header{"X-Api-Key": {key}} },
+		Encode: func(llm.Request, func(string) bool) (map[string]any, error) {
+			return map[string]any{"a": 1, "b": 2}, nil
+		},
+		Decode: func([]byte) (llm.Response, error) { return llm.Response{}, nil },
 	}
 )
 
@@ -37,7 +42,7 @@ type hasty struct{ waits []time.Duration }
 func (*hasty) Now() time.Time { return start }
 
 func (c *hasty) AfterFunc(d time.Duration, f func()) func() bool {
-	if d != defaultTimeout {
+	if d < defaultSilence {
 		c.waits = append(c.waits, d)
 		f()
 	}
@@ -45,7 +50,7 @@ func (c *hasty) AfterFunc(d time.Duration, f func()) func() bool {
 }
 
 func post(ctx context.Context, cfg Config) error {
-	cfg.Model = "m"
+	cfg.Model = cmp.Or(cfg.Model, "m")
 	if cfg.Clock == nil {
 		cfg.Clock = &hasty{}
 	}
@@ -53,7 +58,7 @@ func post(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.Post(ctx, map[string]any{"a": 1, "b": 2}, func([]byte) (llm.Response, error) { return llm.Response{}, nil })
+	_, err = c.Generate(ctx, llm.Request{}, nil)
 	return err
 }
 
@@ -79,6 +84,12 @@ func TestFailures(t *testing.T) {
 		{apitest.Reply{Status: 429, Body: `{"error":{"message":"Cap","details":{"error_code":"enforced_spend_limit_reached"}}}`}, 1, llm.ErrQuota, "Cap"},
 		{apitest.Reply{Status: 400, Body: ` [{"error":{"code":400,"message":"In a list"}}]`}, 1, nil, "Bad Request: In a list"},
 		{apitest.Reply{Status: 402}, 1, llm.ErrQuota, "HTTP 402"},
+		{apitest.Reply{Status: 402, Header: http.Header{"Retry-After": {"2"}}, Body: `{"error":{"code":402,"message":"In flight"}}`}, 4, llm.ErrUnavailable, "In flight"},
+		{apitest.Reply{Body: `{"error":{"code":402,"message":"Held","metadata":{"limit_source":"openrouter_in_flight_budget"}}}`}, 4, llm.ErrUnavailable, "Held"},
+		{apitest.Reply{Status: 400, Body: `{"error":{"message":"Provider returned error","metadata":{"provider_name":"Acme","raw":"{\"error\":{\"message\":\"Bad seed\"}}"}}}`}, 1, nil, "error: Acme said: Bad seed"},
+		{apitest.Reply{Status: 400, Body: `{"error":{"message":"Invalid 'tools'","code":"array_above_max_length","param":"tools"}}`}, 1, nil, "name only those that the task needs"},
+		{apitest.Reply{Status: 404, Body: `{"error":{"message":"The model m has been deprecated","code":"model_not_found"}}`}, 1, llm.ErrUnavailable, "it is retired"},
+		{apitest.Reply{Status: 404, Body: `{"error":{"type":"not_found_error","message":"model: m"}}`}, 1, nil, "misspelt, retired"},
 		{apitest.Reply{Status: 401, Body: `{"error":"who?"}`}, 1, nil, "test/m: HTTP 401 Unauthorized: who?"},
 		{apitest.Reply{Status: 404, Body: strings.Repeat("é", 9999)}, 1, nil, "at /chat: é"},
 		{apitest.Reply{Body: "<html>"}, 1, nil, "not JSON"},
@@ -89,7 +100,9 @@ func TestFailures(t *testing.T) {
 			server := apitest.Serve(t, c.reply)
 			err := post(t.Context(), Config{BaseURL: server.URL})
 			require.ErrorContains(t, err, c.text)
-			assert.Equal(t, c.is, errors.Unwrap(err))
+			for _, sentinel := range []error{llm.ErrQuota, llm.ErrUnavailable} {
+				assert.Equal(t, errors.Is(c.is, sentinel), errors.Is(err, sentinel), sentinel)
+			}
 			assert.Len(t, server.Requests(), c.attempts)
 			assert.Less(t, len(err.Error()), 1500)
 		})
@@ -223,7 +236,7 @@ func TestFit(t *testing.T) {
 		Messages: []llm.Message{{Role: llm.RoleAssistant, Parts: []llm.Part{{Call: &llm.ToolCall{Name: "a.b"}}}}},
 	}
 	before := apitest.Encode(t, req)
-	fitted, names, err := Fit(req)
+	fitted, names, err := fit(req)
 	require.NoError(t, err)
 	assert.Equal(t, before, apitest.Encode(t, req), "the caller's request was changed")
 	seen := map[string]bool{}
@@ -234,15 +247,15 @@ func TestFit(t *testing.T) {
 	assert.Len(t, seen, 4)
 	assert.JSONEq(t, `{"type":"object","properties":{},"required":["z"]}`, string(fitted.Tools[1].Schema))
 	assert.Equal(t, fitted.Tools[0].Name, fitted.Messages[0].Calls()[0].Name)
-	assert.Equal(t, req.Messages[0], names.Restore(fitted.Messages[0]))
+	assert.Equal(t, req.Messages[0], names.restore(fitted.Messages[0]))
 
-	_, _, err = Fit(llm.Request{Tools: []llm.Tool{{Name: "f", Schema: json.RawMessage("[")}}})
+	_, _, err = fit(llm.Request{Tools: []llm.Tool{{Name: "f", Schema: json.RawMessage("[")}}})
 	assert.ErrorContains(t, err, "tools[0].schema")
 }
 
 func TestFitMovesTopLevelCompositionToTheDescription(t *testing.T) {
 	const nested = `{"type":"object","properties":{"a":{"anyOf":[{"type":"string"},{"type":"null"}]}}}`
-	fitted, _, err := Fit(llm.Request{Tools: []llm.Tool{
+	fitted, _, err := fit(llm.Request{Tools: []llm.Tool{
 		{Name: "f", Description: "Finds.", Schema: json.RawMessage(
 			`{"type":"object","oneOf":[{"required":["z"]},{"required":["a"]}],"properties":{"z":{},"a":{}},"additionalProperties":false}`)},
 		{Name: "g", Schema: json.RawMessage(`{"anyOf":[{"properties":{"a":{}}}]}`)},
@@ -262,4 +275,15 @@ func TestFitMovesTopLevelCompositionToTheDescription(t *testing.T) {
 		},
 		{Name: "h", Description: "Stays.", Schema: json.RawMessage(nested)},
 	}, fitted.Tools)
+}
+
+func TestARetiredClaude(t *testing.T) {
+	server := apitest.Serve(t, apitest.Reply{Status: 404, Body: `{"type":"error","error":{"type":"not_found_error","message":"model: x"}}`})
+	for name, retired := range map[string]bool{
+		"claude-sonnet-4-5": true, "claude-sonnet-4-20250514": true, "claude-3-5-haiku-latest": true, "claude-opus-4-1": true,
+		"claude-sonnet-4-6": false, "claude-sonet-5-6": false,
+	} {
+		err := post(t.Context(), Config{Model: name, BaseURL: server.URL})
+		assert.Equal(t, retired, strings.Contains(err.Error(), "it is retired"), err)
+	}
 }

@@ -2,6 +2,7 @@ package modelapi
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -18,14 +19,14 @@ const maxToolName = 64
 
 var unfit = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
-// Names leads from the names that a provider sees back to the tools' own.
-type Names map[string]string
+// toolNames leads from the names that a provider sees back to the tools' own.
+type toolNames map[string]string
 
-// Fit returns a copy of req that providers accept. They take fewer tool names
+// fit returns a copy of req that providers accept. They take fewer tool names
 // than hosts use (no dots, 64 characters), and only schemas that say "object"
 // and compose nothing at the top. The instructions become the first message.
-func Fit(req llm.Request) (llm.Request, Names, error) {
-	names := Names{}
+func fit(req llm.Request) (llm.Request, toolNames, error) {
+	names := toolNames{}
 	req.Tools = slices.Clone(req.Tools)
 	for i, t := range req.Tools {
 		schema, ok := objectSchema(t.Schema)
@@ -38,6 +39,7 @@ func Fit(req llm.Request) (llm.Request, Names, error) {
 	for i, m := range req.Messages {
 		req.Messages[i] = rename(m, names.fit)
 	}
+	omitAsBefore(req.Messages)
 	if req.System != "" {
 		system := llm.Message{Role: llm.RoleSystem, Parts: []llm.Part{{Text: req.System}}}
 		req.Messages, req.System = slices.Insert(req.Messages, 0, system), ""
@@ -47,7 +49,7 @@ func Fit(req llm.Request) (llm.Request, Names, error) {
 
 // fit depends on the name alone, so a stored conversation keeps its meaning
 // when the set of tools changes.
-func (n Names) fit(name string) string {
+func (n toolNames) fit(name string) string {
 	if len(name) <= maxToolName && !unfit.MatchString(name) {
 		return name
 	}
@@ -57,14 +59,22 @@ func (n Names) fit(name string) string {
 	return fitted
 }
 
-// Restore gives the calls in a reply their tools' own names.
-func (n Names) Restore(m llm.Message) llm.Message {
-	return rename(m, func(name string) string {
-		if own, ok := n[name]; ok {
-			return own
+func (n toolNames) own(name string) string { return cmp.Or(n[name], name) }
+
+// restore gives the calls in a reply their tools' own names.
+func (n toolNames) restore(m llm.Message) llm.Message { return rename(m, n.own) }
+
+// inDeltas is restore for a reply that is under way.
+func (n toolNames) inDeltas(onDelta func(llm.Delta)) func(llm.Delta) {
+	if onDelta == nil {
+		return nil
+	}
+	return func(d llm.Delta) {
+		if d.Kind == llm.DeltaCall {
+			d.Text = n.own(d.Text)
 		}
-		return name
-	})
+		onDelta(d)
+	}
 }
 
 func rename(m llm.Message, to func(string) string) llm.Message {

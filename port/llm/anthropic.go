@@ -61,22 +61,45 @@ func anthropicBlocks(parts []Part, ids callIDs) (blocks []any, err error) {
 		case p.Call != nil:
 			blocks = append(blocks, block{Type: "tool_use", ID: ids.assign(p.Call.ID), Name: p.Call.Name, Input: p.Call.arguments()})
 		case p.Result != nil:
-			r := *p.Result
-			b := block{Type: "tool_result", ToolUseID: cmp.Or(ids.latest[r.CallID], r.CallID), IsError: r.IsError}
-			if r.IsError && strings.TrimSpace(r.Content) == "" {
-				r.Content = "Error" // The API refuses a failure with no text.
+			content, err := anthropicResult(*p.Result)
+			if err != nil {
+				return nil, err
 			}
-			if strings.TrimSpace(r.Content) != "" {
-				if b.Content, err = jsonx.Marshal([]block{{Type: "text", Text: r.Content}}); err != nil {
-					return nil, err
-				}
-			}
-			blocks = append(blocks, b)
+			id := cmp.Or(ids.latest[p.Result.CallID], p.Result.CallID)
+			blocks = append(blocks, block{Type: "tool_result", ToolUseID: id, Content: content, IsError: p.Result.IsError})
 		case p.Opaque != nil && p.Opaque.Format == formatAnthropic:
 			blocks = append(blocks, p.Opaque.Data)
 		}
 	}
 	return blocks, nil
+}
+
+// anthropicResult returns the content of a tool_result block, or nil if it has none.
+func anthropicResult(r ToolResult) (json.RawMessage, error) {
+	type source struct {
+		Type      string `json:"type"`
+		MediaType string `json:"media_type"`
+		Data      []byte `json:"data"`
+	}
+	type content struct {
+		Type   string `json:"type"`
+		Text   string `json:"text,omitempty"`
+		Source source `json:"source,omitzero"`
+	}
+
+	var list []content
+	if strings.TrimSpace(r.Content) != "" {
+		list = append(list, content{Type: "text", Text: r.Content})
+	} else if r.IsError {
+		list = append(list, content{Type: "text", Text: "Error"}) // The API refuses a failure with no text.
+	}
+	for _, image := range r.Images {
+		list = append(list, content{Type: "image", Source: source{"base64", image.MediaType, image.Data}})
+	}
+	if len(list) == 0 {
+		return nil, nil
+	}
+	return jsonx.Marshal(list)
 }
 
 // callIDs gives calls ids that Anthropic accepts: plain, and unique in the

@@ -1,8 +1,8 @@
 // Package llm is the port through which Steward talks to a language model.
 //
-// A [Model] has one method. Its messages are provider-neutral, and convert to
-// and from the OpenAI and Anthropic JSON shapes without losing the reasoning
-// data that those providers want back.
+// A [Model] has one method, and may also be a [Streamer]. Its messages
+// are provider-neutral, and convert to and from the OpenAI and Anthropic JSON
+// shapes without losing the reasoning data that those providers want back.
 package llm
 
 import (
@@ -31,16 +31,38 @@ var (
 	// ErrQuota means that the account has spent its quota or credit.
 	ErrQuota = errors.New("model quota is spent")
 	// ErrUnavailable means that the provider stayed unreachable, overloaded or
-	// rate-limited through every retry.
+	// rate-limited through every retry, or that it has retired the model.
 	ErrUnavailable = errors.New("model is unavailable")
 )
+
+// OverflowError means that a request does not fit the model's context window.
+// A shorter conversation may succeed.
+type OverflowError struct {
+	Window int // The tokens that the model takes; zero if the server did not say.
+	Tokens int // Those of the request; zero if the server did not say.
+	// Cut says that the server did not refuse the request, but answered a part
+	// of it. Such a server needs a larger window, and its reply is discarded.
+	Cut    bool
+	Detail string // What the server said, or the remedy.
+}
+
+func (e *OverflowError) Error() string {
+	const text = "the request does not fit the model's context window"
+	if e.Detail == "" {
+		return text
+	}
+	return text + ": " + e.Detail
+}
 
 // Request is one call to a model.
 type Request struct {
 	System    string    // Instructions that precede the conversation; may be empty.
 	Messages  []Message // The conversation so far, oldest first.
 	Tools     []Tool    // What the model may call.
-	MaxTokens int       // The longest reply; zero means the adapter's default.
+	MaxTokens int       // The longest reply, thinking included; zero means the adapter's default.
+	// NoCalls forbids the use of Tools for this reply. They are still sent, since
+	// a provider's cache and signed reasoning depend on them.
+	NoCalls bool
 }
 
 // Tool describes a tool to the model.
@@ -56,6 +78,7 @@ type Response struct {
 	Stop    Stop
 	Usage   Usage
 	Model   string // The model that answered, as the provider names it.
+	Window  int    // That model's context window in tokens; zero if it is not known.
 }
 
 // Stop says why a model ended its reply.
@@ -77,6 +100,8 @@ type Usage struct {
 	OutputTokens    int `json:"output_tokens"`              // All output, reasoning included.
 	CachedTokens    int `json:"cached_tokens,omitempty"`    // The part of the input read from a cache.
 	ReasoningTokens int `json:"reasoning_tokens,omitempty"` // The part of the output spent on reasoning, if reported.
+	// CacheWriteTokens is the part of the input written to a cache, which may cost more.
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
 }
 
 // Total returns the input and output tokens together.
@@ -85,9 +110,10 @@ func (u Usage) Total() int { return u.InputTokens + u.OutputTokens }
 // Add returns the sum of u and v.
 func (u Usage) Add(v Usage) Usage {
 	return Usage{
-		InputTokens:     u.InputTokens + v.InputTokens,
-		OutputTokens:    u.OutputTokens + v.OutputTokens,
-		CachedTokens:    u.CachedTokens + v.CachedTokens,
-		ReasoningTokens: u.ReasoningTokens + v.ReasoningTokens,
+		InputTokens:      u.InputTokens + v.InputTokens,
+		OutputTokens:     u.OutputTokens + v.OutputTokens,
+		CachedTokens:     u.CachedTokens + v.CachedTokens,
+		ReasoningTokens:  u.ReasoningTokens + v.ReasoningTokens,
+		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens,
 	}
 }

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"strings"
 )
@@ -46,12 +47,25 @@ type ToolResult struct {
 	CallID  string `json:"call_id"`
 	Content string `json:"content"`
 	IsError bool   `json:"is_error,omitempty"`
+	// Images follow Content, for a model that takes them.
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image is a picture in a tool's result.
+type Image struct {
+	MediaType string `json:"media_type"` // "image/png", "image/jpeg", "image/gif" or "image/webp".
+	Data      []byte `json:"data"`
+}
+
+// URL returns the image as a data: URL.
+func (i Image) URL() string {
+	return "data:" + i.MediaType + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
 }
 
 // Opaque is data that only one provider understands, such as signed reasoning.
 // It goes back unchanged in the format that it came in, and is left out of others.
 type Opaque struct {
-	Format string          `json:"format"` // "openai" or "anthropic", or a host's own.
+	Format string          `json:"format"` // Such as "openai" or "anthropic", or a host's own.
 	Data   json.RawMessage `json:"data"`
 }
 

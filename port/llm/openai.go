@@ -14,19 +14,31 @@ import (
 func FromOpenAI(message []byte) (Message, error) { return readOne(message, formatOpenAI) }
 
 // ToOpenAI writes the "messages" list of a Chat Completions request. That
-// format cannot flag a failed result, so its text starts with "Error: ".
+// format cannot flag a failed result, so its text starts with "Error: ". Nor can
+// a result hold images, so they follow the results in a user's message.
 func ToOpenAI(messages []Message) (json.RawMessage, error) {
 	if err := checkRoles(messages); err != nil {
 		return nil, err
 	}
+
 	list := make([]openAIMessage, 0, len(messages))
+	var images []openAIContent
 	for i, m := range messages {
 		for _, r := range m.Results() {
 			if r.IsError && !strings.HasPrefix(r.Content, "Error") {
 				r.Content = "Error: " + r.Content
 			}
 			list = append(list, openAIMessage{Role: RoleTool, Content: r.Content, ToolCallID: r.CallID})
+			images = append(images, openAIImages(r)...)
 		}
+
+		// Nothing may come between the results of one reply's calls.
+		lastResult := i+1 == len(messages) || messages[i+1].Role != RoleTool
+		if lastResult && len(images) > 0 {
+			list = append(list, openAIMessage{Role: RoleUser, Content: images})
+			images = nil
+		}
+
 		out, err := toOpenAIMessage(m)
 		if err != nil {
 			return nil, fmt.Errorf("messages[%d]: %w", i, err)
@@ -40,6 +52,24 @@ func ToOpenAI(messages []Message) (json.RawMessage, error) {
 		list = append(list, out)
 	}
 	return jsonx.Marshal(list)
+}
+
+// openAIContent is text or an image in a list of content.
+type openAIContent struct {
+	Type  string            `json:"type"`
+	Text  string            `json:"text,omitempty"`
+	Image map[string]string `json:"image_url,omitempty"`
+}
+
+func openAIImages(r ToolResult) []openAIContent {
+	if len(r.Images) == 0 {
+		return nil
+	}
+	list := []openAIContent{{Type: "text", Text: "The result of call " + r.CallID + " holds these images:"}}
+	for _, image := range r.Images {
+		list = append(list, openAIContent{Type: "image_url", Image: map[string]string{"url": image.URL()}})
+	}
+	return list
 }
 
 // openAIMessage is a message as it is written.

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -24,6 +25,16 @@ type Reply struct {
 	Status int // Zero means 200.
 	Header http.Header
 	Body   string
+}
+
+// Stream returns a reply that sends each event's data, with the line ends and
+// comments that some servers use.
+func Stream(events ...string) Reply {
+	var body strings.Builder
+	for _, event := range events {
+		body.WriteString(": working\r\n\r\ndata: " + event + "\r\n\r\n")
+	}
+	return Reply{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: body.String()}
 }
 
 // Request is what a [Server] received.

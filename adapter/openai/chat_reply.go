@@ -24,7 +24,8 @@ type usage struct {
 	Completion    int `json:"completion_tokens"`
 	Total         int `json:"total_tokens"`
 	PromptDetails struct {
-		Cached int `json:"cached_tokens"`
+		Cached  int `json:"cached_tokens"`
+		Written int `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
 	CompletionDetails struct {
 		Reasoning int `json:"reasoning_tokens"`
@@ -36,13 +37,14 @@ func (u usage) convert() llm.Usage {
 	return llm.Usage{
 		InputTokens: input,
 		// Some servers count reasoning in the total only.
-		OutputTokens:    max(u.Completion, max(u.Total, 0)-input, 0),
-		CachedTokens:    max(u.PromptDetails.Cached, 0),
-		ReasoningTokens: max(u.CompletionDetails.Reasoning, 0),
+		OutputTokens:     max(u.Completion, max(u.Total, 0)-input, 0),
+		CachedTokens:     max(u.PromptDetails.Cached, 0),
+		CacheWriteTokens: max(u.PromptDetails.Written, 0),
+		ReasoningTokens:  max(u.CompletionDetails.Reasoning, 0),
 	}
 }
 
-func decode(body []byte) (llm.Response, error) {
+func decodeChat(body []byte) (llm.Response, error) {
 	var c completion
 	if json.Unmarshal(body, &c) != nil {
 		return llm.Response{}, errors.New("it is not a chat completion")
@@ -65,7 +67,8 @@ func decode(body []byte) (llm.Response, error) {
 		}
 		return llm.Response{}, errors.New("it has no message")
 	}
-	if resp.Message, err = llm.FromOpenAI(choice.Message); err != nil {
+	resp.Message, err = llm.FromOpenAI(choice.Message)
+	if err != nil {
 		return llm.Response{}, err
 	}
 	switch {
@@ -87,18 +90,26 @@ func decode(body []byte) (llm.Response, error) {
 // readStop maps every whole reply to StopEnd. An unknown reason is an error,
 // since it might be another word for a reply that was cut off.
 func readStop(reason string) (llm.Stop, error) {
+	// Gemini drops a call that its model botched, and says so in several spellings.
+	if strings.Contains(strings.ToLower(reason), "malformed_function_call") {
+		return "", fmt.Errorf("%w: the model wrote a malformed call", modelapi.ErrAskAgain)
+	}
+
 	switch strings.ToLower(reason) {
 	case "", "stop", "tool_calls", "tool_call", "function_call", "tool_use",
 		"eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed":
 		return llm.StopEnd, nil
 	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
 		return llm.StopLength, nil
-	case "content_filter", "sensitive", "safety", "recitation":
+	case "content_filter", "sensitive", "safety", "recitation", "prohibited_content", "blocklist", "spii":
 		return llm.StopFiltered, nil
 	case "refusal":
 		return llm.StopRefusal, nil
-	case "error", "abort", "aborted", "network_error", "insufficient_system_resource":
-		return "", modelapi.ErrInterrupted
+	case "error", "abort", "aborted", "network_error", "insufficient_system_resource", "schema_enforcement_failed":
+		return "", modelapi.ErrAskAgain
+	}
+	if strings.HasPrefix(reason, "content_filter") { // Gemini adds the filter's name.
+		return llm.StopFiltered, nil
 	}
 	return "", fmt.Errorf("its finish_reason %q is unknown", reason)
 }
