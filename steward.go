@@ -11,9 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
@@ -53,6 +55,13 @@ type Config struct {
 	// this one makes. Empty means that any process may.
 	Group string
 
+	// Carrier takes a context's values, such as a trace, across the queue to
+	// other processes. Nil means that they reach only the workers of this one.
+	Carrier work.Carrier
+	// Retain is how long ended work is kept, after which [Steward.Run] prunes it.
+	// Zero means for ever.
+	Retain time.Duration
+
 	// The finer settings of each package. New fills in the stores, and whatever
 	// else of the fields of this struct they leave empty. Permission.Tools is a
 	// further source of tools, and Scheduler.Handlers holds further job kinds.
@@ -62,6 +71,7 @@ type Config struct {
 	Memory     memory.Config
 	Workflow   workflow.Config
 	Routine    routine.Config // Routines are read only from the Workspaces that it lists.
+	Plans      execute.Config // Plans run only with its Sites, as from adapter/checkout, or its Git and Dir.
 
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
@@ -74,19 +84,23 @@ type Steward struct {
 	Scheduler  *scheduler.Scheduler
 	Routines   *routine.Service
 	Workflows  *workflow.Engine
+	Plans      *execute.Executor
 	Memory     *memory.Service
 	Ledger     *ledger.Ledger
 	Candidates *extract.Candidates
 	Guard      *permission.Guard // Every tool call passes it.
 	Events     event.Log
 
-	_ struct{} // Only New makes one, and it may gain fields.
+	pruner *pruner
 }
 
 // New checks cfg and wires the services. It starts nothing.
 func New(cfg Config) (*Steward, error) {
 	if cfg.Stores.Events == nil {
 		return nil, invalid.Field("Stores", "is required: take it from storage/sqlite, storage/postgres or storage/inmem")
+	}
+	if cfg.Retain < 0 {
+		return nil, invalid.Field("Retain", "must not be negative")
 	}
 	s := &Steward{Events: cfg.Stores.Events}
 	var err error
@@ -121,12 +135,16 @@ func New(cfg Config) (*Steward, error) {
 	if s.Routines, err = s.newRoutines(cfg); err != nil {
 		return nil, fmt.Errorf("configure routines: %w", err)
 	}
+	if s.Plans, err = s.newPlans(cfg); err != nil {
+		return nil, fmt.Errorf("configure plans: %w", err)
+	}
+	s.pruner = newPruner(s, cfg)
 	return s, nil
 }
 
 // Run does the background work until ctx ends: it fires schedules and routines,
-// executes queued runs, reduces conversations, and resumes what was approved or
-// whose process died. It then drains, and returns nil once all that it started
+// executes queued runs, reduces conversations, prunes, and resumes the runs, workflows
+// and plans that were approved or whose process died. It then drains, and returns nil once all that it started
 // has stopped; only then may the database be closed. A host that only calls
 // Tasks.Run needs none of it.
 func (s *Steward) Run(ctx context.Context) error {
@@ -152,5 +170,5 @@ type worker interface {
 }
 
 func (s *Steward) workers() []worker {
-	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines}
+	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.pruner}
 }

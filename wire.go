@@ -3,11 +3,15 @@ package steward
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 
+	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
@@ -16,7 +20,7 @@ import (
 )
 
 func (s *Steward) newGuard(cfg Config, registry *tool.Registry) (*permission.Guard, error) {
-	c := cfg.Permission
+	c := guarding(cfg)
 	if w := cfg.Workspace; w != nil {
 		c.Dir, c.Resolver = cmp.Or(c.Dir, w.Dir()), or[permission.Resolver](c.Resolver, w)
 		if err := registry.Add(w.Tools()...); err != nil {
@@ -29,19 +33,40 @@ func (s *Steward) newGuard(cfg Config, registry *tool.Registry) (*permission.Gua
 		sources = append(sources, c.Tools)
 	}
 	c.Tools = routine.WithSecrets(tool.Join(sources...))
-	c.Stores, c.Policy = cfg.Stores.Permission, permission.Join(cfg.Policy, c.Policy)
-	c.Protected = slices.Concat(cfg.Stores.Files, c.Protected)
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
 	return permission.New(c)
 }
 
-func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
+// guarding returns what the host's guard and those of plans have in common.
+func guarding(cfg Config) permission.Config {
+	c := cfg.Permission
+	c.Stores, c.Policy = cfg.Stores.Permission, permission.Join(cfg.Policy, c.Policy)
+	c.Protected = slices.Concat(cfg.Stores.Files, c.Protected)
+	cfg.share(&c.Sink, &c.Clock, &c.Logger)
+	return c
+}
+
+// share fills in what a package's own settings leave empty.
+func (cfg Config) share(sink *event.Sink, c *clock.Clock, log **slog.Logger) {
+	*sink = or(*sink, cfg.Sink)
+	*c = or(*c, cfg.Clock)
+	*log = cmp.Or(*log, cfg.Logger)
+}
+
+// tasking returns what the host's tasks and those of plans have in common.
+func tasking(cfg Config) task.Config {
 	c := cfg.Task
-	c.Stores, c.Guard, c.Group = cfg.Stores.Task, cmp.Or(c.Guard, s.Guard), cmp.Or(c.Group, cfg.Group)
+	c.Stores, c.Group = cfg.Stores.Task, cmp.Or(c.Group, cfg.Group)
+	c.Carrier = or(c.Carrier, cfg.Carrier)
 	if c.Agent == nil {
 		c.Model = or(c.Model, cfg.Model)
 	}
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	cfg.share(&c.Sink, &c.Clock, &c.Logger)
+	return c
+}
+
+func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
+	c := tasking(cfg)
+	c.Guard = cmp.Or(c.Guard, s.Guard)
 	c.Memory = or[task.Memory](c.Memory, taskMemory{s.Memory})
 	hostCleanup := c.OnDelete
 	c.OnDelete = func(ctx context.Context, taskID string) error {
@@ -68,7 +93,7 @@ func (s *Steward) newScheduler(cfg Config) (*scheduler.Scheduler, error) {
 	}
 	maps.Copy(c.Handlers, cfg.Scheduler.Handlers)
 	c.Courier = or(c.Courier, cfg.Courier)
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	cfg.share(&c.Sink, &c.Clock, &c.Logger)
 	return scheduler.New(c)
 }
 
@@ -82,18 +107,46 @@ func (s *Steward) runner(cfg Config) *task.Service {
 
 func (s *Steward) newWorkflows(cfg Config) (*workflow.Engine, error) {
 	c := cfg.Workflow
-	c.Stores, c.Guard, c.Tasks = cfg.Stores.Workflow, cmp.Or(c.Guard, s.Guard), cmp.Or(c.Tasks, s.runner(cfg))
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	c.Stores = cfg.Stores.Workflow
+	c.Guard = cmp.Or(c.Guard, s.Guard)
+	c.Tasks = cmp.Or(c.Tasks, s.runner(cfg))
+	c.Carrier = or(c.Carrier, cfg.Carrier)
+	cfg.share(&c.Sink, &c.Clock, &c.Logger)
 	c.Group = cmp.Or(c.Group, cfg.Group)
 	return workflow.New(c)
 }
 
 func (s *Steward) newRoutines(cfg Config) (*routine.Service, error) {
 	c := cfg.Routine
-	c.Stores, c.Guard, c.Tasks, c.Ledger = cfg.Stores.Routine, cmp.Or(c.Guard, s.Guard), cmp.Or(c.Tasks, s.runner(cfg)), cmp.Or(c.Ledger, s.Ledger)
-	c.Workflows, c.Scheduler.Courier = cmp.Or(c.Workflows, s.Workflows), or(c.Scheduler.Courier, cfg.Courier)
-	c.Sink, c.Clock, c.Logger = or(c.Sink, cfg.Sink), or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	c.Stores = cfg.Stores.Routine
+	c.Guard = cmp.Or(c.Guard, s.Guard)
+	c.Tasks = cmp.Or(c.Tasks, s.runner(cfg))
+	c.Ledger = cmp.Or(c.Ledger, s.Ledger)
+	c.Workflows = cmp.Or(c.Workflows, s.Workflows)
+	c.Scheduler.Courier = or(c.Scheduler.Courier, cfg.Courier)
+	cfg.share(&c.Sink, &c.Clock, &c.Logger)
 	return routine.New(c)
+}
+
+func (s *Steward) newPlans(cfg Config) (*execute.Executor, error) {
+	c := cfg.Plans
+	c.Stores, c.Group = cfg.Stores.Execute, cmp.Or(c.Group, cfg.Group)
+	c.Carrier = or(c.Carrier, cfg.Carrier)
+	cfg.share(&c.Sink, &c.Clock, &c.Logger)
+
+	// The host's rules hold in a plan, but its tools work in other folders than a plan's.
+	own := c.Permission
+	c.Permission = guarding(cfg)
+	c.Permission.Dir = s.Guard.Dir()
+	c.Permission.Tools, c.Permission.Resolver = own.Tools, own.Resolver
+	c.Permission.Policy = permission.Join(c.Permission.Policy, own.Policy)
+	c.Permission.Approver = or(own.Approver, c.Permission.Approver)
+
+	hasPlace := c.Sites != nil || c.Git != nil
+	if hasPlace && c.Worker.Run == nil && s.runner(cfg) != nil {
+		c.Worker = execute.TaskWorker(tasking(cfg))
+	}
+	return execute.New(c)
 }
 
 // or is [cmp.Or] for interfaces, whose values may not be comparable.

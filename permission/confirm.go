@@ -10,6 +10,7 @@ import (
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/tool"
 )
 
 // Question is something that a person must settle whatever the rules say.
@@ -18,6 +19,7 @@ type Question struct {
 	Subject string          // Stands where an approval names its tool.
 	Input   json.RawMessage // What there is to see.
 	Reason  string
+	Risk    tool.Risk     // Shown to whoever answers; it may be empty.
 	TTL     time.Duration // How long it waits; zero means the guard's ApprovalTTL.
 	// Approvers become those of the [Approval]. If somebody else is there, the question is stored.
 	Approvers []string
@@ -39,7 +41,7 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 	a := Approval{
 		Status: ApprovalPending, RunID: s.caller.RunID, CallID: q.ID, Principal: s.caller.Principal, Scope: s.caller.Scope,
 		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Lease.Unit, Approvers: q.Approvers,
-		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote)},
+		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote), Risk: q.Risk},
 	}
 	if g.approver != nil {
 		asking, stop := clock.WithTimeout(ctx, g.clock, cmp.Or(q.TTL, g.ttl), ErrApprovalExpired)

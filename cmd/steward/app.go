@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/adapter/checkout"
 	"github.com/steward/steward/adapter/js"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/internal/provider"
@@ -75,6 +76,7 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	}
 	home, _ := os.UserHomeDir() // Without one, the guard asks about paths that start with "~".
 	cfg.Permission = permission.Config{Home: home}
+	cfg.Plans.Sites = checkout.Sites{}
 	cfg.Memory.Location = time.Local
 	if err := a.loadPolicy(&cfg); err != nil {
 		return cfg, err

@@ -18,13 +18,10 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/web"
-	"github.com/steward/steward/port/clock"
-	"github.com/steward/steward/port/store"
 )
 
 const (
 	tokenVariable = "STEWARD_TOKEN"
-	pruneEvery    = time.Hour
 	shutdownGrace = 5 * time.Second
 )
 
@@ -68,12 +65,6 @@ func (f *daemonFlags) run(ctx context.Context, s *steward.Steward, cfg steward.C
 			return server.Close()
 		})
 	}
-	if f.Retain > 0 {
-		g.Go(func() error {
-			f.keepPruning(ctx, s, cfg.Logger)
-			return nil
-		})
-	}
 	g.Go(func() error { return s.Run(ctx) })
 	return g.Wait()
 }
@@ -113,19 +104,4 @@ func listenAddress(flag string) string {
 		return net.JoinHostPort("127.0.0.1", port)
 	}
 	return flag
-}
-
-func (f *daemonFlags) keepPruning(ctx context.Context, s *steward.Steward, log *slog.Logger) {
-	for {
-		before := time.Now().Add(-f.Retain)
-		pruned, err := s.Prune(ctx, store.Retention{Before: before})
-		if err != nil && ctx.Err() == nil {
-			log.ErrorContext(ctx, "pruning failed", "error", err)
-		} else if pruned != (steward.Pruned{}) {
-			log.InfoContext(ctx, "pruned", "runs", pruned.Runs, "workflow_runs", pruned.WorkflowRuns, "decisions", pruned.Decisions, "events", pruned.Events)
-		}
-		if clock.Sleep(ctx, clock.OrSystem(nil), pruneEvery) != nil {
-			return
-		}
-	}
 }

@@ -8,18 +8,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/git"
-	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/compiler/execute/record"
-	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
-	"github.com/steward/steward/port/tool"
-	"github.com/steward/steward/task"
 )
 
 type planRunCmd struct {
@@ -42,94 +38,38 @@ func (c *planRunCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	repo, err := git.Open(ctx, cmp.Or(c.Repo, a.Workspace))
 	switch {
-	case err != nil:
-		return err
 	case strings.TrimSpace(c.Worker) == "" && (c.Worker != "" || a.Model == ""):
 		return errors.New("no worker is named: pass --worker COMMAND, or --model PROVIDER/NAME for a task run")
 	case c.Parallel < 1 || c.Repairs < 0 || c.Timeout <= 0 || c.Lease < time.Second:
 		return errors.New("--parallel and --timeout must be positive, --repairs not negative, and --lease at least 1s")
 	}
-	cfg, err := c.config(ctx, a)
-	if err != nil {
+	if _, err := git.Open(ctx, cmp.Or(c.Repo, a.Workspace)); err != nil { // Before a database is made.
 		return err
 	}
-	cfg.Git = repo.Worktrees()
-	executor, err := execute.New(cfg)
-	if err != nil {
-		return err
-	}
-	e, err := executor.Run(ctx, execute.Request{Plan: plan, Approved: c.Approve})
-	if e.ID == "" {
-		return err
-	}
-	return errors.Join(a.print(e, func() { printExecution(e) }), err)
-}
 
-func (c *planRunCmd) config(ctx context.Context, a *app) (cfg execute.Config, err error) {
-	dir, err := c.worktrees()
-	if err != nil {
-		return cfg, fmt.Errorf("make a folder for worktrees: %w", err)
-	}
-	trees, err := local.Open(local.Config{Dir: dir, Env: c.Env})
-	if err != nil {
-		return cfg, err
-	}
-	a.closers = append(a.closers, trees)
-	tools, err := tool.NewRegistry(slices.Concat(trees.Tools(), trees.CommandTools())...)
-	if err != nil {
-		return cfg, err
-	}
 	needs := create | attended
 	if c.Worker == "" {
 		needs |= model
 	}
-	host, err := a.config(ctx, needs)
+	cfg, err := a.config(ctx, needs)
 	if err != nil {
-		return cfg, err
+		return err
 	}
-	cfg = execute.Config{
-		Stores: host.Stores.Execute, Dir: trees.Dir(), Permission: host.Permission, Sink: event.SinkFunc(showProgress), Logger: host.Logger,
-		Parallel: c.Parallel, Repairs: cmp.Or(c.Repairs, -1), Timeout: c.Timeout, Lease: c.Lease, Overlap: c.Overlap,
+	cfg.Plans.Lease, cfg.Plans.Sink = c.Lease, event.SinkFunc(showProgress)
+	s, err := steward.New(cfg)
+	if err != nil {
+		return err
 	}
-	p := &cfg.Permission
-	p.Tools, p.Resolver, p.Stores = tools, trees, host.Stores.Permission
-	p.Policy, p.Protected = permission.Join(host.Policy, p.Policy), slices.Concat(host.Stores.Files, p.Protected)
-	if c.Worker != "" {
-		cfg.Worker = execute.CommandWorker(trees.Run, anchorProgram(c.Worker))
-	} else {
-		limits := task.Limits{Turns: 100, Tokens: 5_000_000, Timeout: c.Timeout}
-		cfg.Worker = execute.TaskWorker(task.Config{Stores: host.Stores.Task, Model: host.Model, Limits: limits, Sink: host.Sink, Logger: host.Logger})
-	}
-	if c.Setup != "" {
-		cfg.Setup = func(ctx context.Context, dir string) error {
-			_, err := trees.Run(ctx, dir, c.Setup, "")
-			return err
-		}
-	}
-	return cfg, nil
-}
 
-// worktrees makes the folder for worktrees, away from the user's files.
-func (c *planRunCmd) worktrees() (string, error) {
-	if c.Worktrees != "" {
-		return c.Worktrees, os.MkdirAll(c.Worktrees, 0o700)
+	e, err := s.Plans.Run(ctx, execute.Request{Plan: plan, Approved: c.Approve, Site: record.Site{
+		Repo: c.Repo, Worktrees: c.Worktrees, Worker: anchorProgram(c.Worker), Setup: c.Setup, Env: c.Env,
+		Parallel: c.Parallel, Repairs: cmp.Or(c.Repairs, -1), Timeout: c.Timeout, Overlap: c.Overlap,
+	}})
+	if e.ID == "" {
+		return err
 	}
-	cache, err := os.UserCacheDir()
-	dir := filepath.Join(cache, "steward", "worktrees")
-	if err == nil && os.MkdirAll(dir, 0o700) == nil {
-		return dir, nil
-	}
-	// With no home, the folder must still be the same next time, and ours alone.
-	dir = filepath.Join(os.TempDir(), fmt.Sprintf("steward-worktrees-%d", os.Getuid()))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is no folder: pass --worktrees", dir)
-	}
-	return dir, os.Chmod(dir, 0o700) //nolint:gosec // It is a folder, and this fails if it is another user's.
+	return errors.Join(a.print(e, func() { printExecution(e) }), err)
 }
 
 // anchorProgram lets "./agent.sh" mean the file beside the user, which a worktree may lack.
@@ -189,6 +129,8 @@ func printTrouble(r record.Result) {
 		}
 	}
 	switch {
+	case r.ApprovalID != "":
+		say("\n%s waits: \"steward approval show %s\". Once that is answered, \"steward serve\" goes on, or run the plan again.", r.ID, r.ApprovalID)
 	case r.Status != record.Failed:
 	case len(r.Conflicts) > 0:
 		say("\nResolve the conflicts of %s in %s, \"git add\" the files, and run the plan again.", r.ID, r.Worktree)

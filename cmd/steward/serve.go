@@ -47,6 +47,8 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	cfg.Task.Lease, cfg.Task.Concurrency, cfg.Task.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Scheduler.Lease, cfg.Scheduler.Concurrency, cfg.Scheduler.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Workflow.Lease, cfg.Workflow.Concurrency, cfg.Workflow.Drain = c.Lease, c.Concurrency, c.Drain
+	cfg.Plans.Lease, cfg.Plans.Drain = c.Lease, c.Drain
+	cfg.Retain = c.Retain
 	cfg.Memory.Lease, cfg.Routine.Scheduler = c.Lease, cfg.Scheduler
 	s, err := steward.New(cfg)
 	if err != nil {

@@ -72,7 +72,9 @@ func (r *run) attempt(ctx context.Context, n compiler.Node, res record.Result) e
 		} else if len(left) > 0 {
 			return r.settle(record.Failed, left[0].Path+" is still in conflict: resolve it in the node's worktree, and \"git add\" it")(ctx, n, res)
 		}
-	} else if report, err := r.work(ctx, n, res); err != nil {
+	} else if report, err := r.work(ctx, n, res); durable.Suspends(err) {
+		return err
+	} else if err != nil {
 		res.Report = cmp.Or(report, res.Report)
 		addEvidence(&res, record.Evidence{Kind: "worker", Summary: "the worker failed: " + clip(err.Error(), maxOutputBytes)})
 		return r.reject(ctx, n, res)
@@ -96,6 +98,7 @@ func (r *run) work(ctx context.Context, n compiler.Node, res record.Result) (rep
 	count := len(res.Attempts)
 	a := Assignment{
 		Node: r.acting(n, res), Attempt: count, Reports: r.reports(n), Conflicts: res.Conflicts, Dir: res.Worktree,
+		Unattended: r.cfg.Unattended, Timeout: r.cfg.Timeout,
 		Parent: work.Parent{Lease: r.lease, Key: fmt.Sprintf("%s/%s/%d/%s", r.lease.Unit, n.ID, count, filepath.Base(res.Worktree))},
 	}
 	if count > 1 {
@@ -108,6 +111,9 @@ func (r *run) work(ctx context.Context, n compiler.Node, res record.Result) (rep
 		return "", err
 	}
 	report, err = r.timed(ctx, func(ctx context.Context) (string, error) { return r.cfg.Worker.Run(ctx, a) })
+	if !r.cfg.Worker.Resumes && ctx.Err() == nil {
+		err = durable.Opaque(err) // It has nothing to go on from.
+	}
 	return clip(report, maxReportBytes), err
 }
 

@@ -203,15 +203,17 @@ func TestConflictGoesToAPerson(t *testing.T) {
 	}
 }
 
-// dying is a store that fails from the given write on, as if its process had been killed.
+// dying is a store that lets go of the lease at the given write, as if its process had been killed.
 type dying struct {
 	record.Store
-	left int
+	queue work.Queue
+	left  int
 }
 
 func (d *dying) Save(ctx context.Context, c record.Change) error {
-	if d.left--; d.left < 0 {
-		return errors.New("killed")
+	d.left--
+	if d.left < 0 {
+		return errors.Join(errors.New("killed"), d.queue.Release(ctx, c.Lease, time.Time{}), work.ErrLeaseLost)
 	}
 	return d.Store.Save(ctx, c)
 }
@@ -221,7 +223,7 @@ func TestKillAtEveryWrite(t *testing.T) {
 		t.Run(strconv.Itoa(writes), func(t *testing.T) {
 			h := newHarness(t, "", map[string]string{"a": "echo a >> a", "b": "cat a >> b"})
 			nodes := []compiler.Node{node("a", "a"), after(node("b", "b"), "a")}
-			h.cfg.Stores.Executions = &dying{h.stores.Execute.Executions, writes}
+			h.cfg.Stores.Executions = &dying{h.stores.Execute.Executions, h.stores.Work, writes}
 			e, err := h.runIn(t.Context(), nodes)
 			h.ErrorContains(err, "killed")
 			h.cfg.Stores, h.given = h.stores.Execute, nil
@@ -259,6 +261,74 @@ func TestGateAndDenyRules(t *testing.T) {
 	h.NoError(h.stores.Permission.Rules.Delete(t.Context(), "saved"))
 	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
 	h.NoError(err)
+}
+
+// gated returns a plan whose gate has parked it, beside a node that did not have to wait.
+func gated(t *testing.T) (*harness, []compiler.Node, record.Execution) {
+	h := newHarness(t, "", map[string]string{"a": "touch a", "b": "touch b"})
+	h.cfg.Permission.Stores = h.stores.Permission
+	nodes := []compiler.Node{node("a", "a"), node("b", "b")}
+	nodes[1].Approval = &compiler.Gate{Reason: "it drops data"}
+
+	e, err := h.runIn(t.Context(), nodes)
+	h.ErrorAs(err, new(*work.Wait))
+	h.NotErrorIs(err, execute.ErrFailed)
+	h.Equal(record.Waiting, e.Status)
+	h.Equal(record.Completed, e.Nodes[0].Status)
+	return h, nodes, e
+}
+
+// tick does the background work of a new process, and returns an execution as it then stands.
+func (h *harness) tick(id string) record.Execution {
+	x, err := execute.New(h.cfg)
+	h.NoError(err)
+	h.NoError(x.Background().Tick(h.t.Context()))
+	e, err := x.Get(h.t.Context(), id)
+	h.NoError(err)
+	return e
+}
+
+func TestAGateWaitsAsAStoredApproval(t *testing.T) {
+	for allow, want := range map[bool]record.Status{true: record.Completed, false: record.Failed} {
+		t.Run(string(want), func(t *testing.T) {
+			h, nodes, e := gated(t)
+			again, _ := h.runIn(t.Context(), nodes)
+			h.Equal(e.Nodes, again.Nodes, "a second run asks nothing anew")
+			h.Equal(record.Waiting, h.tick(e.ID).Status)
+
+			guard, err := permission.New(h.cfg.Permission)
+			h.NoError(err)
+			_, err = guard.Answer(t.Context(), e.Nodes[1].ApprovalID, permission.Answer{Allow: allow})
+			h.NoError(err)
+			h.Equal(want, h.tick(e.ID).Status)
+		})
+	}
+}
+
+func TestApprovingOnASecondRunSettlesTheStoredApproval(t *testing.T) {
+	h, nodes, _ := gated(t)
+	_, err := h.runIn(t.Context(), nodes, "b")
+	h.NoError(err)
+	pending, err := h.stores.Permission.Approvals.List(t.Context(), permission.ApprovalQuery{Status: permission.ApprovalPending})
+	h.NoError(err)
+	h.Empty(pending.Items)
+}
+
+func TestAnInterruptedPlanRestsUntilItIsRunAgain(t *testing.T) {
+	h := newHarness(t, "", map[string]string{"a": "touch a"})
+	ctx, interrupt := context.WithCancel(t.Context())
+	honest := h.cfg.Worker
+	h.cfg.Worker.Run = func(ctx context.Context, _ execute.Assignment) (string, error) {
+		interrupt()
+		<-ctx.Done()
+		return "", ctx.Err()
+	}
+	e, err := h.runIn(ctx, []compiler.Node{node("a", "a")})
+	h.ErrorIs(err, context.Canceled)
+
+	h.cfg.Worker = honest
+	h.Equal(record.Stopped, h.tick(e.ID).Status)
+	h.run("a:completed", node("a", "a"))
 }
 
 func TestTaskWorkerKeepsToItsNodeAndResumes(t *testing.T) {

@@ -23,13 +23,18 @@ func (r *run) gate(ctx context.Context, n compiler.Node) (string, error) {
 		return "", nil
 	}
 	input, _ := json.Marshal(map[string]any{"node": n.ID, "objective": n.Objective, "commands": n.Approval.Commands}) // Strings always encode.
-	answer, err := r.ask(ctx, permission.Approval{
-		Status: permission.ApprovalPending, RunID: r.lease.Unit, Principal: principal(n), Tool: "plan_node", Input: input,
-		Decision: permission.Decision{Verdict: permission.Ask, Reason: n.Approval.Reason, Risk: tool.High}, CreatedAt: r.cfg.Clock.Now().UTC(),
-	})
+	session, err := r.gates.Open(permission.Caller{Principal: r.principal(), RunID: r.lease.Unit, Lease: r.lease, Dir: r.cfg.Git.Dir()})
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+
+	answer, err := session.Confirm(ctx, permission.Question{ID: n.ID, Subject: "plan_node", Input: input, Reason: n.Approval.Reason, Risk: tool.High})
 	switch {
 	case errors.Is(err, permission.ErrUnattended):
 		return "it needs approval: " + n.Approval.Reason, nil
+	case errors.Is(err, permission.ErrApprovalExpired):
+		return "nobody approved it in time: " + n.Approval.Reason, nil
 	case err == nil && !answer.Allow:
 		return "its approval was refused: " + n.Approval.Reason, nil
 	}
@@ -51,7 +56,7 @@ func (r *run) consent(n compiler.Node, dir string) permission.Approver {
 		line := shellLine(a)
 		gated := n.Approval != nil && slices.Contains(n.Approval.Commands, line)
 		if slices.Contains(n.Checks, line) && a.Dir == dir && a.Decision.Rule == "" && (gated || a.Decision.Risk != tool.High) {
-			return permission.Answer{Allow: true, By: principal(n)}, nil
+			return permission.Answer{Allow: true, By: r.principal()}, nil
 		}
 		return r.ask(ctx, a)
 	})

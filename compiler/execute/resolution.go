@@ -3,8 +3,6 @@ package execute
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/steward/steward/compiler/execute/internal/union"
 	"github.com/steward/steward/compiler/execute/record"
@@ -45,7 +43,8 @@ func (r *run) lost(ctx context.Context, c record.Conflict, dir string) (lost []s
 			return nil, err
 		}
 	}
-	base, ours, theirs, result := texts[0], texts[1], texts[2], readIn(dir, c.Path)
+	base, ours, theirs := texts[0], texts[1], texts[2]
+	result := r.cfg.Git.ReadFile(dir, c.Path)
 	for _, change := range union.Lost(base, ours, theirs, result) {
 		lost = append(lost, c.Ours+"'s "+change)
 	}
@@ -53,18 +52,4 @@ func (r *run) lost(ctx context.Context, c record.Conflict, dir string) (lost []s
 		lost = append(lost, c.Theirs+"'s "+change)
 	}
 	return lost, nil
-}
-
-// readIn returns the text of a regular file within dir, or "" if there is none.
-func readIn(dir, path string) string {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return ""
-	}
-	defer root.Close()
-	if info, err := root.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := fs.ReadFile(root.FS(), path) // Lines that cannot be read count as dropped.
-	return string(text)
 }

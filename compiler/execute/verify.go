@@ -12,6 +12,8 @@ import (
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/compiler/internal/glob"
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/worktree"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
@@ -129,13 +131,19 @@ func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (too
 		return tool.Result{}, err
 	}
 	grants.Tools = []string{shellTool} // No grant may name it.
-	session, err := guard.Open(permission.Caller{Principal: principal(n), RunID: r.lease.Unit, Lease: r.lease, Grants: &grants})
+	session, err := guard.Open(permission.Caller{Principal: r.principal(), RunID: r.lease.Unit, Lease: r.lease, Grants: &grants})
 	if err != nil {
 		return tool.Result{}, err
 	}
 	defer session.Close()
 	input, _ := json.Marshal(map[string]any{"command": line, "timeoutMs": checkTimeout.Milliseconds()}) // These always encode.
-	return session.Dispatch(ctx, tool.Call{Name: shellTool, Input: input})
+
+	// A check needs no record: after a crash it is run again, with all of the node's proof.
+	result, err := call.Make(ctx, call.Call{Session: session, Tool: tool.Call{Name: shellTool, Input: input}})
+	if durable.Suspends(err) {
+		r.halt(err) // So that nothing is stored of a check that was never judged.
+	}
+	return result.Result, err
 }
 
 // message is that of a node's commit.

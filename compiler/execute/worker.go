@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
@@ -21,6 +22,7 @@ type Worker struct {
 	Run func(ctx context.Context, a Assignment) (report string, err error)
 	// Resumes says that after a crash, Run can go on with an assignment in the
 	// worktree as it was left. Otherwise the node starts again in a new one.
+	// Only such a worker may wait, by returning a [*work.Wait].
 	Resumes bool
 }
 
@@ -38,6 +40,9 @@ type Assignment struct {
 	Dir    string            `json:"-"` // The worktree.
 	Guard  *permission.Guard `json:"-"` // Holds the restrictions of the host and the node, and approves its checks.
 	Parent work.Parent       `json:"-"` // For durable work inside this attempt.
+
+	Unattended permission.Unattended `json:"-"` // For calls that must ask.
+	Timeout    time.Duration         `json:"-"` // After which the worker's context ends.
 }
 
 // CommandWorker gives each node to an outside command, such as a coding agent.
@@ -79,12 +84,11 @@ func TaskWorker(cfg task.Config) Worker {
 			return "", err
 		}
 		def := &task.Definition{Title: a.ID, System: instructions, Template: template.Escape(string(prompt)), Allow: grants.Allow}
+		def.Unattended, def.Limits.Timeout = a.Unattended, a.Timeout
 		if len(a.Checks) > 0 {
 			def.RequiredTools = []string{shellTool} // No grant may name it.
 		}
-		run, err := tasks.Run(ctx, task.Request{Definition: def, Dir: a.Dir, Principal: principal(a.Node), Parent: &a.Parent})
+		run, err := tasks.Run(ctx, task.Request{Definition: def, Dir: a.Dir, Principal: "plan:" + a.JobID, Parent: &a.Parent})
 		return run.Output, err
 	}}
 }
-
-func principal(n compiler.Node) string { return "plan:" + n.JobID }

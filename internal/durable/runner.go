@@ -91,6 +91,9 @@ func (r *Runner) Own(ctx context.Context, lease work.Lease, u Unit) Outcome {
 type Sighting struct {
 	Claim   string // The unit to try for; empty if this process cannot work it.
 	Settled bool   // Whether to stop looking if it is not to be had.
+	// Open, if set, takes the place of the runner's [Opener], for a caller that
+	// knows more of the unit than its record says.
+	Open func(work.Lease) Unit
 }
 
 // Await drives a stored unit as soon as it can be claimed, and otherwise watches
@@ -102,7 +105,7 @@ func (r *Runner) Await(ctx context.Context, look func() (Sighting, error)) (Unit
 			return nil, Outcome{}, err
 		}
 		if seen.Claim != "" {
-			u, o, err := r.take(ctx, seen.Claim)
+			u, o, err := r.take(ctx, seen)
 			if u != nil || err != nil {
 				return u, o, err
 			}
@@ -117,19 +120,23 @@ func (r *Runner) Await(ctx context.Context, look func() (Sighting, error)) (Unit
 }
 
 // take drives one unit if it is ready.
-func (r *Runner) take(ctx context.Context, unit string) (Unit, Outcome, error) {
-	claims, err := r.Keeper.Claim(ctx, work.ClaimRequest{Unit: unit})
+func (r *Runner) take(ctx context.Context, seen Sighting) (Unit, Outcome, error) {
+	claims, err := r.Keeper.Claim(ctx, work.ClaimRequest{Unit: seen.Claim})
 	if err != nil || len(claims) == 0 {
 		return nil, Outcome{}, err
 	}
 	held, drop := r.Keeper.Hold(ctx, claims[0].Lease)
 	defer drop()
 
-	units, err := r.open(ctx, claims)
+	open := r.open
+	if seen.Open != nil {
+		open = Each(seen.Open)
+	}
+	units, err := open(ctx, claims)
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	return units[0], r.resume(held, unit, units[0]), nil
+	return units[0], r.resume(held, seen.Claim, units[0]), nil
 }
 
 func (r *Runner) prepare(ctx context.Context, claims []work.Claim) ([]Job, error) {

@@ -35,6 +35,20 @@ type Git interface {
 	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h record.Hunk) (string, bool)) ([]Conflict, error)
 	// Read returns the text of one of a conflict's Blobs, perhaps less its final newline.
 	Read(ctx context.Context, blob string) (string, error)
+
+	Disk
+}
+
+// Disk is what a plan sees of the folders that hold its worktrees.
+type Disk interface {
+	// Exists reports whether a worktree is still there.
+	Exists(dir string) bool
+	// List returns the worktrees in a folder, which may not exist.
+	List(parent string) []string
+	// RemoveIfEmpty removes a folder that holds no worktree.
+	RemoveIfEmpty(parent string)
+	// ReadFile returns the text of a regular file within a worktree, or "" if there is none.
+	ReadFile(dir, path string) string
 }
 
 // Snapshot is the state of a worktree. Paths are slash-separated.

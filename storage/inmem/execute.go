@@ -21,6 +21,17 @@ func (s *executions) Latest(ctx context.Context, key string) (record.Execution, 
 	return get(ctx, s.db, func() (record.Execution, error) { return s.byKey.get("execution", key) })
 }
 
+func (s *executions) Get(ctx context.Context, id string) (record.Execution, error) {
+	return get(ctx, s.db, func() (record.Execution, error) {
+		for e := range s.byKey.all {
+			if e.ID == id {
+				return clone(*e)
+			}
+		}
+		return record.Execution{}, notFound("execution", id)
+	})
+}
+
 func (s *executions) Create(ctx context.Context, ch record.Change, term work.Term) (work.Lease, error) {
 	return get(ctx, s.db, func() (work.Lease, error) {
 		if last := s.byKey.find(ch.Execution.Key); last != nil && last.Status == record.Running {
@@ -29,7 +40,7 @@ func (s *executions) Create(ctx context.Context, ch record.Change, term work.Ter
 		if err := s.keep(ch.Execution, ch.Events); err != nil {
 			return work.Lease{}, err
 		}
-		return s.enqueue(ch.Execution.ID, record.WorkKind, term.Now).lease(term), nil
+		return s.enqueue(ch.Execution.ID, ch.Execution.WorkKind(), term.Now).lease(term), nil
 	})
 }
 

@@ -40,6 +40,26 @@ func Execute(t *testing.T, open Open) {
 			e.Equal("plan_2", got.ID)
 			e.Equal([]string{"started", "failed"}, e.logged())
 		},
+		"a Finder finds an execution that is queued under its own kind": func(e env) {
+			finder, ok := e.Execute.Executions.(record.Finder)
+			if !ok {
+				return
+			}
+			want := running("plan_1")
+			want.Checkpoint.Kind = "plan@here"
+			lease, err := e.Execute.Executions.Create(e.ctx, record.Change{Execution: want}, term(0))
+			e.NoError(err)
+			e.lapse(lease)
+			claims, err := e.Execute.Work.Claim(e.ctx, work.ClaimRequest{Kinds: []string{"plan@here"}, Term: term(time.Hour)})
+			e.NoError(err)
+			e.Len(claims, 1)
+
+			got, err := finder.Get(e.ctx, claims[0].Unit)
+			e.NoError(err)
+			e.Equal(want, got)
+			_, err = finder.Get(e.ctx, "plan_2")
+			e.ErrorIs(err, store.ErrNotFound)
+		},
 		"only the holder saves": func(e env) {
 			s := e.Execute.Executions
 			old, err := s.Create(e.ctx, record.Change{Execution: running("plan_1")}, term(0))

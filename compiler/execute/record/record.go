@@ -9,10 +9,13 @@ import "time"
 // Status is where an execution or one of its nodes stands.
 type Status string
 
-// The statuses. An execution is running, completed or failed.
+// The statuses. An execution is running, waiting, stopped, completed or failed.
+// Stores see one that is waiting or stopped as running.
 const (
 	Pending   Status = "pending"
 	Running   Status = "running"
+	Waiting   Status = "waiting"  // It holds no worker until an approval is answered.
+	Stopped   Status = "stopped"  // It was interrupted or met an error, and goes on when it is run again.
 	Verified  Status = "verified" // Its work is proved, and waits for its turn to be merged.
 	Completed Status = "completed"
 	Failed    Status = "failed"
@@ -35,16 +38,22 @@ type Execution struct {
 	Criteria   []Criterion `json:"criteria"`
 	StartedAt  time.Time   `json:"started_at"`
 	FinishedAt time.Time   `json:"finished_at,omitzero"`
+
+	WaitUntil time.Time `json:"wait_until,omitzero"` // When the approval that it waits for expires.
+	Error     string    `json:"error,omitempty"`     // Why it has stopped.
+
+	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 }
 
 // Result is what became of a node.
 type Result struct {
-	ID       string    `json:"id"`
-	Status   Status    `json:"status"`
-	Error    string    `json:"error,omitempty"`  // Why it failed or is blocked.
-	Report   string    `json:"report,omitempty"` // The worker's latest.
-	Changed  []string  `json:"changed,omitempty"`
-	Attempts []Attempt `json:"attempts,omitempty"` // The node's own, then its repairs.
+	ID         string    `json:"id"`
+	Status     Status    `json:"status"`
+	Error      string    `json:"error,omitempty"`       // Why it failed or is blocked.
+	ApprovalID string    `json:"approval_id,omitempty"` // What its gate or its worker waits for.
+	Report     string    `json:"report,omitempty"`      // The worker's latest.
+	Changed    []string  `json:"changed,omitempty"`
+	Attempts   []Attempt `json:"attempts,omitempty"` // The node's own, then its repairs.
 	// Conflicts are those that its latest merge could not resolve by itself.
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	Worktree  string     `json:"worktree,omitempty"` // Holds its work until that is merged.

@@ -1,14 +1,18 @@
 package record
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
 )
 
-// WorkKind is the kind of an execution in the queue.
+// WorkKind is the kind in the queue of an execution that no background work takes up.
 const WorkKind = "plan"
+
+// WorkKind returns the kind under which e stands in the queue.
+func (e Execution) WorkKind() string { return cmp.Or(e.Checkpoint.Kind, WorkKind) }
 
 // Stores is the storage that executions need. Both are of one database.
 type Stores struct {
@@ -22,13 +26,19 @@ type Store interface {
 	Latest(ctx context.Context, key string) (Execution, error)
 
 	// Create stores a running execution in place of the last one with its key,
-	// and queues its id, leased to the caller. It returns store.ErrConflict,
-	// and changes nothing, if that last one is still running.
+	// and queues its id under its WorkKind, leased to the caller. It returns
+	// store.ErrConflict, and changes nothing, if that last one is still running.
 	Create(ctx context.Context, c Change, term work.Term) (work.Lease, error)
 
 	// Save replaces an execution, and takes one that is no longer running out
 	// of the queue. It returns [work.ErrLeaseLost] if the lease is not held.
 	Save(ctx context.Context, c Change) error
+}
+
+// Finder is what a [Store] must also be, for plans to go on in the background.
+type Finder interface {
+	// Get returns the execution with an id, or store.ErrNotFound.
+	Get(ctx context.Context, id string) (Execution, error)
 }
 
 // Change is one step of an execution.

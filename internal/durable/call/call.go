@@ -46,6 +46,7 @@ type Call struct {
 
 	Earlier Mark
 	// Record stores the mark. Nothing is dispatched unless it returns nil.
+	// It is nil for a call that its engine may repeat at will.
 	Record func(ctx context.Context, m Mark) error
 	// Within, if set, runs the tool within the engine's own limits.
 	Within func(ctx context.Context, m Mark, dispatch Dispatch) (tool.Result, error)
@@ -78,8 +79,10 @@ func Make(ctx context.Context, c Call) (Result, error) {
 	if result.Spec.Resumes {
 		mark = Nested
 	}
-	if err := c.Record(ctx, mark); err != nil {
-		return result, err
+	if c.Record != nil {
+		if err := c.Record(ctx, mark); err != nil {
+			return result, err
+		}
 	}
 
 	result.Made = true

@@ -22,6 +22,11 @@ func (s executions) Latest(ctx context.Context, key string) (record.Execution, e
 	return e, sqlstore.About(err, "execution", key)
 }
 
+func (s executions) Get(ctx context.Context, id string) (record.Execution, error) {
+	e, err := sqlstore.One[record.Execution](s.db.Reader(ctx), "SELECT body FROM steward_executions WHERE id = ?", id)
+	return e, sqlstore.About(err, "execution", id)
+}
+
 func (s executions) Create(ctx context.Context, ch record.Change, term work.Term) (lease work.Lease, err error) {
 	body, err := sqlstore.Encode(ch.Execution)
 	if err != nil {
@@ -36,7 +41,7 @@ func (s executions) Create(ctx context.Context, ch record.Change, term work.Term
 		} else if n == 0 {
 			return store.ErrConflict
 		}
-		if lease, err = c.EnqueueLeased(ch.Execution.ID, record.WorkKind, term); err != nil {
+		if lease, err = c.EnqueueLeased(ch.Execution.ID, ch.Execution.WorkKind(), term); err != nil {
 			return err
 		}
 		return c.AppendEvents(ch.Events...)

@@ -1,0 +1,34 @@
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Site says where and how one plan is carried out. It is stored while the plan
+// is unfinished, so that any process with the same disks can go on with it. A
+// zero field takes the executor's setting.
+type Site struct {
+	Repo      string   `json:"repo,omitempty"`      // A folder of the repository.
+	Worktrees string   `json:"worktrees,omitempty"` // The folder in which worktrees are made.
+	Worker    string   `json:"worker,omitempty"`    // A shell line that does each node.
+	Setup     string   `json:"setup,omitempty"`     // A shell line that readies each new worktree.
+	Env       []string `json:"env,omitempty"`       // Further variables for checks, each NAME or NAME=VALUE.
+
+	Parallel int           `json:"parallel,omitempty"`
+	Repairs  int           `json:"repairs,omitempty"`
+	Timeout  time.Duration `json:"timeout_ns,omitempty"`
+	Overlap  bool          `json:"overlap,omitempty"`
+}
+
+// Checkpoint is what a worker needs to go on with an execution. It is for stores
+// and workers, and is dropped when the execution ends.
+type Checkpoint struct {
+	Kind       string            `json:"kind,omitempty"` // See [Execution.WorkKind].
+	Plan       json.RawMessage   `json:"plan,omitempty"`
+	Site       Site              `json:"site,omitzero"`
+	Approved   []string          `json:"approved,omitempty"`
+	Carried    map[string]string `json:"carried,omitempty"`    // See work.Carrier.
+	Parked     int64             `json:"parked,omitempty"`     // The token of the lease that let go of it; zero while one is held.
+	Recoveries int               `json:"recoveries,omitempty"` // Crashes in a row with no node verified.
+}
