@@ -1,13 +1,16 @@
 package steward_test
 
 import (
+	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/store"
@@ -37,4 +40,21 @@ func TestPruneSparesRecentAndUnfinishedRuns(t *testing.T) {
 		_, err = s.Tasks.GetRun(ctx, run.ID)
 		assert.NoError(t, err)
 	}
+}
+
+func TestRetainPrunesInTheBackground(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := steward.New(steward.Config{Stores: inmem.New(), Model: porttest.Say("Done."), Retain: 90 * time.Minute})
+		require.NoError(t, err)
+		run, err := s.Tasks.Run(t.Context(), task.Request{Definition: &task.Definition{Template: "Report."}})
+		require.NoError(t, err)
+		defer durable.Background(t.Context(), func(ctx context.Context) { assert.NoError(t, s.Run(ctx)) })()
+
+		time.Sleep(61 * time.Minute)
+		_, err = s.Tasks.GetRun(t.Context(), run.ID)
+		require.NoError(t, err)
+		time.Sleep(time.Hour)
+		_, err = s.Tasks.GetRun(t.Context(), run.ID)
+		assert.ErrorIs(t, err, store.ErrNotFound)
+	})
 }
