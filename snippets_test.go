@@ -27,6 +27,7 @@ var (
 	db                                 *sqlite.DB
 	guard                              *permission.Guard
 	policy                             *permission.Policy
+	plan                               compiler.Plan
 	tools                              tool.Dispatcher
 	model                              llm.Model
 	clients                            map[string]llm.Model
