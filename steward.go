@@ -34,7 +34,8 @@ import (
 )
 
 // Workspace is the directory in which runs work, with the tools for its files.
-// adapter/local has the one for this machine's disks.
+// adapter/local has the one for this machine's disks. If it also has the method
+// FS() fs.FS, runs get its AGENTS.md and skills.
 type Workspace interface {
 	permission.Resolver
 	Dir() string

@@ -3,8 +3,10 @@ package steward
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/steward/steward/compiler/execute"
@@ -68,6 +70,9 @@ func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
 	c := tasking(cfg)
 	c.Guard = cmp.Or(c.Guard, s.Guard)
 	c.Memory = or[task.Memory](c.Memory, taskMemory{s.Memory})
+	if w, ok := cfg.Workspace.(interface{ FS() fs.FS }); ok && c.Workspace == nil {
+		c.Workspace = filesOf(w.FS(), cfg.Workspace.Dir(), c.Guard.Dir())
+	}
 	hostCleanup := c.OnDelete
 	c.OnDelete = func(ctx context.Context, taskID string) error {
 		if err := s.forget(ctx, task.Scope(taskID)); err != nil || hostCleanup == nil {
@@ -76,6 +81,16 @@ func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
 		return hostCleanup(ctx, taskID)
 	}
 	return task.New(c)
+}
+
+// filesOf returns the files of dir, given those of the workspace at root, or nil if it lies outside.
+func filesOf(files fs.FS, root, dir string) fs.FS {
+	rel, err := filepath.Rel(root, dir)
+	if err != nil {
+		return nil
+	}
+	sub, _ := fs.Sub(files, filepath.ToSlash(rel)) // It refuses a path that leads out.
+	return sub
 }
 
 func (s *Steward) newMemory(cfg Config) (*memory.Service, error) {

@@ -15,6 +15,8 @@ var (
 		"**/.steward/**", "**/.routines/**", "**/.workflows/**", "**/.agentproto/**", "**/routine.md", "**/workflow.md",
 		"**/allowed-commands.json", "**/.claude/settings.json", "**/.claude/settings.local.json",
 	)
+	// Writing these changes what later runs are told to do.
+	instructionFiles = globs("**/agents.md", "**/claude.md", "**/skill.md", "**/.agents/skills/**", "**/.claude/skills/**")
 	// Writing these makes other programs run what was written.
 	startupFiles = globs(
 		"**/.git", "**/.git/hooks/**", "**/.git/config", "**/.gitconfig", "**/.ssh/**", "**/.profile", "**/.bashrc", "**/.bash_profile",
@@ -87,6 +89,8 @@ func (c *check) pathDanger(at *place, write, tree bool) string {
 		return ""
 	case at.among(controlFiles) || c.protects(at, tree):
 		return "it changes policy, routines or Steward's own data"
+	case at.among(instructionFiles):
+		return "it changes the instructions that later runs get"
 	case at.among(startupFiles) || at.among(credentialFiles):
 		return "it changes a file that other programs run or trust"
 	case at.among(systemFiles) && (c.dir == "/" || !at.inside(c.place(c.dir))):

@@ -50,10 +50,11 @@ func TestRiskOfCommands(t *testing.T) {
 
 func TestRiskOfPaths(t *testing.T) {
 	rate(t, writeTool, map[tool.Risk][]string{
-		tool.Medium: {"main.go", ".gitignore", ".github/x", "conf/other.json", "etc/a", "/tmp/a", "/data/s.db2"},
+		tool.Medium: {"main.go", ".gitignore", ".github/x", "conf/other.json", "etc/a", "/tmp/a", "/data/s.db2", "docs/agents.txt"},
 		tool.High: {
 			"conf/policy.json", "x/../conf/policy.json", "/data/s.db", "alias", ".steward/steward.db-wal", ".routines/a/ROUTINE.md", "flows/WORKFLOW.md",
 			".agentproto/allowed-commands.json", ".claude/settings.json", ".git/hooks/pre-commit", ".git/config", "/home/me/.bashrc", "/etc/hosts",
+			"AGENTS.md", "pkg/CLAUDE.md", ".claude/skills/notes/scripts/run.sh", ".agents/skills/notes/SKILL.md", "/opt/skills/notes/SKILL.md",
 		},
 	})
 	rate(t, readTool, map[tool.Risk][]string{tool.Low: {"main.go", "/etc/hosts"}, tool.High: {"/home/me/.ssh/id_rsa", "/proc/self/environ"}})

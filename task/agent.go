@@ -14,6 +14,8 @@ type Agent interface {
 	// answer. It is called again, with the longer conversation, when a run
 	// resumes after an approval or a crash and when an answer must be
 	// corrected, so it must not start over. No call in it is left unanswered.
+	// It is also called again when it has returned a summary that
+	// [Session.ModelRequest] asked for, or an [*llm.OverflowError].
 	//
 	// Once ctx has ended, or [Session.Err] is not nil, Run must return.
 	Run(ctx context.Context, s *Session) (string, error)
@@ -29,12 +31,13 @@ func (f AgentFunc) Run(ctx context.Context, s *Session) (string, error) { return
 type loop struct{ model llm.Model }
 
 func (l loop) Run(ctx context.Context, s *Session) (string, error) {
-	req, err := s.ModelRequest(ctx)
-	if err != nil {
-		return "", err
-	}
-	for answer := ""; ; req.Messages = s.Messages() {
-		resp, err := l.model.Generate(ctx, req)
+	answer := ""
+	for {
+		req, err := s.ModelRequest(ctx)
+		if err != nil {
+			return "", err
+		}
+		resp, err := llm.Stream(ctx, l.model, req, s.Progress)
 		if err != nil {
 			return "", fmt.Errorf("model: %w", err)
 		}
@@ -42,17 +45,16 @@ func (l loop) Run(ctx context.Context, s *Session) (string, error) {
 		if err != nil {
 			return "", err
 		}
+
 		answer += resp.Message.Text()
 		if len(calls) == 0 && resp.Stop != llm.StopPause {
 			return answer, nil
 		}
-		for _, call := range calls {
+		if len(calls) > 0 {
 			answer = ""
-			// A failed call is in the transcript, for the model to read.
-			_, _ = s.Dispatch(ctx, call)
-			if err := s.Err(); err != nil {
-				return "", err
-			}
+		}
+		if err := s.DispatchAll(ctx, calls); err != nil {
+			return "", err
 		}
 	}
 }

@@ -92,7 +92,7 @@ func TestOneOffRun(t *testing.T) {
 	run, err = h.Resume(t.Context(), run.ID)
 	require.NoError(t, err)
 	assert.Empty(t, run.TaskID+run.Scope)
-	assert.Len(t, h.model.Requests()[0].Tools, 3)
+	assert.Len(t, h.model.Requests()[0].Tools, 5, "with end_run and read_result")
 	assert.Len(t, h.tools.Calls(), 1)
 }
 

@@ -14,14 +14,20 @@ import (
 
 // answer is what a run produced.
 type answer struct {
-	text string
-	data json.RawMessage // Set if the task has an output schema.
+	text  string
+	data  json.RawMessage // Set if the task has an output schema.
+	quiet *quiet          // Set if the run had nothing to report.
 }
 
-// converse runs the agent, and once more if its answer breaks the output schema.
+// converse runs the agent, again after each compaction, and once more if its
+// answer breaks the output schema.
 func (s *Session) converse(ctx context.Context) (answer, error) {
 	for {
 		text, err := s.svc.cfg.Agent.Run(ctx, s)
+		again, err := s.goesOn(ctx, text, err)
+		if again {
+			continue
+		}
 		if err != nil {
 			return answer{}, err
 		}

@@ -65,7 +65,7 @@ func TestRevisions(t *testing.T) {
 
 	require.NoError(t, h.Worker().Tick(ctx))
 	assert.Equal(t, 1, h.stored(queued.ID).Revision)
-	assert.Empty(t, h.model.Requests()[0].System, "a run keeps the revision that it was made from")
+	assert.NotContains(t, h.model.Requests()[0].System, "Be brief.", "a run keeps the revision that it was made from")
 }
 
 func TestArchivedTaskCannotRun(t *testing.T) {

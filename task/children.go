@@ -11,8 +11,9 @@ import (
 // It joins the run with the call's result, and so counts once however often the
 // call is resumed.
 type children struct {
-	usage  llm.Usage
-	denied []Denial
+	usage    llm.Usage
+	repeated int // See [Checkpoint.Repeated].
+	denied   []Denial
 }
 
 // parentKey is the context key of the session whose tool call is being made.
@@ -31,7 +32,8 @@ func tokensLeft(ctx context.Context) int {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return max(1, s.limits.Tokens-s.run.Usage.Add(s.children.usage).Total())
+	spent := s.run.spent() + s.children.usage.Total() - s.children.repeated
+	return max(1, s.limits.Tokens-spent)
 }
 
 // reportToParent counts an ended run against the one whose tool call started it, if any.
@@ -43,12 +45,14 @@ func reportToParent(ctx context.Context, child Run) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.children.usage = s.children.usage.Add(child.Usage)
+	s.children.repeated += child.Checkpoint.Repeated
 	s.children.denied = append(s.children.denied, child.Denied...)
 }
 
 // adoptChildren moves what was reported into the run. The caller holds s.mu.
 func (s *Session) adoptChildren() {
 	s.run.Usage = s.run.Usage.Add(s.children.usage)
+	s.run.Checkpoint.Repeated += s.children.repeated
 	s.run.Denied = append(slices.Clip(s.run.Denied), s.children.denied...)
 	s.children = children{}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/durable/call"
-	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -20,8 +19,6 @@ import (
 	"github.com/steward/steward/port/work"
 )
 
-const maxResultBytes = 1 << 20
-
 // openCall is a call in the transcript that has no result yet.
 type openCall struct {
 	llm.ToolCall
@@ -29,7 +26,7 @@ type openCall struct {
 }
 
 // Dispatch makes one tool call through the guard, and records it with its
-// result. Calls run one at a time. Only ID, Name and Input are read; a call
+// result. Such calls run one at a time. Only ID, Name and Input are read; a call
 // that no recorded reply holds is added to the transcript as a turn of its own.
 //
 // An error is the call's result, for the model to read, unless [Session.Err]
@@ -43,12 +40,21 @@ func (s *Session) Dispatch(ctx context.Context, call tool.Call) (tool.Result, er
 		return tool.Result{}, err
 	} else if !alike(open.Input, asked.Input) {
 		// Recovery and approvals go by the transcript, so it must hold what is run.
-		return tool.Result{}, s.answer(ctx, open, "", errors.New("not run: its input was changed after the reply was recorded"))
+		return tool.Result{}, s.answer(ctx, open, tool.Result{}, errors.New("not run: its input was changed after the reply was recorded"))
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })()
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
 	return s.dispatch(ctx, open)
+}
+
+// bound returns a context that also ends when the run must stop.
+func (s *Session) bound(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 // alike reports whether b may be a, decoded and encoded again.
@@ -121,13 +127,26 @@ func (s *Session) markOf(c openCall) call.Mark {
 
 // dispatch makes a call of the transcript, and stores its result there.
 func (s *Session) dispatch(ctx context.Context, c openCall) (tool.Result, error) {
-	result, err := call.Make(context.WithValue(ctx, parentKey{}, s), call.Call{
+	if s.owns(c.Name) && s.markOf(c) == call.Unmade {
+		return s.dispatchOwn(ctx, c)
+	}
+	result, err := s.make(ctx, c, func(ctx context.Context, m call.Mark) error { return s.begin(ctx, c, m) })
+	return s.settle(ctx, c, result, err)
+}
+
+// make passes a call to the guard and its tool, with record in between.
+func (s *Session) make(ctx context.Context, c openCall, record func(context.Context, call.Mark) error) (call.Result, error) {
+	return call.Make(context.WithValue(ctx, parentKey{}, s), call.Call{
 		Session: s.guard,
 		Tool:    tool.Call{ID: c.key, Name: c.Name, Input: c.Input},
 		Parent:  work.Parent{Lease: s.lease, Key: c.key},
 		Earlier: s.markOf(c),
-		Record:  func(ctx context.Context, m call.Mark) error { return s.begin(ctx, c, m) },
+		Record:  record,
 	})
+}
+
+// settle stores what came of a call, or halts the run.
+func (s *Session) settle(ctx context.Context, c openCall, result call.Result, err error) (tool.Result, error) {
 	switch {
 	case err == nil:
 	case durable.Suspends(err):
@@ -140,8 +159,7 @@ func (s *Session) dispatch(ctx context.Context, c openCall) (tool.Result, error)
 	case ctx.Err() != nil:
 		err = fmt.Errorf("cut short, and may have had its effect: %w", err)
 	}
-	result.Content = clip(result.Content, maxResultBytes)
-	return result.Result, s.answer(ctx, c, result.Content, err)
+	return result.Result, s.answer(ctx, c, result.Result, err)
 }
 
 // begin records a call as in flight.
@@ -165,26 +183,22 @@ func (s *Session) refuse(ctx context.Context, c openCall, err error) error {
 	_, badInput := errors.AsType[*invalid.Error](err)
 	switch {
 	case denied, errors.Is(err, tool.ErrUnknown):
-		return s.answer(ctx, c, "", err)
+		return s.answer(ctx, c, tool.Result{}, err)
 	case badInput:
-		return s.answer(ctx, c, "", fmt.Errorf("bad arguments for %s: %w", c.Name, err))
+		return s.answer(ctx, c, tool.Result{}, fmt.Errorf("bad arguments for %s: %w", c.Name, err))
 	case s.ctx.Err() != nil:
 		return s.fail(context.Cause(s.ctx))
 	case errors.Is(err, call.ErrInterrupted):
 		return s.fail(call.ErrInterrupted) // The run's end names the call.
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
-		return s.answer(ctx, c, "", fmt.Errorf("not run: %w", err))
+		return s.answer(ctx, c, tool.Result{}, fmt.Errorf("not run: %w", err))
 	default: // Its approval has expired, or the guard has failed.
 		return s.fail(fmt.Errorf("call to %s: %w", c.Name, err))
 	}
 }
 
 // answer stores the result of a call, and returns the call's error or the store's.
-func (s *Session) answer(ctx context.Context, call openCall, content string, callErr error) error {
-	result := llm.ToolResult{CallID: call.ID, Content: content}
-	if callErr != nil {
-		result.Content, result.IsError = clip(callErr.Error(), maxResultBytes), true
-	}
+func (s *Session) answer(ctx context.Context, call openCall, result tool.Result, callErr error) error {
 	err := s.step(ctx, func() {
 		if denied, ok := errors.AsType[*permission.DeniedError](callErr); ok {
 			d := denied.Decision
@@ -193,7 +207,8 @@ func (s *Session) answer(ctx context.Context, call openCall, content string, cal
 		s.adoptChildren()
 		s.run.InFlight = nil
 		s.run.Checkpoint.Nested = false
-		s.messages = append(s.messages, llm.Message{Role: llm.RoleTool, Parts: []llm.Part{{Result: &result}}})
+		stored := storableResult(call.ID, result, callErr, resultBytes(s.messages))
+		s.messages = append(s.messages, llm.Message{Role: llm.RoleTool, Parts: []llm.Part{{Result: stored}}})
 	})
 	if err != nil {
 		return err
@@ -204,6 +219,11 @@ func (s *Session) answer(ctx context.Context, call openCall, content string, cal
 	defer s.mu.Unlock()
 	if err := s.checkTokens(); err != nil { // Its children may have used them.
 		return s.halt(err)
+	}
+	if len(s.openCalls()) == 0 { // Another call of the reply might yet succeed.
+		if err := checkRepeats(s.messages, call.ToolCall); err != nil {
+			return s.halt(err)
+		}
 	}
 	return callErr
 }
@@ -234,12 +254,4 @@ func (s *Session) notify(ctx context.Context, typ string, call openCall, err err
 		data.Error = clip(err.Error(), 2000)
 	}
 	s.svc.cfg.Sink.Emit(ctx, event.New(typ, s.id, s.svc.now(), data))
-}
-
-// clip cuts s to about limit bytes, between characters, and says so.
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return fmt.Sprintf("%s\n[cut at the limit of %d bytes; %d more follow]", runes.Head(s, limit), limit, len(s)-limit)
 }

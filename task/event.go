@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/llm"
 )
 
 // Types of the events that are stored in the log. The first two carry a
@@ -19,10 +20,12 @@ const (
 	EventRunCompleted = "task_run_completed" // However the run ended.
 )
 
-// Types of the notices that go to the sink only. Each carries a [CallEvent].
+// Types of the notices that go to the sink only. The first two carry a [CallEvent].
 const (
-	NoticeCall   = "task_run_call"   // A call is being dispatched.
-	NoticeResult = "task_run_result" // A call has ended, or was refused.
+	NoticeCall      = "task_run_call"      // A call is being dispatched.
+	NoticeResult    = "task_run_result"    // A call has ended, or was refused.
+	NoticeDelta     = "task_run_delta"     // It carries a [DeltaEvent].
+	NoticeCompacted = "task_run_compacted" // It carries a [CompactedEvent].
 )
 
 // ChangeEvent is the data of an event about a task.
@@ -41,6 +44,7 @@ type RunEvent struct {
 	Status     string    `json:"status,omitempty"` // "success" or "error", once the run has ended.
 	Error      string    `json:"error,omitempty"`
 	ApprovalID string    `json:"approval_id,omitempty"`
+	Quiet      bool      `json:"quiet,omitempty"`
 }
 
 // CallEvent is the data of a notice about a tool call.
@@ -51,10 +55,24 @@ type CallEvent struct {
 	Error string          `json:"error,omitempty"` // Why it failed or was refused.
 }
 
+// DeltaEvent is a piece of a model's reply that is under way.
+type DeltaEvent struct {
+	RunID string        `json:"run_id"`
+	Kind  llm.DeltaKind `json:"kind"`
+	Text  string        `json:"text,omitempty"`
+}
+
+// CompactedEvent says that a run's older turns have given way to a summary.
+type CompactedEvent struct {
+	RunID   string `json:"run_id"`
+	Window  int    `json:"window"` // In tokens.
+	Summary string `json:"summary"`
+}
+
 func runEvent(typ string, r Run, at time.Time) event.Event {
 	data := RunEvent{
 		RunID: r.ID, TaskID: r.TaskID, ThreadID: r.ThreadID, Principal: r.Principal,
-		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID,
+		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID, Quiet: r.Quiet,
 	}
 	if r.Status == Completed {
 		data.Status = "success"

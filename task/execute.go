@@ -55,6 +55,10 @@ func (x *execution) Work(caller context.Context) error {
 	defer durable.Every(s.ctx, cfg.Clock, time.Second, s.watch)()
 
 	x.answer, err = durable.Call(s.ctx, cfg.Clock, cfg.Logger, s.work)
+	if ended, ok := s.Err().(*quiet); ok { //nolint:errorlint // One that is wrapped is another run's.
+		x.answer = answer{quiet: ended}
+		return nil
+	}
 	return s.whyStopped(caller, err)
 }
 
@@ -74,7 +78,7 @@ func (x *execution) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	messages, err := x.svc.Transcript(ctx, x.id)
+	messages, err := x.svc.cfg.Stores.Runs.Transcript(ctx, x.id)
 	if err != nil {
 		return err
 	}
@@ -165,7 +169,7 @@ func (f *failure) Unwrap() []error { return []error{f.error, f.cause} }
 // caller is who the guard takes the run for. The task's own deny and ask rules
 // hold on whoever's behalf it runs.
 func (s *Session) caller() permission.Caller {
-	run := s.run
+	run := s.Run()
 	callers := run.Checkpoint.Callers
 	if run.TaskID != "" {
 		callers = append([]string{Scope(run.TaskID)}, callers...)
@@ -214,6 +218,12 @@ func (s *Session) work(ctx context.Context) (answer, error) {
 	}
 	if recoveries > maxRecoveries {
 		return answer{}, fmt.Errorf("%w more than the limit of %d times", call.ErrInterrupted, maxRecoveries)
+	}
+
+	if err := s.brief(ctx); durable.Suspends(err) {
+		return answer{}, s.fail(err)
+	} else if err != nil {
+		return answer{}, err
 	}
 
 	for _, c := range s.inFlightFirst(open) {

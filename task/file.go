@@ -53,9 +53,9 @@ func Parse(name string, data []byte) (Definition, error) {
 }
 
 func readDefinition(v yamldoc.Value) Definition {
-	v.Only("id", "title", "description", "template", "system", "inputs", "output", "allow", "required_tools",
+	v.Only("id", "title", "description", "template", "system", "inputs", "output", "allow", "required_tools", "skills",
 		"unattended", "limits", "context_flags", "conversation_id", "status")
-	limits := v.Get("limits").Only("turns", "tokens", "timeout")
+	limits := v.Get("limits").Only("turns", "tokens", "timeout", "context")
 	return Definition{
 		ID:            v.Get("id").Text(),
 		Title:         v.Get("title").Text(),
@@ -66,11 +66,13 @@ func readDefinition(v yamldoc.Value) Definition {
 		Output:        v.Get("output").JSON(),
 		Allow:         v.Get("allow").Strings(),
 		RequiredTools: v.Get("required_tools").Strings(),
+		Skills:        v.Get("skills").Strings(),
 		Unattended:    permission.Unattended(v.Get("unattended").Text()),
 		Limits: Limits{
 			Turns:   limits.Get("turns").Int(),
 			Tokens:  limits.Get("tokens").Int(),
 			Timeout: limits.Get("timeout").Duration(),
+			Context: limits.Get("context").Int(),
 		},
 		ContextFlags:   v.Get("context_flags").Strings(),
 		ConversationID: v.Get("conversation_id").Text(),

@@ -52,8 +52,9 @@ inputs:
 output: {type: array}
 allow: ["shell(git log *)"]
 required_tools: [write_file]
+skills: [notes]
 unattended: wait # for an approval
-limits: {turns: 5, tokens: 1000, timeout: 90s}
+limits: {turns: 5, tokens: 1000, timeout: 90s, context: 8000}
 context_flags: [no]
 conversation_id: c1
 status: archived
@@ -72,8 +73,9 @@ func TestParseReadsEveryField(t *testing.T) {
 		Output:         json.RawMessage(`{"type":"array"}`),
 		Allow:          []string{"shell(git log *)"},
 		RequiredTools:  []string{"write_file"},
+		Skills:         []string{"notes"},
 		Unattended:     permission.UnattendedWait,
-		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second},
+		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second, Context: 8000},
 		ContextFlags:   []string{"no"},
 		ConversationID: "c1",
 		Status:         task.Archived,

@@ -149,3 +149,10 @@ func respond(stop llm.Stop, parts ...llm.Part) llm.ModelFunc {
 func callPart(id, name, input string) llm.Part {
 	return llm.Part{Call: &llm.ToolCall{ID: id, Name: name, Input: json.RawMessage(input)}}
 }
+
+func toolNames(req llm.Request) (names []string) {
+	for _, t := range req.Tools {
+		names = append(names, t.Name)
+	}
+	return names
+}

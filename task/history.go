@@ -41,9 +41,12 @@ func (s *Service) unfinished(ctx context.Context) iter.Seq2[Run, error] {
 	}
 }
 
-// Transcript returns the messages of a run so far, oldest first.
+// Transcript returns the messages of a run so far, oldest first, and with
+// nothing shortened or summarized.
 func (s *Service) Transcript(ctx context.Context, runID string) ([]llm.Message, error) {
-	return s.cfg.Stores.Runs.Transcript(ctx, runID)
+	messages, err := s.cfg.Stores.Runs.Transcript(ctx, runID)
+	detachBriefing(messages)
+	return messages, err
 }
 
 // Prune removes the runs that ended before r.Before, and counts them.

@@ -110,7 +110,7 @@ func TestHeartbeatsKeepALongRun(t *testing.T) {
 			require.NoError(t, other.Worker().Tick(t.Context()))
 		}
 		assert.Empty(t, other.model.Requests())
-		assert.Equal(t, "timed out after 15m0s", (<-done).Error)
+		assert.Equal(t, "timed out after 1h0m0s", (<-done).Error)
 	})
 }
 

@@ -49,11 +49,13 @@ type Run struct {
 	Recalled  string          `json:"recalled,omitempty"` // What [Memory] put before the prompt.
 
 	Status RunStatus       `json:"status"`
-	Output string          `json:"output"`         // The final answer.
-	Data   json.RawMessage `json:"data,omitempty"` // The answer as JSON, if the task has an output schema.
-	Error  string          `json:"error"`          // Why it failed or was cancelled.
-	Denied []Denial        `json:"denied"`         // Every call that was refused, in order, its children's too.
-	Usage  llm.Usage       `json:"usage"`          // Its children's included.
+	Output string          `json:"output"`           // The final answer.
+	Data   json.RawMessage `json:"data,omitempty"`   // The answer as JSON, if the task has an output schema.
+	Quiet  bool            `json:"quiet"`            // Whether it completed with nothing to report, and so has no answer.
+	Reason string          `json:"reason,omitempty"` // Why it was quiet.
+	Error  string          `json:"error"`            // Why it failed or was cancelled.
+	Denied []Denial        `json:"denied"`           // Every call that was refused, in order, its children's too.
+	Usage  llm.Usage       `json:"usage"`            // Its children's included.
 	Turns  int             `json:"turns"`
 	Model  string          `json:"model,omitempty"` // The one that answered last.
 
@@ -83,7 +85,13 @@ type Checkpoint struct {
 	ActiveMS   int64              `json:"active_ms,omitempty"`  // Time spent at work so far.
 	Recoveries int                `json:"recoveries,omitempty"` // How often it was resumed after a crash.
 	Corrected  bool               `json:"corrected,omitempty"`  // Whether its one corrective retry is spent.
+	View       json.RawMessage    `json:"view,omitempty"`       // What the model sees of the transcript, with any summary.
+	LastInput  int                `json:"last_input,omitempty"` // The tokens of its latest request.
+	Repeated   int                `json:"repeated,omitempty"`   // Those of its usage that a request repeated of the one before.
 }
+
+// spent returns the tokens that count against the run's limit.
+func (r Run) spent() int { return r.Usage.Total() - r.Checkpoint.Repeated }
 
 // Denial is a tool call that the guard refused.
 type Denial struct {

@@ -46,7 +46,7 @@ func TestRunWithTools(t *testing.T) {
 
 	first := h.model.Requests()[0]
 	assert.Equal(t, []llm.Message{llm.User("Read docs/a.")}, first.Messages)
-	assert.Len(t, first.Tools, 2, "only the declared tools are seen")
+	assert.Equal(t, []string{"read", "wipe", "end_run", "read_result"}, toolNames(first), "only the declared tools are seen, and the run's own")
 	assert.Equal(t, []tool.Call{{
 		ID: run.ID + ".1.0", Name: "read", Input: json.RawMessage(`{"path":"docs/a"}`),
 		Dir: "/work", Principal: "task:t", RunID: run.ID, Scope: "task:t",
@@ -79,7 +79,7 @@ func TestBadCallsGoBackToTheModel(t *testing.T) {
 		assert.True(t, results[i].IsError)
 		assert.Contains(t, results[i].Content, want)
 	}
-	assert.True(t, strings.HasSuffix(results[5].Content, "配\n[cut at the limit of 1048576 bytes; 2097152 more follow]"))
+	assert.Len(t, results[5].Content, 3<<20)
 }
 
 func TestRunFailsWithTheReason(t *testing.T) {

@@ -23,7 +23,16 @@ func (s *Session) save(ctx context.Context, events ...event.Event) error {
 	s.run.Checkpoint.ActiveMS += spent.Milliseconds()
 	s.since = s.since.Add(spent)
 
+	s.run.Checkpoint.View = nil
+	if !s.run.Status.Ended() || s.view.Summary != "" {
+		s.run.Checkpoint.View, _ = jsonx.Marshal(s.view.State) // Text and numbers always encode.
+	}
+
 	c := Change{Lease: s.lease, Run: s.run, Messages: s.messages[s.saved:], Events: events}
+	briefed := s.briefed
+	if !briefed && s.briefing != nil && !s.run.Status.Ended() {
+		c.Messages, briefed = s.briefing.attach(c.Messages)
+	}
 	err := durable.Store(ctx, func(ctx context.Context, again bool) error {
 		if again {
 			return s.saveAgain(ctx, c)
@@ -34,6 +43,7 @@ func (s *Session) save(ctx context.Context, events ...event.Event) error {
 		return fmt.Errorf("store run %s: %w", s.id, err)
 	}
 	s.saved = len(s.messages)
+	s.briefed = briefed
 	return nil
 }
 

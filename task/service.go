@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"io/fs"
 	"log/slog"
 	"sync"
 	"time"
@@ -27,6 +28,11 @@ type Config struct {
 	Agent  Agent             // The host's own loop, in place of the built-in one.
 	Guard  *permission.Guard // Through which runs reach tools; nil means that they have none.
 	Memory Memory            // Nil means that runs learn nothing from each other.
+
+	// Workspace holds the files of the guard's directory. Runs take AGENTS.md or
+	// CLAUDE.md, and their skills, from it. Nil means that they get none.
+	Workspace fs.FS
+	Skills    []fs.FS // Further folders of skills, searched in order after the workspace's.
 
 	// Group keeps the runs and jobs that are made here for services of the same
 	// group, such as those with the same files. Empty means that any may take them.
@@ -63,6 +69,10 @@ type Service struct {
 	templates map[templateKey]*template.Template
 }
 
+// The defaults leave room for 200 turns of calls, each with a result of the
+// largest size that is shown, and then for the answer.
+var defaultLimits = Limits{Turns: 200 + 1, Tokens: 3_000_000, Timeout: time.Hour}
+
 // New checks cfg and returns a service. It starts nothing.
 func New(cfg Config) (*Service, error) {
 	var bad invalid.Error
@@ -80,7 +90,7 @@ func New(cfg Config) (*Service, error) {
 		return nil, err
 	}
 
-	cfg.Limits = cfg.Limits.or(Limits{Turns: 25, Tokens: 1_000_000, Timeout: 15 * time.Minute})
+	cfg.Limits = cfg.Limits.or(defaultLimits)
 	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
 	if cfg.Model != nil {
 		cfg.Agent = loop{cfg.Model}

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/task/internal/skill"
 	"github.com/steward/steward/task/template"
 )
 
@@ -31,8 +33,10 @@ type Definition struct {
 	// "tool(pattern)". The host's rules outrank it, and high risk still asks.
 	Allow []string `json:"allow,omitempty"`
 	// RequiredTools names further tools that a run can see. Their calls need a
-	// rule of the host's, or an approval.
+	// rule of the host's, or an approval. A run fails at once if one does not exist.
 	RequiredTools []string `json:"required_tools,omitempty"`
+	// Skills names the Agent Skills that a run can load. It may read their folders.
+	Skills []string `json:"skills,omitempty"`
 	// Unattended says what becomes of a call that must ask while nobody is
 	// there. Empty means that it is denied and the run goes on.
 	Unattended permission.Unattended `json:"unattended,omitempty"`
@@ -70,32 +74,40 @@ func Scope(taskID string) string { return "task:" + taskID }
 
 // Limits bound one run. A zero field takes the service's value.
 type Limits struct {
-	Turns   int           // Replies from the model; 25 by default.
-	Tokens  int           // Input and output over all turns; 1,000,000 by default.
-	Timeout time.Duration // Time at work, not counting stored waits; 15 minutes by default.
+	Turns int // Replies from the model, summaries aside. The default is 200 with calls, and the answer.
+	// Tokens counts input and output, less what each request repeats of the one before; 3,000,000 by default.
+	Tokens  int
+	Timeout time.Duration // Time at work, not counting stored waits; an hour by default.
+	Context int           // The model's window in tokens. By default the model tells it, or an overflow does.
 }
 
 type limitsJSON struct {
 	Turns   int            `json:"turns,omitempty"`
 	Tokens  int            `json:"tokens,omitempty"`
 	Timeout jsonx.Duration `json:"timeout,omitempty"`
+	Context int            `json:"context,omitempty"`
 }
 
-// MarshalJSON writes the keys turns, tokens and timeout, the last as text such as "5m0s".
+// MarshalJSON writes the keys turns, tokens, timeout and context, the timeout as text such as "5m0s".
 func (l Limits) MarshalJSON() ([]byte, error) {
-	return json.Marshal(limitsJSON{l.Turns, l.Tokens, jsonx.Duration(l.Timeout)})
+	return json.Marshal(limitsJSON{Turns: l.Turns, Tokens: l.Tokens, Timeout: jsonx.Duration(l.Timeout), Context: l.Context})
 }
 
 // UnmarshalJSON reads what [Limits.MarshalJSON] writes.
 func (l *Limits) UnmarshalJSON(data []byte) error {
 	var v limitsJSON
 	err := json.Unmarshal(data, &v)
-	*l = Limits{v.Turns, v.Tokens, time.Duration(v.Timeout)}
+	*l = Limits{Turns: v.Turns, Tokens: v.Tokens, Timeout: time.Duration(v.Timeout), Context: v.Context}
 	return err
 }
 
 func (l Limits) or(d Limits) Limits {
-	return Limits{cmp.Or(l.Turns, d.Turns), cmp.Or(l.Tokens, d.Tokens), cmp.Or(l.Timeout, d.Timeout)}
+	return Limits{
+		Turns:   cmp.Or(l.Turns, d.Turns),
+		Tokens:  cmp.Or(l.Tokens, d.Tokens),
+		Timeout: cmp.Or(l.Timeout, d.Timeout),
+		Context: cmp.Or(l.Context, d.Context),
+	}
 }
 
 func (l Limits) validate() error {
@@ -109,12 +121,17 @@ func (l Limits) validate() error {
 	if l.Timeout < 0 {
 		bad.Add("timeout", "must not be negative")
 	}
+	if l.Context != 0 && l.Context < minContext {
+		bad.Add("context", "is %d, and must be at least %d: it counts tokens", l.Context, minContext)
+	}
 	return bad.Err()
 }
 
 const (
 	maxTextBytes = 1 << 20
 	maxFlags     = 256
+	maxSkills    = 100
+	minContext   = 1000
 )
 
 // Validate returns an [invalid.Error] that lists everything wrong with d, or nil.
@@ -144,6 +161,13 @@ func (d Definition) Validate() error {
 	tools.Merge("", permission.Grants{Tools: d.RequiredTools}.Validate())
 	for _, p := range tools.Problems {
 		bad.Add("required_"+p.Field, "%s", p.Message)
+	}
+	if len(d.Skills) > maxSkills {
+		bad.Add("skills", "has more than the limit of %d skills", maxSkills)
+	} else {
+		for i, name := range d.Skills {
+			bad.Merge(fmt.Sprintf("skills[%d]", i), skill.CheckName(name))
+		}
 	}
 	bad.Merge("unattended", d.Unattended.Validate())
 	bad.Merge("limits", d.Limits.validate())

@@ -59,6 +59,9 @@ func (r Run) concluded(o durable.Outcome, ans answer, now time.Time) (Run, event
 	} else {
 		r = r.End(Completed, "", now)
 		r.Output, r.Data = ans.text, ans.data
+		if ans.quiet != nil {
+			r.Quiet, r.Reason = true, ans.quiet.reason
+		}
 	}
 	return r, runEvent(EventRunCompleted, r, now)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,7 +14,6 @@ import (
 	"github.com/steward/steward/adapter/checkout"
 	"github.com/steward/steward/adapter/js"
 	"github.com/steward/steward/adapter/local"
-	"github.com/steward/steward/internal/provider"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/storage/file"
 	"github.com/steward/steward/storage/postgres"
@@ -36,6 +34,7 @@ const (
 	create   need = 1 << iota // The database, made if need be.
 	model                     // The model, if one is named.
 	attended                  // Prompts and progress, if there is a terminal.
+	narrated                  // Progress, even if there is none.
 )
 
 // open wires the library from the flags.
@@ -59,9 +58,14 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	cfg.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 
 	if n&model != 0 && a.Model != "" {
-		if cfg.Model, err = provider.Model(a.Model); err != nil {
+		cfg.Model, err = a.openModel()
+		if err != nil {
 			return cfg, err
 		}
+	}
+	cfg.Task.Skills, err = a.skillFolders()
+	if err != nil {
+		return cfg, err
 	}
 	cfg.Workflow.Roles = map[string][]string{}
 	for _, pair := range a.Role {
@@ -84,11 +88,12 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	if err := a.addMCPTools(&cfg); err != nil {
 		return cfg, err
 	}
-	if n&attended != 0 && isTerminal(os.Stderr) {
-		cfg.Sink = progress{}
-		if isTerminal(os.Stdin) {
-			cfg.Permission.Approver = a.approver()
-		}
+	watched := n&attended != 0 && isTerminal(os.Stderr)
+	if (watched || n&narrated != 0) && !a.NoProgress {
+		cfg.Sink = &progress{out: os.Stderr}
+	}
+	if watched && isTerminal(os.Stdin) {
+		cfg.Permission.Approver = a.approver()
 	}
 	cfg.Stores, err = a.stores(ctx, n&create != 0)
 	if err != nil {
@@ -98,14 +103,6 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		cfg.Stores.Ledger = file.NewLedger(a.LedgerDir)
 	}
 	return cfg, a.addRoutines(&cfg, workspace)
-}
-
-// requireModel fails with advice if no model is named.
-func (a *app) requireModel() error {
-	if a.Model == "" {
-		return errors.New("no model is named: pass --model openai/NAME or --model anthropic/NAME, or set STEWARD_MODEL")
-	}
-	return nil
 }
 
 func (a *app) close() {

@@ -21,12 +21,13 @@ type globals struct {
 	WorkspaceName string   `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines, and keep their runs and schedules from all others."`
 	DB            string   `env:"STEWARD_DB" placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. Default: .steward/steward.db in the workspace."`
 	Policy        []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
-	Model         string   `env:"STEWARD_MODEL" placeholder:"PROVIDER/NAME" help:"openai/NAME reads OPENAI_API_KEY and OPENAI_BASE_URL; anthropic/NAME reads ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."`
 	LedgerDir     string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
 	MCPConfig     string   `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
 	AllowEntry    bool     `help:"Trust workflows' JavaScript entry modules."`
 	Role          []string `env:"STEWARD_ROLE" placeholder:"ROLE=NAME" help:"Give somebody a role that workflows' approvers name; repeatable."`
 	JSON          bool     `help:"Print one JSON value on standard output."`
+	NoProgress    bool     `env:"STEWARD_NO_PROGRESS" help:"Do not show what a run is doing."`
+	modelFlags
 }
 
 type cli struct {

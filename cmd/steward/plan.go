@@ -8,7 +8,6 @@ import (
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/requirement"
-	"github.com/steward/steward/internal/provider"
 )
 
 type planCmd struct {
@@ -114,7 +113,7 @@ func (c *planCompileCmd) config(ctx context.Context, a *app) (compiler.Config, e
 	if err := a.requireModel(); err != nil {
 		return cfg, err
 	}
-	m, err := provider.Model(a.Model)
+	m, err := a.openModel()
 	cfg.Decomposer = compiler.ModelDecomposer{Model: m}
 	return cfg, err
 }

@@ -24,7 +24,7 @@ type taskRunCmd struct {
 }
 
 func (c taskRunCmd) Run(ctx context.Context, a *app) error {
-	s, t, err := a.openTask(ctx, model|attended, c.ID)
+	s, t, err := a.openTask(ctx, model|attended|narrated, c.ID)
 	if err != nil {
 		return err
 	}
@@ -72,6 +72,8 @@ func (a *app) printOutcome(run task.Run, runErr error) error {
 			note(`See it with "steward approval list". Once it is answered, "steward serve" or "steward run resume %s" goes on.`, run.ID)
 			return
 		case run.Status != task.Completed:
+		case run.Quiet:
+			note("Nothing to report: %s", run.Reason)
 		case isTerminal(os.Stdout):
 			say("%s", strings.TrimSuffix(run.Output, "\n"))
 		default:
@@ -114,7 +116,7 @@ func (c runListCmd) Run(ctx context.Context, a *app) error {
 	}
 	return printList(a, runs, "No runs.", []string{"ID", "TASK", "STATUS", "CREATED", "TOOK", "TOKENS", "RESULT"},
 		func(r task.Run) []string {
-			return []string{r.ID, r.TaskID, string(r.Status), when(r.CreatedAt), took(r), strconv.Itoa(r.Usage.Total()), brief(cmp.Or(r.Error, r.Output), 40)}
+			return []string{r.ID, r.TaskID, string(r.Status), when(r.CreatedAt), took(r), strconv.Itoa(r.Usage.Total()), brief(cmp.Or(r.Error, r.Output, r.Reason), 40)}
 		})
 }
 
@@ -140,8 +142,8 @@ func (c runShowCmd) Run(ctx context.Context, a *app) error {
 		Transcript []llm.Message `json:"transcript"`
 	}{r, transcript}, func() {
 		fields("Run", r.ID, "Task", fmt.Sprintf("%s, revision %d", r.TaskID, r.Revision), "Status", string(r.Status),
-			"Workspace", r.Checkpoint.Group, "Error", r.Error, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
-			"Tokens", fmt.Sprintf("%d in, %d out", r.Usage.InputTokens, r.Usage.OutputTokens), "Inputs", brief(string(r.Inputs), 200))
+			"Workspace", r.Checkpoint.Group, "Error", r.Error, "Quiet", r.Reason, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
+			"Tokens", tokens(r.Usage), "Inputs", brief(string(r.Inputs), 200))
 		for _, d := range r.Denied {
 			say("Denied: %s %s: %s", d.Tool, brief(string(d.Input), 100), d.Reason)
 		}
@@ -149,6 +151,13 @@ func (c runShowCmd) Run(ctx context.Context, a *app) error {
 			printMessage(m)
 		}
 	})
+}
+
+func tokens(u llm.Usage) string {
+	if u.CachedTokens == 0 {
+		return fmt.Sprintf("%d in, %d out", u.InputTokens, u.OutputTokens)
+	}
+	return fmt.Sprintf("%d in (%d%% from the cache), %d out", u.InputTokens, 100*u.CachedTokens/max(u.InputTokens, 1), u.OutputTokens)
 }
 
 func printMessage(m llm.Message) {
@@ -175,7 +184,7 @@ func (c runResumeCmd) Run(ctx context.Context, a *app) error {
 	if err := a.requireModel(); err != nil {
 		return err
 	}
-	s, err := a.open(ctx, model|attended)
+	s, err := a.open(ctx, model|attended|narrated)
 	if err != nil {
 		return err
 	}

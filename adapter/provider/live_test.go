@@ -1,0 +1,65 @@
+package provider_test
+
+import (
+	"context"
+	"crypto/rand"
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/steward/steward"
+	"github.com/steward/steward/adapter/provider"
+	"github.com/steward/steward/port/porttest"
+	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/storage/inmem"
+	"github.com/steward/steward/task"
+)
+
+var live = flag.String("live", "", "a `provider/name` to test with the key in the environment, at a cost of about 100,000 tokens")
+
+// TestLive has a real model follow a trail of pages that is longer than the window
+// that it is given. That takes streaming, calls, reasoning, caching and compaction.
+func TestLive(t *testing.T) {
+	if *live == "" {
+		t.Skip("pass -live PROVIDER/NAME to ask a real model")
+	}
+	model, err := provider.Open(*live, provider.Config{})
+	require.NoError(t, err)
+
+	const pages = 12
+	names := []string{"start"}
+	for range pages {
+		names = append(names, rand.Text()[:8])
+	}
+	treasure := names[pages]
+	trail := map[string]string{}
+	for i, name := range names[:pages] {
+		trail[name] = strings.Repeat(fmt.Sprintf("Line of filler on page %d, which says nothing at all.\n", i), 100) + "The next page is " + names[i+1]
+	}
+	trail[treasure] = "This is the last page."
+	page := tool.Func(tool.Spec{Name: "page", Description: "Read a page by its name.", Risk: tool.Low},
+		func(_ context.Context, in struct {
+			Name string `json:"name"`
+		}) (string, error) {
+			return trail[in.Name], nil
+		})
+
+	var sink porttest.Sink
+	s, err := steward.New(steward.Config{Stores: inmem.New(), Model: model, Tools: []tool.Tool{page}, Sink: &sink})
+	require.NoError(t, err)
+	run, err := s.Tasks.Run(t.Context(), task.Request{Definition: &task.Definition{
+		Template: `Read the page "start", then each next page. Answer with the name of the last page.`,
+		Allow:    []string{"page"}, Limits: task.Limits{Context: 12_000, Turns: 40},
+	}})
+	require.NoError(t, err)
+
+	t.Logf("%s took %d turns and %+v", run.Model, run.Turns, run.Usage)
+	assert.Contains(t, run.Output, treasure)
+	assert.NotEmpty(t, sink.Events(task.NoticeDelta))
+	assert.NotEmpty(t, sink.Events(task.NoticeCompacted))
+	assert.Positive(t, run.Usage.CachedTokens, "the server reports no reads of its cache")
+}
