@@ -184,3 +184,20 @@ func TestResponses(t *testing.T) {
 	assert.ErrorContains(t, err, "Flagged")
 	assert.NotErrorIs(t, err, llm.ErrUnavailable)
 }
+
+func TestAStreamThatIsCutShort(t *testing.T) {
+	for want, events := range map[string][]string{
+		"ended before the reply did": {`{"choices":[{"delta":{"content":"Hel"}}]}`},
+		"broke off in an event":      {`{"choices":[{"delta":{"content":"Hel"}}]}`, `{"choi`},
+		"":                           {`{"choices":[{"delta":{"content":"Hello."},"finish_reason":"stop"}]}`, `{"choi`},
+	} {
+		resp, err := open(t, openai.Config{Model: "m", Attempts: 1, BaseURL: apitest.Serve(t, apitest.Stream(events...)).URL}).Generate(t.Context(), hi)
+		if want == "" {
+			require.NoError(t, err)
+			assert.Equal(t, "Hello.", resp.Message.Text())
+			continue
+		}
+		assert.ErrorIs(t, err, llm.ErrUnavailable)
+		assert.ErrorContains(t, err, want)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"flag"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/provider"
+	"github.com/steward/steward/internal/modelapi/strict"
+	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/storage/inmem"
@@ -21,15 +24,39 @@ import (
 
 var live = flag.String("live", "", "a `provider/name` to test with the key in the environment, at a cost of about 100,000 tokens")
 
-// TestLive has a real model follow a trail of pages that is longer than the window
-// that it is given. That takes streaming, calls, reasoning, caching and compaction.
 func TestLive(t *testing.T) {
 	if *live == "" {
 		t.Skip("pass -live PROVIDER/NAME to ask a real model")
 	}
 	model, err := provider.Open(*live, provider.Config{})
 	require.NoError(t, err)
+	followTrail(t, model)
+}
 
+// The live test costs money, so this shows for nothing that a model can pass it.
+func TestTheLiveTestOnLoopback(t *testing.T) {
+	pointer := regexp.MustCompile(`The next page is (\w+)`)
+	eachAPI(t, func(t *testing.T, api strict.API) {
+		server := strict.Serve(t, strict.Config{Reply: func(req strict.Request) strict.Reply {
+			next := "start"
+			for _, b := range req.Blocks {
+				if found := pointer.FindStringSubmatch(b.Text); found != nil {
+					next = found[1]
+				}
+			}
+			if req.NoCalls || strings.Contains(req.Blocks[len(req.Blocks)-1].Text, "This is the last page") {
+				return strict.Reply{Text: "The next page is " + next}
+			}
+			return strict.Reply{Calls: []strict.Block{{Name: "page", Text: `{"name":"` + next + `"}`}}}
+		}})
+		followTrail(t, connect(t, api, server.URL, nil))
+		assert.Empty(t, server.Tally().Refusals)
+	})
+}
+
+// followTrail has a model follow a trail of pages that is longer than the window
+// that it is given. That takes streaming, calls, reasoning, caching and compaction.
+func followTrail(t *testing.T, model llm.Model) {
 	const pages = 12
 	names := []string{"start"}
 	for range pages {

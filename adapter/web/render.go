@@ -23,9 +23,10 @@ type views map[string]*template.Template
 func (h *Handler) parseViews() error {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
 		"json": indent, "visible": visible, "ago": h.relative, "key": rand.Text,
-		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"took":  func(from, to time.Time) time.Duration { return to.Sub(from).Round(10 * time.Millisecond) },
-		"brief": brief,
+		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"took":    func(from, to time.Time) time.Duration { return to.Sub(from).Round(10 * time.Millisecond) },
+		"brief":   brief,
+		"excerpt": func(s string) string { return runes.Clip(s, 256<<10) }, // A result may have many megabytes.
 	}).ParseFS(files, "templates/layout.html")
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ func (a agent) Run(ctx context.Context, s *task.Session) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		resp, err := a.model.Generate(ctx, req)
+		resp, err := llm.Stream(ctx, a.model, req, s.Progress)
 		if err != nil {
 			return "", err
 		}
@@ -25,11 +25,8 @@ func (a agent) Run(ctx context.Context, s *task.Session) (string, error) {
 		if err != nil || len(calls) == 0 && resp.Stop != llm.StopPause {
 			return resp.Message.Text(), err
 		}
-		for _, call := range calls {
-			// A failed call is in the transcript, for the model to read.
-			if _, err := s.Dispatch(ctx, call); err != nil && s.Err() != nil {
-				return "", s.Err()
-			}
+		if err := s.DispatchAll(ctx, calls); err != nil {
+			return "", err
 		}
 	}
 }

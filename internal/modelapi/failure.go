@@ -24,6 +24,7 @@ type failure struct {
 	status    int // Zero unless the server reported the failure.
 	overflow  *llm.OverflowError
 	quota     bool
+	cut       bool          // A stream stopped short.
 	transient bool          // Another attempt might succeed.
 	final     bool          // The server asks for no other attempt.
 	wait      time.Duration // What the server asks for; zero if nothing.

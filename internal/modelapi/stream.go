@@ -38,43 +38,51 @@ func (c *Client) readStream(ctx context.Context, body io.Reader, dog *watchdog, 
 	})
 
 	folder := c.api.Fold(emit)
-	done := false
-	for event, err := range events(watched) {
+	done, f := fold(ctx, folder, watched)
+	if limited.N == 0 {
+		return nil, &failure{text: errTooLarge.Error()}
+	}
+
+	reply, ended, err := folder.Reply()
+	switch {
+	case f != nil && (!f.cut || !ended): // A connection that fails after the reply has ended costs nothing.
+		return nil, f
+	case err != nil:
+		return nil, &failure{text: "unusable stream: " + err.Error()}
+	case !ended && (!done || !c.api.DoneEnds):
+		return nil, &failure{text: "the stream ended before the reply did", transient: true}
+	}
+	return reply, nil
+}
+
+// fold adds the events to folder, and reports whether the last was "[DONE]".
+func fold(ctx context.Context, folder Folder, stream io.Reader) (bool, *failure) {
+	for event, err := range events(stream) {
 		switch {
-		case errors.Is(err, bufio.ErrTooLong) || limited.N == 0:
-			return nil, &failure{text: errTooLarge.Error()}
+		case errors.Is(err, bufio.ErrTooLong):
+			return false, &failure{text: errTooLarge.Error()}
 		case err != nil:
-			return nil, broken(ctx, fmt.Errorf("read the stream: %w", err))
-		}
-		if string(event) == "[DONE]" {
-			done = true
-			break
+			f := broken(ctx, fmt.Errorf("read the stream: %w", err))
+			f.cut = true
+			return false, f
+		case string(event) == "[DONE]":
+			return true, nil
+		case !json.Valid(event):
+			return false, &failure{text: "the stream broke off in an event: " + string(event), transient: true, cut: true}
 		}
 
-		// A connection that closes early leaves half an event.
-		if !json.Valid(event) {
-			return nil, &failure{text: "the stream broke off in an event: " + string(event), transient: true}
-		}
 		if f := streamError(event); f != nil {
-			return nil, f
+			return false, f
 		}
 		last, err := folder.Add(event)
 		if err != nil {
-			return nil, &failure{text: fmt.Sprintf("unusable event in the stream: %v: %s", err, event)}
+			return false, &failure{text: fmt.Sprintf("unusable event in the stream: %v: %s", err, event)}
 		}
 		if last {
 			break
 		}
 	}
-
-	reply, ended, err := folder.Reply()
-	switch {
-	case err != nil:
-		return nil, &failure{text: "unusable stream: " + err.Error()}
-	case !ended && !(done && c.api.DoneEnds):
-		return nil, &failure{text: "the stream ended before the reply did", transient: true}
-	}
-	return reply, nil
+	return false, nil
 }
 
 // events yields the data of each server-sent event. Every API repeats an
