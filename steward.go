@@ -53,7 +53,8 @@ type Config struct {
 
 	// Group names the processes that share a workspace, where others share the
 	// database too. Only they take the runs, workflows and tasks' schedules that
-	// this one makes. Empty means that any process may.
+	// this one makes. Empty means that work which has tools is kept for processes
+	// with the same Workspace, and that any may take the rest.
 	Group string
 
 	// Carrier takes a context's values, such as a trace, across the queue to

@@ -28,6 +28,18 @@ func (s *Steward) newGuard(cfg Config, registry *tool.Registry) (*permission.Gua
 		if err := registry.Add(w.Tools()...); err != nil {
 			return nil, err
 		}
+		// Work moves with its workspace only if the database does.
+		movable, ok := w.(interface {
+			Former(string) ([]string, error)
+		})
+		if ok && c.Former == nil && c.Dir == w.Dir() && len(cfg.Stores.Files) > 0 {
+			var err error
+			c.Former, err = movable.Former(cfg.Stores.Files[0])
+			if err != nil {
+				return nil, err
+			}
+			c.Protected = append(c.Protected, cfg.Stores.Files[0]+"-paths")
+		}
 	}
 	// Memory comes first: while it is switched off, the host's tools of the same names show.
 	sources := []tool.Dispatcher{s.Memory.Tools(), registry}
@@ -54,6 +66,14 @@ func (cfg Config) share(sink *event.Sink, c *clock.Clock, log **slog.Logger) {
 	*log = cmp.Or(*log, cfg.Logger)
 }
 
+// origin names the workspace, if there is one that tools cannot leave.
+func (s *Steward) origin(cfg Config) string {
+	if cfg.Workspace == nil {
+		return ""
+	}
+	return s.Guard.Origin()
+}
+
 // tasking returns what the host's tasks and those of plans have in common.
 func tasking(cfg Config) task.Config {
 	c := cfg.Task
@@ -69,6 +89,7 @@ func tasking(cfg Config) task.Config {
 func (s *Steward) newTasks(cfg Config) (*task.Service, error) {
 	c := tasking(cfg)
 	c.Guard = cmp.Or(c.Guard, s.Guard)
+	c.Origin = cmp.Or(c.Origin, s.origin(cfg))
 	c.Memory = or[task.Memory](c.Memory, taskMemory{s.Memory})
 	if w, ok := cfg.Workspace.(interface{ FS() fs.FS }); ok && c.Workspace == nil {
 		c.Workspace = filesOf(w.FS(), cfg.Workspace.Dir(), c.Guard.Dir())
@@ -122,7 +143,7 @@ func (s *Steward) runner(cfg Config) *task.Service {
 
 func (s *Steward) newWorkflows(cfg Config) (*workflow.Engine, error) {
 	c := cfg.Workflow
-	c.Stores = cfg.Stores.Workflow
+	c.Stores, c.Origin = cfg.Stores.Workflow, cmp.Or(c.Origin, s.origin(cfg))
 	c.Guard = cmp.Or(c.Guard, s.Guard)
 	c.Tasks = cmp.Or(c.Tasks, s.runner(cfg))
 	c.Carrier = or(c.Carrier, cfg.Carrier)

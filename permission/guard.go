@@ -27,6 +27,10 @@ type Config struct {
 	Policy *Policy         // Nil means no rules.
 	Dir    string          // Where calls work. Empty means the current directory.
 
+	// Former lists the paths that Dir has had, the first first. What was stored about
+	// a place in one of them, such as a run's directory or a saved rule, moves with it.
+	Former []string
+
 	Resolver Resolver // Nil means that paths are taken as written, blind to links.
 	Home     string   // What "~" stands for. Empty means that it is not known.
 	// Protected lists further files and directories whose writing is high risk,
@@ -50,6 +54,7 @@ type Guard struct {
 	tools    tool.Dispatcher
 	policy   *Policy
 	dir      string
+	former   []string
 	env      Env
 	approver Approver
 	ttl      time.Duration
@@ -80,7 +85,7 @@ func New(cfg Config) (*Guard, error) {
 		return nil, err
 	}
 	return &Guard{
-		tools: cfg.Tools, policy: cfg.Policy, dir: dir,
+		tools: cfg.Tools, policy: cfg.Policy, dir: dir, former: slices.Clone(cfg.Former),
 		env: Env{
 			Resolver: cfg.Resolver, Home: cfg.Home, HarmlessEnv: slices.Clone(cfg.HarmlessEnv),
 			Protected: slices.DeleteFunc(slices.Clone(cfg.Protected), func(name string) bool { return name == "" }),

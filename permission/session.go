@@ -46,6 +46,7 @@ type Session struct {
 // Open starts a session, without touching any store. Close it when the
 // caller's work ends, however it ends.
 func (g *Guard) Open(c Caller) (*Session, error) {
+	c.Dir, c.Grants = g.Relocate(c.Dir), g.relocateGrants(c.Grants)
 	s := &Session{guard: g, caller: c, dir: filepath.Clean(anchor(g.dir, c.Dir)), closed: new(atomic.Bool)}
 	var bad invalid.Error
 	bad.Merge("unattended", c.Unattended.Validate())

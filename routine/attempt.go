@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/steward/steward/internal/durable"
@@ -16,7 +15,6 @@ import (
 	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
-	"github.com/steward/steward/task/ledger"
 )
 
 // firing is one attempt of a routine's fire.
@@ -41,6 +39,9 @@ func (s *Service) attempt(ctx context.Context, w *workspace, a scheduler.Attempt
 	output, err := f.run(context.WithValue(ctx, chainKey{}, o.Chain))
 	if err != nil && !durable.Suspends(err) && !f.Routine.retries(ctx, err) {
 		err = scheduler.Permanent(err)
+	}
+	if class.Of(err) == class.Account {
+		err = scheduler.Blocked(err)
 	}
 	return output, err
 }
@@ -88,7 +89,7 @@ func (s *Service) resolve(ctx context.Context, t Target) (Target, error) {
 }
 
 // Steward's own classes of failure, for retry.on.
-var knownClasses = []string{class.Timeout, class.Exit, class.Interrupted, class.Unavailable, "rate-limit", "5xx"}
+var knownClasses = []string{class.Timeout, class.Exit, class.Interrupted, class.Unavailable, class.Account, "rate-limit", "5xx"}
 
 // retries reports whether another attempt may follow an error.
 func (r Routine) retries(ctx context.Context, err error) bool {
@@ -115,16 +116,20 @@ func (s *Service) announce(ctx context.Context, step string, o Outcome, names []
 	if len(names) == 0 {
 		return nil
 	}
-	m := Mark{FireID: o.RunID, Step: step}
-	for _, name := range names {
-		m.Events = append(m.Events, event.New(canonical(name), o.RoutineID, s.now(), o))
-	}
+	m := Mark{FireID: o.RunID, Step: step, Events: s.eventsOf(o, names)}
 	first, err := s.mark(ctx, m)
 	if first {
 		event.Emit(ctx, s.cfg.Sink, m.Events...)
 		s.published.Ring()
 	}
 	return err
+}
+
+func (s *Service) eventsOf(o Outcome, names []string) (events []event.Event) {
+	for _, name := range names {
+		events = append(events, event.New(canonical(name), o.RoutineID, s.now(), o))
+	}
+	return events
 }
 
 // mark records a step of a fire, and reports whether it is new.
@@ -135,37 +140,4 @@ func (s *Service) mark(ctx context.Context, m Mark) (first bool, err error) {
 		return err
 	})
 	return first, err
-}
-
-// settle routes a fire's outcome. It may be repeated, so each step is keyed by the fire.
-func (s *Service) settle(ctx context.Context, f scheduler.Fire) error {
-	var reg registration
-	if json.Unmarshal(f.Job.Payload, &reg) != nil {
-		return nil //nolint:nilerr // The fire has failed for that, and nothing says where to route it.
-	}
-	r, o := reg.Routine, reg.Routine.outcome(f)
-	if f.Status == scheduler.Completed {
-		return s.announce(ctx, completed, o, r.eventNames(completed))
-	}
-	names := r.eventNames(failed)
-	if o.Error, o.Notify = f.Error, r.OnFailure.Notify; len(o.Notify) > 0 {
-		names = append(names, EventNotification)
-	}
-	if err := s.announce(ctx, failed, o, names); err != nil {
-		return err
-	}
-	if r.OnFailure.CreateWorkItem && s.cfg.Ledger != nil {
-		_, err := s.cfg.Ledger.Open(ctx, ledger.Request{
-			Intent: "Fix the failing routine " + r.ID, Tags: append([]string{"routine"}, r.Tags...),
-			Key: strings.TrimSuffix(f.ScheduleID, manualSuffix), Cause: f.ID,
-			Note: fmt.Sprintf("%s: %s", f.FinishedAt.Format(time.RFC3339), strings.Join(strings.Fields(f.Error), " ")),
-		})
-		if err != nil {
-			return fmt.Errorf("open a work item: %w", err)
-		}
-	}
-	if len(o.Notify) > 0 && s.cfg.Notify != nil {
-		return s.cfg.Notify(ctx, o)
-	}
-	return nil
 }

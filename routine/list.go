@@ -29,6 +29,7 @@ type Status struct {
 	NextAt     time.Time        `json:"next_at,omitzero"`
 	Paused     bool             `json:"paused,omitempty"`
 	LastStatus scheduler.Status `json:"last_status,omitempty"`
+	Failures   int              `json:"failures,omitempty"` // How many fires in a row have failed.
 
 	Errors   []invalid.Problem `json:"errors"`   // Why the file is refused.
 	Warnings []invalid.Problem `json:"warnings"` // What will not do as it seems, or this host lacks.
@@ -59,20 +60,27 @@ func (s *Service) List(ctx context.Context) ([]Status, error) {
 		for _, f := range w.read(w.walk()) {
 			status := s.status(ctx, w, f)
 			if sc, ok := old[w.scheduleID(f.routine.ID)]; ok {
-				last, err := s.scheduler.ListFires(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: 1}})
-				if err != nil {
+				if err := s.addStanding(ctx, &status, sc.Schedule); err != nil {
 					return nil, err
-				} else if len(last.Items) > 0 {
-					status.LastStatus = last.Items[0].Status
-				}
-				if status.ScheduleID, status.Paused = sc.ID, sc.Paused; status.Enabled && sc.When.String() == status.Schedule.When.String() {
-					status.NextAt = sc.NextAt
 				}
 			}
 			statuses = append(statuses, status)
 		}
 	}
 	return statuses, nil
+}
+
+func (s *Service) addStanding(ctx context.Context, status *Status, sc scheduler.Schedule) error {
+	status.ScheduleID, status.Paused = sc.ID, sc.Paused
+	status.Failures = sc.Failures
+	if status.Enabled && sc.Suspended == "" && sc.When.String() == status.Schedule.When.String() {
+		status.NextAt = sc.NextAt
+	}
+	last, err := s.scheduler.ListFires(ctx, scheduler.FireQuery{ScheduleID: sc.ID, Paging: store.Paging{Limit: 1}})
+	if len(last.Items) > 0 {
+		status.LastStatus = last.Items[0].Status
+	}
+	return err
 }
 
 // Check is [Service.List] for one file, which may lie anywhere. Its workflow is
@@ -109,6 +117,10 @@ func (s *Service) status(ctx context.Context, w *workspace, f file) Status {
 		warn("on_failure.create_work_item", errors.New("has no effect, since this host keeps no ledger"))
 	}
 	calls, err := s.calls(ctx, w, registration{Routine: r, Path: f.path})
+	if bad, ok := errors.AsType[*doomed](err); ok {
+		status.Errors = append(status.Errors, invalid.Problem{File: status.File, Field: "target", Message: bad.Error()})
+		return status
+	}
 	warn("target", err)
 	for _, call := range calls {
 		missing, err := s.tryCall(ctx, w, r, call)
@@ -118,6 +130,9 @@ func (s *Service) status(ctx context.Context, w *workspace, f file) Status {
 	}
 	return status
 }
+
+// doomed is why every fire of a routine must fail, whatever this host has or allows.
+type doomed struct{ error }
 
 // calls returns the calls that a fire would make, as far as they can be known.
 func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]workflow.Call, error) {
@@ -136,6 +151,11 @@ func (s *Service) calls(ctx context.Context, w *workspace, reg registration) ([]
 		return nil, errNoTasks
 	case t.Agent != nil:
 		return nil, nil
+	}
+	if spec, _ := call.Spec(ctx, s.cfg.Guard, t.Tool); !reference.Match(t.Inputs) {
+		if err := call.CheckInput(spec, t.call().Input, nil); err != nil {
+			return nil, &doomed{fmt.Errorf("would be refused by %s: %w", t.Tool, err)}
+		}
 	}
 	return []workflow.Call{{Tool: t.Tool, Input: t.call().Input}}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -60,30 +59,25 @@ func (s *Service) listeners(ctx context.Context, w *workspace) (_ []registration
 	if head, err = s.cfg.Stores.Events.Last(ctx); err != nil || head <= w.checked {
 		return w.listeners, head, err
 	}
-	if changed, err := s.rescheduled(ctx, w); err != nil {
+	if changed, err := s.rescheduled(ctx, w, w.checked); err != nil {
 		return nil, 0, err
 	} else if changed {
 		all, err := s.stored(ctx, w)
 		if err != nil {
 			return nil, 0, err
 		}
-		w.listeners = nil
-		for _, id := range slices.Sorted(maps.Keys(all)) {
-			if reg := all[id].registration; !reg.deaf() && !strings.HasSuffix(id, manualSuffix) {
-				w.listeners = append(w.listeners, reg)
-			}
-		}
+		w.listeners = listening(all)
 	}
 	w.checked = head
 	return w.listeners, head, nil
 }
 
-// rescheduled reports whether a schedule of the workspace may have changed since it was last checked.
-func (s *Service) rescheduled(ctx context.Context, w *workspace) (bool, error) {
-	if w.checked == 0 { // The whole log would take longer to read than the schedules.
+// rescheduled reports whether a schedule of the workspace may have changed since an event.
+func (s *Service) rescheduled(ctx context.Context, w *workspace, since int64) (bool, error) {
+	if since == 0 { // The whole log would take longer to read than the schedules.
 		return true, nil
 	}
-	q := event.Query{After: w.checked, Types: []string{scheduler.EventSaved, scheduler.EventDeleted}, Limit: 100}
+	q := event.Query{After: since, Types: []string{scheduler.EventSaved, scheduler.EventDeleted}, Limit: 100}
 	changes, err := s.cfg.Stores.Events.Read(ctx, q)
 	return len(changes) == q.Limit || slices.ContainsFunc(changes, func(e event.Event) bool { return strings.HasSuffix(e.Subject, w.key) }), err
 }
@@ -106,6 +100,39 @@ func (s *Service) unheard(ctx context.Context, w *workspace, listeners []registr
 		last = head
 	}
 	return events, last, err
+}
+
+// keepEvents sees that an event routine misses nothing while its file is away. It
+// notes where the workspace's cursor stood when the routine is suspended, and
+// fires it for all that came since when it is about to be resumed.
+func (s *Service) keepEvents(ctx context.Context, w *workspace, old stored, suspended bool) error {
+	if old.deaf() || suspended == (old.Definition.Suspended != "") {
+		return nil
+	}
+	progress, away := s.cfg.Stores.Progress, old.ID+":away"
+	if suspended {
+		seq, err := progress.Cursor(ctx, w.kind())
+		if err == nil {
+			_, err = progress.Advance(ctx, Advance{Listener: away, Seq: seq})
+		}
+		return err
+	}
+
+	seq, err := progress.Cursor(ctx, away)
+	for err == nil {
+		var events []event.Event
+		events, err = s.cfg.Stores.Events.Read(ctx, event.Query{After: seq, Types: []string{canonical(old.Routine.Schedule.On)}, Limit: 100})
+		if len(events) == 0 {
+			break
+		}
+		for _, e := range events {
+			if err == nil && old.wants(e) {
+				err = s.fire(ctx, w, old.Routine, e)
+			}
+			seq = e.Seq
+		}
+	}
+	return err
 }
 
 func (r registration) wants(e event.Event) bool {

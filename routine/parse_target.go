@@ -61,7 +61,7 @@ func (p *parser) agent(v yamldoc.Value) *Agent {
 		}
 		if a.Flags = append(a.Flags, flag); !plainName(flag) || len(a.Flags) > maxNames {
 			value.Problem("is passed on as a flag, of which there may be %d, each one line of at most %d bytes", maxNames, maxNameBytes)
-		} else if key != "adapter" {
+		} else {
 			p.warn(value, "reaches a host's own agent loop as a context flag; the built-in loop, which uses the host's model, ignores it")
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,56 +14,24 @@ import (
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
-	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 )
 
-// registration is the payload of a routine's schedule, and so of each of its
-// fires: a fire runs the routine as it stood when the fire was made.
-type registration struct {
-	Routine Routine `json:"routine"`
-	Path    string  `json:"path"`
-	// Listening is since when the routine has wanted the events that it wants now.
-	Listening time.Time `json:"listening,omitzero"`
-	Suspended bool      `json:"suspended,omitempty"` // Its file has become invalid.
-}
-
-// deaf reports whether no event fires the routine.
-func (r registration) deaf() bool { return r.Suspended || r.Routine.Schedule.On == "" }
-
-// manualSuffix marks the schedule that holds the manual fires of a disabled routine.
-const manualSuffix = ":manual"
-
-func (w *workspace) definition(reg registration, manual bool) (scheduler.Definition, error) {
-	r := reg.Routine
-	payload, err := jsonx.Marshal(reg)
-	d := scheduler.Definition{
-		ID: w.scheduleID(r.ID), Description: "Routine " + r.ID,
-		Job:  scheduler.Job{Kind: w.kind(), Payload: payload, Timeout: r.Timeout},
-		When: r.Schedule.When, CatchUp: r.Schedule.CatchUp, Overlap: r.Overlap, Retry: r.Retry, Keep: r.History,
-	}
-	if manual {
-		d.ID += manualSuffix
-	}
-	if manual || reg.Suspended {
-		d.When = scheduler.When{OnDemand: true}
-	}
-	return d, err
-}
-
 // Report says what a reload found. Its lists hold ids.
 type Report struct {
-	Registered []string          `json:"registered"` // Every routine that can now fire, changed or not.
-	Skipped    []string          `json:"skipped"`    // Those that are disabled.
-	Removed    []string          `json:"removed"`    // Those that lost their schedule and history, being gone or disabled.
-	Suspended  []string          `json:"suspended"`  // Those whose file has become invalid. They keep their history.
-	Errors     []invalid.Problem `json:"errors"`
-	Warnings   []invalid.Problem `json:"warnings"`
+	Registered []string `json:"registered"` // Every routine that can now fire, changed or not.
+	Skipped    []string `json:"skipped"`    // Those that are disabled.
+	// Removed lists those that have just stopped firing, being gone or disabled.
+	// They keep their history, and work that is under way goes on.
+	Removed   []string          `json:"removed"`
+	Suspended []string          `json:"suspended"` // Those whose file has become invalid, of which the same holds.
+	Errors    []invalid.Problem `json:"errors"`
+	Warnings  []invalid.Problem `json:"warnings"`
 }
 
-// Reload brings the schedules in line with the files. It writes nothing for an
-// unchanged routine, and leaves alone those in a folder that it cannot read. A
-// bad file is in the report, and stops no other; the error is a store's.
+// Reload brings the schedules in line with the files. It deletes nothing, writes
+// nothing for an unchanged routine, and leaves alone those in a folder that it
+// cannot read. A bad file is in the report, and stops no other; the error is a store's.
 func (s *Service) Reload(ctx context.Context) (Report, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,113 +39,202 @@ func (s *Service) Reload(ctx context.Context) (Report, error) {
 	report := Report{none, none, none, none, noProblems, noProblems}
 	var errs []error
 	for _, w := range s.workspaces {
-		_, err := s.reload(ctx, w, w.walk(), &report)
-		errs = append(errs, err)
+		errs = append(errs, s.reload(ctx, w, w.walk(), &report))
 	}
 	return report, errors.Join(errs...)
 }
 
-// reloadChanged reloads the workspaces whose files have changed, and logs the outcome.
+// reloadChanged reloads the workspaces whose files have changed, and logs the
+// outcome. In the others it puts back what another process has undone.
 func (s *Service) reloadChanged(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.workspaces {
 		files := w.walk()
 		if fingerprint(files) == w.files {
+			if err := s.restore(ctx, w, files); err != nil {
+				return err
+			}
 			continue
 		}
+
 		var report Report
-		if _, err := s.reload(ctx, w, files, &report); err != nil {
+		if err := s.reload(ctx, w, files, &report); err != nil {
 			return err
 		}
 		for _, p := range report.Errors {
 			s.cfg.Logger.ErrorContext(ctx, "bad routine", "problem", p.String())
 		}
 		s.cfg.Logger.InfoContext(ctx, "routines loaded", "workspace", w.Dir, "registered", len(report.Registered),
-			"disabled", len(report.Skipped), "removed", report.Removed, "suspended", report.Suspended)
+			"disabled", len(report.Skipped), "stopped", report.Removed, "suspended", report.Suspended)
 	}
 	return nil
 }
 
-// stored is a schedule of a workspace's, with its payload read.
-type stored struct {
-	scheduler.Schedule
-	registration
-}
-
-func (s *Service) stored(ctx context.Context, w *workspace) (map[string]stored, error) {
-	found := map[string]stored{}
-	for sc, err := range store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Schedule], error) {
-		return s.scheduler.List(ctx, scheduler.Query{Kind: w.kind(), Paging: p})
-	}) {
-		if err != nil {
-			return nil, err
-		}
-		var reg registration
-		_ = json.Unmarshal(sc.Job.Payload, &reg) // A damaged one is replaced or removed.
-		found[sc.ID] = stored{sc, reg}
-	}
-	return found, nil
-}
-
-// reload registers the files of one workspace, and returns them read. The caller holds s.mu.
-func (s *Service) reload(ctx context.Context, w *workspace, files []file, report *Report) ([]file, error) {
+// reload registers the files of one workspace. The caller holds s.mu.
+func (s *Service) reload(ctx context.Context, w *workspace, files []file, report *Report) error {
 	seen := fingerprint(files)
-	old, err := s.stored(ctx, w)
+	c, err := s.newChanges(ctx, w, report)
+	if err != nil {
+		return err
+	}
+
+	var bad []file
+	present := map[string]bool{}
+	for _, f := range w.read(files) {
+		if f.err == nil {
+			f.err = c.register(f)
+		}
+		report.Warnings = append(report.Warnings, f.warnings...)
+		if f.err != nil {
+			bad = append(bad, f)
+			report.Errors = append(report.Errors, w.problems(f)...)
+			continue
+		}
+		present[w.scheduleID(f.routine.ID)] = true
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.old)) {
+		if !present[id] && !strings.HasSuffix(id, manualSuffix) {
+			c.suspend(c.old[id], bad)
+		}
+	}
+
+	if err := c.apply(ctx); err != nil {
+		return fmt.Errorf("register the routines of %s: %w", w.Dir, err)
+	}
+	w.files = seen
+	return nil
+}
+
+// restore registers again the routines that a process with older files has
+// suspended or replaced. It suspends none itself, so two never take turns.
+func (s *Service) restore(ctx context.Context, w *workspace, files []file) error {
+	head, err := s.cfg.Stores.Events.Last(ctx)
+	if err != nil || head <= w.compared {
+		return err
+	}
+	changed, err := s.rescheduled(ctx, w, w.compared)
+	if err != nil {
+		return err
+	}
+	if !changed {
+		w.compared = head
+		return nil
+	}
+
+	c, err := s.newChanges(ctx, w, new(Report))
+	if err != nil {
+		return err
+	}
+	for _, f := range w.read(files) {
+		old := c.old[w.scheduleID(f.routine.ID)]
+		if f.err == nil && (old.Definition.Suspended == fileGone || old.Modified.Before(f.modified())) {
+			_ = c.register(f) // The last reload reported what is wrong with it.
+		}
+	}
+	return c.apply(ctx)
+}
+
+// changes is what one scan does to a workspace's schedules.
+type changes struct {
+	*Service
+	w      *workspace
+	head   int64 // The last event before old was read.
+	old    map[string]stored
+	report *Report
+
+	defs   []scheduler.Definition
+	events []event.Event
+}
+
+func (s *Service) newChanges(ctx context.Context, w *workspace, report *Report) (*changes, error) {
+	head, err := s.cfg.Stores.Events.Last(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var wanted []registration
-	var bad []file
-	keep := map[string]bool{}
-	for i := range w.read(files) {
-		f := &files[i]
-		id := w.scheduleID(f.routine.ID)
-		if f.err == nil && f.routine.Enabled {
-			f.err = s.checkTimes(f.routine, old[id])
-		}
-		report.Warnings = append(report.Warnings, f.warnings...)
-		switch {
-		case f.err != nil:
-			bad, report.Errors = append(bad, *f), append(report.Errors, w.problems(*f)...)
-			continue
-		case f.routine.Enabled:
-			wanted, keep[id] = append(wanted, s.registration(*f, old[id].registration)), true
-			report.Registered = append(report.Registered, f.routine.ID)
-		default:
-			report.Skipped = append(report.Skipped, f.routine.ID)
-		}
-		keep[id+manualSuffix] = true
+	old, err := s.stored(ctx, w)
+	return &changes{Service: s, w: w, head: head, old: old, report: report}, err
+}
+
+// register takes in a valid file. A disabled routine keeps a schedule that it has, and gets none.
+func (c *changes) register(f file) error {
+	r := f.routine
+	old, known := c.old[c.w.scheduleID(r.ID)]
+	if c.w.stale(f, old.registration) {
+		c.report.Warnings = append(c.report.Warnings, invalid.Problem{
+			File: c.w.name(f.path), Message: "is older than the copy that another process of this workspace has registered, which stays: update it, or touch it",
+		})
+		return nil
 	}
 
-	var gone []string
-	var untouched []registration
-	var events []event.Event
-	for id, o := range old {
-		i := slices.IndexFunc(bad, func(f file) bool { return f.covers(o.Path) })
-		switch manual := strings.HasSuffix(id, manualSuffix); {
-		case keep[id], i >= 0 && manual:
-		case i < 0:
-			if gone = append(gone, id); !manual {
-				report.Removed = append(report.Removed, o.Routine.ID)
-			}
-		case bad[i].unreadable:
-			untouched = append(untouched, o.registration)
-		default:
-			if !o.Suspended {
-				events = append(events, event.New(EventSuspended, o.Routine.ID, s.now(), Outcome{RoutineID: o.Routine.ID, Error: bad[i].err.Error()}))
-			}
-			o.Suspended = true
-			wanted, report.Suspended = append(wanted, o.registration), append(report.Suspended, o.Routine.ID)
+	if r.Enabled {
+		if err := c.checkTimes(r, old); err != nil {
+			return err
+		}
+		c.report.Registered = append(c.report.Registered, r.ID)
+	} else {
+		c.report.Skipped = append(c.report.Skipped, r.ID)
+		if !known {
+			return nil
+		}
+		if old.Routine.Enabled {
+			c.report.Removed = append(c.report.Removed, r.ID)
 		}
 	}
-	slices.Sort(report.Removed)
-	slices.Sort(report.Suspended)
-	if err := s.apply(ctx, w, wanted, gone, events); err != nil {
-		return nil, fmt.Errorf("register the routines of %s: %w", w.Dir, err)
+	d, err := c.w.definition(c.registration(f, old.registration))
+	c.defs = append(c.defs, d)
+	return err
+}
+
+// suspend stops a routine whose file is gone or is among the bad ones.
+func (c *changes) suspend(old stored, bad []file) {
+	id, d := old.Routine.ID, old.Definition
+	i := slices.IndexFunc(bad, func(f file) bool { return f.covers(old.Path) })
+	switch {
+	case old.Error != "", i >= 0 && bad[i].unreadable:
+		return
+	case i < 0:
+		d.Suspended = fileGone
+	default:
+		d.Suspended = fileInvalid
+		c.report.Suspended = append(c.report.Suspended, id)
 	}
-	w.files, w.listeners = seen, slices.DeleteFunc(append(wanted, untouched...), registration.deaf)
-	return files, nil
+	if d.Suspended == old.Definition.Suspended {
+		return
+	}
+
+	c.defs = append(c.defs, d)
+	if i < 0 {
+		c.report.Removed = append(c.report.Removed, id)
+	} else {
+		c.events = append(c.events, event.New(EventSuspended, id, c.now(), Outcome{RoutineID: id, Error: bad[i].err.Error()}))
+	}
+}
+
+func (c *changes) apply(ctx context.Context) error {
+	if err := c.startWatching(ctx, c.w); err != nil {
+		return err
+	}
+	for _, d := range c.defs {
+		if err := c.keepEvents(ctx, c.w, c.old[d.ID], d.Suspended != ""); err != nil {
+			return err
+		}
+	}
+	if _, err := c.scheduler.PutAll(ctx, c.defs); err != nil {
+		return err
+	}
+
+	for _, d := range c.defs {
+		c.old[d.ID] = decode(scheduler.Schedule{Definition: d})
+	}
+	c.w.listeners, c.w.compared = listening(c.old), c.head
+	return c.emit(ctx, c.events...)
+}
+
+// stale reports whether a file is an older copy than the one that is registered.
+// Only a named workspace has several copies.
+func (w *workspace) stale(f file, old registration) bool {
+	return w.Name != "" && f.modified().Before(old.Modified) && !jsonx.Equal(f.routine, old.Routine)
 }
 
 // checkTimes refuses a new rule that has no time left, as the scheduler would the whole batch.
@@ -193,29 +251,20 @@ func (s *Service) checkTimes(r Routine, old stored) error {
 }
 
 func (s *Service) registration(f file, old registration) registration {
-	reg := registration{Routine: f.routine, Path: f.path}
-	if now, was := f.routine.Schedule, old.Routine.Schedule; now.On != "" {
-		if reg.Listening = old.Listening; old.Suspended || now.On != was.On || !bytes.Equal(now.Filter, was.Filter) {
-			reg.Listening = s.now().Truncate(time.Millisecond)
-		}
+	reg := registration{Routine: f.routine, Path: f.path, Modified: f.modified()}
+	if jsonx.Equal(f.routine, old.Routine) { // Touching a file is no change.
+		reg.Modified = old.Modified
+	}
+
+	now, was := f.routine.Schedule, old.Routine.Schedule
+	switch {
+	case reg.deaf():
+	case old.deaf() || now.On != was.On || !sameFilter(now.Filter, was.Filter):
+		reg.Listening = s.now().Truncate(time.Millisecond)
+	default:
+		reg.Listening = old.Listening
 	}
 	return reg
 }
 
-func (s *Service) apply(ctx context.Context, w *workspace, wanted []registration, gone []string, events []event.Event) (err error) {
-	defs := make([]scheduler.Definition, len(wanted))
-	for i, reg := range wanted {
-		if defs[i], err = w.definition(reg, false); err != nil {
-			return err
-		}
-	}
-	if _, err := s.scheduler.PutAll(ctx, defs); err != nil {
-		return err
-	}
-	for _, id := range gone {
-		if err := s.scheduler.Delete(ctx, id); err != nil && !errors.Is(err, store.ErrNotFound) { // Another process may have got there first.
-			return err
-		}
-	}
-	return s.emit(ctx, events...)
-}
+func sameFilter(a, b json.RawMessage) bool { return bytes.Equal(a, b) || jsonx.Equal(a, b) }

@@ -52,14 +52,14 @@ func TestReload(t *testing.T) {
 	assert.Len(t, s.logged(routine.EventSuspended), 1)
 	s.pass(59 * time.Minute)
 	assert.Len(t, s.tools.Calls(), 4, "only the one in the unreadable folder fires")
-	assert.Len(t, s.fires(), 3, "the invalid one keeps its history")
+	assert.Len(t, s.fires(), 4, "all keep their history")
 
 	s.locked = ""
 	delete(s.files, ".routines/cc/ROUTINE.md")
 	s.write("aa", "schedule: {kind: interval, every: 1h}\n"+ping).pass(0)
 	s.pass(time.Hour)
 	assert.Equal(t, "routine:aa", s.tools.Calls()[4].Principal, "changed files are noticed without a reload")
-	assert.Len(t, s.fires(), 2)
+	assert.Len(t, s.fires(), 6)
 }
 
 func TestDuplicateIDsAreRefused(t *testing.T) {

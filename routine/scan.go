@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/port/invalid"
@@ -31,6 +32,13 @@ type file struct {
 	err      error
 	// unreadable says that err tells nothing of the content, and may pass.
 	unreadable bool
+}
+
+func (f file) modified() time.Time {
+	if f.info == nil {
+		return time.Time{}
+	}
+	return f.info.ModTime().UTC()
 }
 
 // covers reports whether f is the given file, or a folder round it.
@@ -77,11 +85,32 @@ func (w *workspace) walk() (files []file) {
 			isFolder := e.Type()&(fs.ModeDir|fs.ModeSymlink) != 0 && depth < maxDepth && !strings.HasPrefix(e.Name(), ".") && e.Name() != "node_modules"
 			if isFolder || strings.EqualFold(e.Name(), fileName) {
 				visit(path.Join(name, e.Name()), depth+1)
+			} else if stray := path.Join(name, e.Name()); w.looksLikeRoutine(stray) {
+				files = append(files, file{path: stray, err: fmt.Errorf("is not read: a routine is the file %s/NAME/%s", routinesDir, fileName)})
 			}
 		}
 	}
 	visit(routinesDir, 0)
 	return files
+}
+
+// looksLikeRoutine reports whether a file under another name was meant for a routine.
+func (w *workspace) looksLikeRoutine(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	if !slices.Contains([]string{".md", ".markdown", ".yaml", ".yml", ".txt"}, path.Ext(base)) || strings.HasPrefix(base, ".") {
+		return false
+	}
+	notes := strings.HasPrefix(base, "readme.") || slices.Contains([]string{"agents.md", "claude.md", "changelog.md", "workflow.md"}, base)
+	if notes {
+		return false
+	}
+	info, err := fs.Stat(w.FS, name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return false
+	}
+	data, _ := fs.ReadFile(w.FS, name) // One that cannot be read says nothing.
+	text, _ := textfile.Decode(data)
+	return strings.Contains(text, "schedule:") || strings.Contains(text, "routine/v1")
 }
 
 // fingerprint changes when any of the files does.

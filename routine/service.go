@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/steward/steward/internal/durable"
@@ -30,8 +31,8 @@ type Workspace struct {
 	Dir string // Absolute. Its routines work there.
 	FS  fs.FS  // Its files. One from an [os.Root] refuses the links that leave it.
 	// Name identifies it among those that share a database; empty means Dir.
-	// Processes that give one name fire each routine once between them. They must hold the
-	// same routines, and at the same Dir, since an approval and a waiting run keep their directory.
+	// Processes that give one name fire each routine once between them. Where their files
+	// differ, the one modified last holds. They need the same Dir, since an approval and a waiting run keep theirs.
 	Name string
 }
 
@@ -76,10 +77,12 @@ type Service struct {
 
 type workspace struct {
 	Workspace
-	key       string // Short, and unique to Name.
-	files     string // The fingerprint of the files at the last reload.
-	listeners []registration
-	checked   int64 // The listeners reflect every change of a schedule up to this event.
+	key        string // Short, and unique to Name.
+	files      string // The fingerprint of the files at the last reload.
+	listeners  []registration
+	checked    int64        // The listeners reflect every change of a schedule up to this event.
+	compared   int64        // The files have been compared with every change up to this event.
+	missedRead atomic.Int64 // No missed time up to this event is left to route.
 }
 
 // kind is the job kind of the workspace's schedules, so that only a process which serves it fires them.
@@ -87,6 +90,15 @@ func (w *workspace) kind() string { return "routine@" + w.key }
 
 func (w *workspace) scheduleID(routineID string) string {
 	return principalPrefix + routineID + ":" + w.key
+}
+
+// identity returns what tells a workspace from others in the database. One that
+// has moved is still known by the path at which it began.
+func (s *Service) identity(w Workspace) string {
+	if w.Name == "" && s.cfg.Guard != nil && w.Dir == s.cfg.Guard.Dir() {
+		return s.cfg.Guard.Origin()
+	}
+	return cmp.Or(w.Name, w.Dir)
 }
 
 // New checks cfg and returns a service. It reads no file, and starts nothing.
@@ -106,7 +118,7 @@ func New(cfg Config) (*Service, error) {
 	c.Stores, c.Handlers, c.Sink, c.Clock, c.Logger = cfg.Stores.Scheduler, map[string]scheduler.Handler{}, cfg.Sink, cfg.Clock, cfg.Logger
 	for i, given := range cfg.Workspaces {
 		given.Dir = filepath.Clean(given.Dir)
-		sum := sha256.Sum256([]byte(cmp.Or(given.Name, given.Dir)))
+		sum := sha256.Sum256([]byte(s.identity(given)))
 		w := &workspace{Workspace: given, key: fmt.Sprintf("%x", sum[:5])}
 		field := fmt.Sprintf("Workspaces[%d]", i)
 		if w.FS == nil {
@@ -159,6 +171,7 @@ func (s *Service) Run(ctx context.Context) error {
 		_, err := s.listen(ctx)
 		return err
 	})()
+	defer loop(new(durable.Bell), s.cfg.Watch, s.routeAllMissed)()
 	return s.scheduler.Run(ctx)
 }
 
@@ -171,9 +184,17 @@ func (s *Service) Tick(ctx context.Context) error {
 		if !first && !fired {
 			return listenErr
 		}
-		err = errors.Join(listenErr, s.scheduler.Tick(ctx))
+		err = errors.Join(listenErr, s.scheduler.Tick(ctx), s.routeAllMissed(ctx))
 	}
 	return err
+}
+
+func (s *Service) routeAllMissed(ctx context.Context) error {
+	var errs []error
+	for _, w := range s.workspaces {
+		errs = append(errs, s.routeMissed(ctx, w))
+	}
+	return errors.Join(errs...)
 }
 
 func (s *Service) now() time.Time { return s.cfg.Clock.Now().UTC() }

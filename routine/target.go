@@ -62,7 +62,7 @@ func (s *Service) checkEventText(ctx context.Context, t Target) error {
 // runTool makes the fire's one call. Its result is stored with the fire's end.
 func (f firing) runTool(ctx context.Context, t Target) (json.RawMessage, error) {
 	c := call.Call{Tool: t.call(), Parent: f.Parent}
-	c.Tool.ID = f.Parent.Key
+	c.Tool.ID, c.Tool.Timeout = f.Parent.Key, f.Routine.Timeout
 	c.Record = func(ctx context.Context, _ call.Mark) error {
 		_, err := f.mark(ctx, Mark{FireID: f.ID, Step: c.Tool.ID, Lease: &f.Parent.Lease})
 		return err
@@ -100,27 +100,7 @@ func (f firing) runTool(ctx context.Context, t Target) (json.RawMessage, error) 
 	if !json.Valid(output) || len(output) > maxEventBytes {
 		output = quote(strings.ToValidUTF8(result.Content[:min(len(result.Content), maxEventBytes/2)], ""))
 	}
-	if touches := result.Spec.Touches; touches.Command != "" || touches.Program != "" {
-		return output, exitError(result.Content)
-	}
-	return output, nil
-}
-
-// exitError fails the fire of a command that did not succeed.
-func exitError(content string) error {
-	var r struct {
-		ExitCode int
-		TimedOut bool
-		Stderr   string
-	}
-	_ = json.Unmarshal([]byte(content), &r) // A host's own tool may report otherwise.
-	if r.TimedOut {
-		return class.Mark(class.Timeout, errors.New("the command timed out"))
-	} else if r.ExitCode != 0 {
-		tail := strings.TrimSpace(r.Stderr[max(0, len(r.Stderr)-500):])
-		return class.Mark(class.Exit, errors.New(strings.TrimSuffix(fmt.Sprintf("the command exited with %d: %s", r.ExitCode, tail), ": ")))
-	}
-	return nil
+	return output, class.OfCommand(result.Spec, result.Content)
 }
 
 func (f firing) runAgent(ctx context.Context, a Agent) (json.RawMessage, error) {
@@ -179,6 +159,7 @@ func (f firing) runWorkflow(ctx context.Context, t Target) (json.RawMessage, err
 	}
 	run, err := f.cfg.Workflows.Run(ctx, workflow.Request{
 		Source: src, Inputs: t.call().Input, Principal: f.Routine.Principal(), Unattended: f.Routine.Unattended, Dir: f.w.Dir, Parent: &f.Parent,
+		Timeout: f.Routine.Timeout,
 	})
 	if err != nil && workflow.IsPermanent(err) && ctx.Err() == nil {
 		err = scheduler.Permanent(err)

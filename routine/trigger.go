@@ -3,17 +3,16 @@ package routine
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 )
 
-// Trigger reloads the routine's workspace, fires the routine whatever its
-// schedule and even if it is disabled, and returns when the fire ends or waits.
-// It needs no running service. dir picks the workspace; empty means the first
-// that has the id. A fire that failed is no error of Trigger's.
+// Trigger fires a routine as its file stands, whatever its schedule and even if it
+// is disabled, and returns when the fire ends or waits. It registers that routine
+// and no other, and needs no running service. dir picks the workspace; empty
+// means the first that has the id. A fire that failed is no error of Trigger's.
 func (s *Service) Trigger(ctx context.Context, dir, id string) (scheduler.Fire, error) {
 	scheduleID, err := s.scheduleToTrigger(ctx, dir, id)
 	if err != nil {
@@ -29,30 +28,44 @@ func (s *Service) Trigger(ctx context.Context, dir, id string) (scheduler.Fire, 
 func (s *Service) scheduleToTrigger(ctx context.Context, dir, id string) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var report Report
+	var bad invalid.Error
 	for _, w := range s.workspaces {
 		if dir != "" && dir != w.Dir {
 			continue
 		}
-		files, err := s.reload(ctx, w, w.walk(), &report)
-		if err != nil {
-			return "", err
+		for _, f := range w.read(w.walk()) {
+			if f.err == nil && f.routine.ID == id {
+				return s.registerOne(ctx, w, f)
+			}
+			bad.Problems = append(bad.Problems, w.problems(f)...)
 		}
-		i := slices.IndexFunc(files, func(f file) bool { return f.err == nil && f.routine.ID == id })
-		if i < 0 {
-			continue
-		} else if files[i].routine.Enabled {
-			return w.scheduleID(id), nil
-		}
-		d, err := w.definition(registration{Routine: files[i].routine, Path: files[i].path}, true)
-		if err == nil {
-			_, err = s.scheduler.Put(ctx, d)
-		}
-		return d.ID, err
 	}
 	err := fmt.Errorf("routine %q: %w", id, store.ErrNotFound)
-	if len(report.Errors) > 0 {
-		err = fmt.Errorf("%w, unless it is among these bad files:\n%w", err, &invalid.Error{Problems: report.Errors})
+	if bad.Err() != nil {
+		err = fmt.Errorf("%w, unless it is among these bad files:\n%w", err, &bad)
 	}
 	return "", err
+}
+
+// registerOne returns the schedule that fires a file's routine.
+func (s *Service) registerOne(ctx context.Context, w *workspace, f file) (string, error) {
+	c, err := s.newChanges(ctx, w, new(Report))
+	if err != nil {
+		return "", err
+	}
+	id := w.scheduleID(f.routine.ID)
+	if f.routine.Enabled && !w.stale(f, c.old[id].registration) {
+		if err := c.register(f); err != nil {
+			return "", &invalid.Error{Problems: w.problems(file{path: f.path, err: err})}
+		}
+		return id, c.apply(ctx)
+	}
+
+	d, err := w.definition(registration{Routine: f.routine, Path: f.path})
+	if err != nil {
+		return "", err
+	}
+	d.ID, d.When = id+manualSuffix, scheduler.When{OnDemand: true}
+	_, err = s.scheduler.Put(ctx, d)
+	return d.ID, err
 }

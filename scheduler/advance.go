@@ -53,7 +53,7 @@ func (s *Scheduler) advanceBatch(ctx context.Context, due []Schedule) error {
 		if err != nil {
 			return err
 		}
-		u, err := sc.advance(now, s.cfg.Grace, overlaps)
+		u, err := sc.advance(pass{now: now, grace: s.cfg.Grace, share: s.share(), unfinished: overlaps})
 		if err == nil {
 			updates = append(updates, u)
 			continue
@@ -81,8 +81,20 @@ func (s *Scheduler) overlaps(ctx context.Context, sc Schedule, now time.Time, un
 	return max(0, unfinished-len(running.Items)), err
 }
 
+// share is how many fires of one schedule may start at once by themselves, so
+// that some workers are left for the others.
+func (s *Scheduler) share() int { return max(1, s.runner.Concurrency/2) }
+
+// pass is the circumstances in which a schedule is advanced.
+type pass struct {
+	now        time.Time
+	grace      time.Duration
+	share      int
+	unfinished int
+}
+
 // advance applies the rules of time, catch-up and overlap to a schedule that is due.
-func (sc Schedule) advance(now time.Time, grace time.Duration, unfinished int) (Update, error) {
+func (sc Schedule) advance(p pass) (Update, error) {
 	if err := sc.usable(sc.ID); err != nil {
 		return Update{}, err
 	}
@@ -93,47 +105,78 @@ func (sc Schedule) advance(now time.Time, grace time.Duration, unfinished int) (
 	u := Update{Schedule: sc, Keep: sc.Keep.orDefault()}
 	u.Schedule.Version++
 	if sc.worn() { // The process that saw the last failure died before it could pause.
-		u.Events = []event.Event{scheduleEvent(u.Schedule.pause(), sc, now)}
+		u.Events = []event.Event{scheduleEvent(u.Schedule.pause(), sc, p.now)}
+		return u, nil
+	}
+	if sc.NextAt.After(p.now) { // The clock was set back a moment ago.
 		return u, nil
 	}
 
-	if sc.NextAt.After(now) { // The clock was set back a moment ago.
-		return u, nil
-	}
-	span := series.Since(sc.NextAt, now, sc.catchUpLimit()+1)
+	span := series.Since(sc.NextAt, p.now, sc.catchUpLimit()+1)
 	latest := span.Latest[len(span.Latest)-1]
+	next, more := series(latest)
+	if !more {
+		next = time.Time{}
+	}
+	u.Schedule.LastAt, u.Schedule.NextAt = latest, next
+	if span.Count > 1 && latest.Equal(sc.Ahead) {
+		return u, nil // It was the setting back that was wrong, and these times have been dealt with.
+	}
+
 	run := min(sc.catchUpLimit(), span.Count)
-	if now.Sub(latest) > grace && (sc.CatchUp == CatchUpSkip || sc.CatchUp == "" && sc.When.At.IsZero()) {
+	if sc.tooLate(p.now.Sub(latest), next.Sub(latest), p.grace) {
 		run = 0
 	}
-	times := span.Latest[len(span.Latest)-run:]
 	if missed := span.Count - run; missed > 0 {
 		until := span.Latest[len(span.Latest)-run-1]
-		u.add(sc.passed(id.New("fire", now), Missed, sc.NextAt, Span{Until: until, Count: missed, More: span.More}, now), now)
+		f := sc.passed(id.New("fire", p.now), Missed, sc.NextAt, Span{Until: until, Count: missed, More: span.More}, p.now)
+		f.Error = "missed: no scheduler was running at " + sc.NextAt.Format(time.RFC3339)
+		u.add(f, p.now)
 	}
-	room := sc.room(unfinished, len(times))
-	for _, at := range times[:room] {
-		f := sc.newFire(id.New("fire", now), at)
-		if sc.When.Jitter > 0 {
-			f.ReadyAt = now.Add(rand.N(sc.When.Jitter)) //nolint:gosec // Jitter needs no secrecy.
-		}
-		u.add(f, now)
-	}
-	if skipped := times[room:]; len(skipped) > 0 {
-		u.add(sc.passed(id.New("fire", now), Skipped, skipped[0], Span{Until: latest, Count: len(skipped)}, now), now)
-	}
-
-	u.Schedule.LastAt = latest
-	if next, ok := series(latest); ok {
-		u.Schedule.NextAt = next
-	} else {
-		u.Schedule.NextAt = time.Time{}
-	}
+	u.fire(span.Latest[len(span.Latest)-run:], p)
 	return u, nil
 }
 
-// worn reports whether the schedule has failed often enough to be paused.
-func (sc Schedule) worn() bool { return sc.PauseAfter > 0 && sc.Failures >= sc.PauseAfter }
+// tooLate reports whether the latest time is missed, given the gap to the next. The gap is negative if there is none.
+func (sc Schedule) tooLate(late, gap, grace time.Duration) bool {
+	const latest = 12 * time.Hour
+	switch {
+	case late <= grace:
+		return false
+	case sc.CatchUp != "":
+		return sc.CatchUp == CatchUpSkip
+	case !sc.When.At.IsZero():
+		return false
+	default:
+		return late > latest || gap > 0 && late > gap/2
+	}
+}
+
+// fire makes a fire for each of the times that there is room for, and records the others as skipped.
+func (u *Update) fire(times []time.Time, p pass) {
+	sc := &u.Schedule
+	room := min(len(times), max(0, maxUnfinished-p.unfinished))
+	if sc.resting(p.now) || sc.overlapSkips(p.unfinished) {
+		room = 0
+	}
+	for i, at := range times[:room] {
+		f := sc.newFire(id.New("fire", p.now), at, p.unfinished+i >= p.share)
+		if sc.When.Jitter > 0 {
+			f.ReadyAt = p.now.Add(rand.N(sc.When.Jitter)) //nolint:gosec // Jitter needs no secrecy.
+		}
+		u.add(f, p.now)
+	}
+
+	skipped := times[room:]
+	if len(skipped) == 0 {
+		return
+	}
+	f := sc.passed(id.New("fire", p.now), Skipped, skipped[0], Span{Until: skipped[len(skipped)-1], Count: len(skipped)}, p.now)
+	if sc.resting(p.now) {
+		f.Error = fmt.Sprintf("resting until %s, after %d failures in a row", sc.RestUntil.Format(time.RFC3339), sc.Failures)
+	}
+	u.add(f, p.now)
+}
 
 // catchUpLimit returns the most times that fire at once.
 func (sc Schedule) catchUpLimit() int {
@@ -143,19 +186,16 @@ func (sc Schedule) catchUpLimit() int {
 	return 1
 }
 
-// room returns how many of the wanted fires can be made, beside those that are unfinished.
-func (sc Schedule) room(unfinished, wanted int) int {
-	if unfinished > 0 && cmp.Or(sc.Overlap, OverlapSkip) == OverlapSkip {
-		return 0
-	}
-	return min(wanted, max(0, maxUnfinished-unfinished))
+// overlapSkips reports whether a fire that falls due is skipped for those that are unfinished.
+func (sc Schedule) overlapSkips(unfinished int) bool {
+	return unfinished > 0 && cmp.Or(sc.Overlap, OverlapSkip) == OverlapSkip
 }
 
-// newFire returns a fire that is to run. Unless fires may overlap it is queued,
-// and the store lets it through when none is ahead of it.
-func (sc Schedule) newFire(id string, at time.Time) Fire {
+// newFire returns a fire that is to run. Unless fires may overlap and there is
+// room, it is queued, and the store lets it through when none is ahead of it.
+func (sc Schedule) newFire(id string, at time.Time, crowded bool) Fire {
 	f := Fire{ID: id, ScheduleID: sc.ID, ScheduledAt: at, Job: sc.Job, Status: Queued, ReadyAt: at}
-	if sc.Overlap == OverlapAllow {
+	if sc.Overlap == OverlapAllow && !crowded {
 		f.Status = Pending
 	}
 	return f
@@ -173,6 +213,9 @@ func (sc Schedule) passed(id string, status Status, first time.Time, span Span, 
 // add records a timed fire, keyed so that its instant can have no other.
 func (u *Update) add(f Fire, now time.Time) {
 	f.Key = timedKeyPrefix + f.ScheduledAt.Format(time.RFC3339Nano)
+	if ahead := u.Schedule.Ahead; !f.ScheduledAt.After(ahead) { // A clock that was ahead has had this instant before.
+		f.Key += " before " + ahead.Format(time.RFC3339)
+	}
 	u.Fires = append(u.Fires, f)
 	if f.Status.Ended() {
 		u.Events = append(u.Events, fireEvent(EventFireEnded, &f, now))

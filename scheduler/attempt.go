@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/zone"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/work"
 )
@@ -37,6 +38,7 @@ type claimed struct {
 	retry      Retry
 	keep       Keep
 	pauseAfter int
+	zone       string // In which its work takes the date; empty if its times are of no zone.
 
 	obstacle error // Why no attempt is made, if none is.
 	output   json.RawMessage
@@ -106,6 +108,9 @@ func (s *Scheduler) read(ctx context.Context, claims []work.Claim) ([]claimed, e
 		held[i].retry = sc.Retry
 		held[i].keep = sc.Keep.orDefault()
 		held[i].pauseAfter = sc.PauseAfter
+		if sc.When.Cron != "" || sc.When.RRule != "" {
+			held[i].zone = cmp.Or(sc.When.Zone, "UTC")
+		}
 	}
 	return held, err
 }
@@ -131,6 +136,7 @@ func (c *claimed) Work(ctx context.Context) error {
 	if c.obstacle != nil {
 		return c.obstacle
 	}
+	ctx = zone.With(ctx, c.zone)
 	if limit := cmp.Or(c.fire.Job.Timeout, time.Hour); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = durable.WithTimeout(ctx, c.cfg.Clock, limit, limit)
@@ -140,7 +146,10 @@ func (c *claimed) Work(ctx context.Context) error {
 		c.cfg.Sink.Emit(ctx, c.lastStart.next(NoticeFireStarted, &c.fire, c.now()))
 	}
 
-	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.ID + "/" + strconv.Itoa(c.fire.Attempts)}}
+	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.attemptKey(c.fire.Attempts)}}
+	for n := c.fire.Attempts - 1; n > 0; n-- {
+		a.Parent.Earlier = append(a.Parent.Earlier, c.fire.attemptKey(n))
+	}
 	output, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (json.RawMessage, error) {
 		return c.handler.Run(ctx, a)
 	})
@@ -160,6 +169,8 @@ func (c *claimed) Work(ctx context.Context) error {
 	}
 	return err
 }
+
+func (f *Fire) attemptKey(n int) string { return f.ID + "/" + strconv.Itoa(n) }
 
 // End stores the outcome, and does what follows from a fire that has ended.
 func (c *claimed) End(ctx context.Context, o durable.Outcome) error {
@@ -186,8 +197,8 @@ func (c *claimed) End(ctx context.Context, o durable.Outcome) error {
 		return err
 	}
 
-	if c.fire.Status == Failed && c.pauseAfter > 0 {
-		c.pauseIfWorn(ctx)
+	if c.fire.Status == Failed {
+		c.afterFailure(ctx, o.Err)
 	}
 	if c.fire.Status.Ended() && c.handler.Settle != nil {
 		return c.settle(ctx)
@@ -197,19 +208,6 @@ func (c *claimed) End(ctx context.Context, o durable.Outcome) error {
 
 // Close has nothing to let go of.
 func (*claimed) Close(context.Context) {}
-
-// pauseIfWorn pauses the schedule now. Should that fail, its next advance does so.
-func (c *claimed) pauseIfWorn(ctx context.Context) {
-	_, err := c.changeOne(ctx, c.fire.ScheduleID, func(sc *Schedule, _ time.Time) (string, error) {
-		if !sc.worn() {
-			return "", nil
-		}
-		return sc.pause(), nil
-	})
-	if err != nil {
-		c.cfg.Logger.WarnContext(ctx, "schedule was not paused yet", "schedule", c.fire.ScheduleID, "error", err)
-	}
-}
 
 // settle does what follows from an ended fire, and then takes it out of the
 // queue. If that fails, the lease lapses and the next holder tries again.

@@ -20,7 +20,7 @@ const (
 	Waiting   Status = "waiting" // It holds no worker until it is woken, or until ReadyAt.
 	Completed Status = "completed"
 	Failed    Status = "failed"  // Its attempts are spent.
-	Skipped   Status = "skipped" // Another fire of its schedule was unfinished.
+	Skipped   Status = "skipped" // Another fire of its schedule was unfinished, or the schedule was resting.
 	Missed    Status = "missed"  // No scheduler was running.
 )
 
@@ -41,7 +41,7 @@ type Fire struct {
 	Status   Status          `json:"status"`
 	Attempts int             `json:"attempts"` // How many have started.
 	Output   json.RawMessage `json:"output,omitempty"`
-	Error    string          `json:"error,omitempty"` // Of the latest attempt that failed.
+	Error    string          `json:"error,omitempty"` // Of the latest attempt that failed, or why it did not fire.
 	// Span is set on a missed or skipped fire that stands for several.
 	Span *Span `json:"span,omitempty"`
 
@@ -60,12 +60,13 @@ type Span struct {
 	More  bool      `json:"more,omitempty"` // Whether counting stopped at Count.
 }
 
-// Types of the events that are stored in the log. The first four carry a
+// Types of the events that are stored in the log. The first five carry a
 // [ScheduleEvent], and the others a [FireEvent].
 const (
 	EventSaved       = "schedule_saved"
 	EventPaused      = "schedule_paused"
 	EventResumed     = "schedule_resumed"
+	EventResting     = "schedule_resting" // See [Blocked].
 	EventDeleted     = "schedule_deleted"
 	EventFireWaiting = "schedule_fire_waiting"
 	EventFireRetry   = "schedule_fire_retry" // An attempt failed, and another will follow.

@@ -160,10 +160,12 @@ func (s *Scheduler) change(ctx context.Context, ids []string, edit func(i int, s
 		var updates []Update
 		for _, id := range todo {
 			sc := stored[id]
+			sc.unhold()
 			eventType, err := edit(index[id], &sc, now)
 			if err != nil {
 				return nil, err
 			}
+			sc.hold(now)
 			if eventType != "" {
 				sc.Version++
 				updates = append(updates, Update{Schedule: sc, Events: []event.Event{scheduleEvent(eventType, sc, now)}})
@@ -176,6 +178,25 @@ func (s *Scheduler) change(ctx context.Context, ids []string, edit func(i int, s
 		s.changed.Ring()
 	}
 	return out, nil
+}
+
+// hold puts a suspended schedule's next time aside, so that it is not due.
+func (sc *Schedule) hold(now time.Time) {
+	if sc.Suspended == "" {
+		sc.SuspendedAt = time.Time{}
+		return
+	}
+	sc.HeldAt, sc.NextAt = sc.NextAt, time.Time{}
+	if sc.SuspendedAt.IsZero() {
+		sc.SuspendedAt = now
+	}
+}
+
+// unhold undoes hold for the length of an edit, which so need not know of it.
+func (sc *Schedule) unhold() {
+	if sc.Suspended != "" {
+		sc.NextAt, sc.HeldAt = sc.HeldAt, time.Time{}
+	}
 }
 
 // store writes updates, emits the events of those that held, and returns the ids of the others.
@@ -228,6 +249,16 @@ func (s *Scheduler) Get(ctx context.Context, id string) (Schedule, error) {
 // List returns a page of schedules, newest first.
 func (s *Scheduler) List(ctx context.Context, q Query) (store.Page[Schedule], error) {
 	return s.cfg.Stores.Schedules.List(ctx, q)
+}
+
+// LastOutcome returns the latest of a schedule's fires that completed, failed or
+// was missed, and false if there is none.
+func (s *Scheduler) LastOutcome(ctx context.Context, id string) (Fire, bool, error) {
+	page, err := s.ListFires(ctx, FireQuery{ScheduleID: id, Statuses: []Status{Completed, Failed, Missed}, Paging: store.Paging{Limit: 1}})
+	if err != nil || len(page.Items) == 0 {
+		return Fire{}, false, err
+	}
+	return page.Items[0], true, nil
 }
 
 // Preview returns up to n of the times at which a stored schedule will fall due.

@@ -18,12 +18,17 @@ type Definition struct {
 	Job         Job    `json:"job"`
 	When        When   `json:"when"`
 
-	CatchUp      CatchUp `json:"catchup,omitempty"`       // Empty means CatchUpSkip, but CatchUpOne for When.At.
+	CatchUp      CatchUp `json:"catchup,omitempty"`       // Empty means that the latest time fires unless it is too late; see [CatchUp].
 	CatchUpLimit int     `json:"catchup_limit,omitempty"` // The most fires that CatchUpAll makes up; zero means 24.
 	Overlap      Overlap `json:"overlap,omitempty"`       // Empty means OverlapSkip.
 	Retry        Retry   `json:"retry,omitzero"`
 	PauseAfter   int     `json:"pause_after,omitempty"` // Failed fires in a row that pause the schedule; zero means never.
 	Keep         Keep    `json:"keep,omitzero"`
+
+	// Suspended, if not empty, says why the schedule is not to fire for now, by time
+	// or by hand. Unlike a pause it is its maker's word, and loses no time: putting
+	// the definition without it goes on as after downtime.
+	Suspended string `json:"suspended,omitempty"`
 }
 
 // Job is what a schedule does.
@@ -38,11 +43,14 @@ type Job struct {
 
 // CatchUp says what becomes of the times that passed while no scheduler ran.
 // Those that do not fire are recorded as missed, in one row.
+//
+// By default the latest time still fires until half the way to the next: for 12
+// hours at most, and never for less than [Config.Grace]. That of a When.At always does.
 type CatchUp string
 
 // The ways to catch up.
 const (
-	CatchUpSkip CatchUp = "skip" // None of them fires.
+	CatchUpSkip CatchUp = "skip" // None fires later than [Config.Grace].
 	CatchUpOne  CatchUp = "one"  // The latest fires.
 	CatchUpAll  CatchUp = "all"  // The latest CatchUpLimit fire, in order.
 )
@@ -55,7 +63,7 @@ type Overlap string
 const (
 	OverlapSkip  Overlap = "skip"  // It is recorded as skipped.
 	OverlapQueue Overlap = "queue" // It runs after those before it.
-	OverlapAllow Overlap = "allow" // It runs at once.
+	OverlapAllow Overlap = "allow" // It runs at once, unless the schedule has half of the workers: then it queues.
 )
 
 // Backoff says how the pauses between attempts grow.
@@ -104,10 +112,14 @@ func (k Keep) orDefault() Keep {
 // Schedule is a stored definition and where it stands.
 type Schedule struct {
 	Definition
-	NextAt   time.Time `json:"next_at,omitzero"` // Zero if it is paused, on demand, or has no time left.
-	LastAt   time.Time `json:"last_at,omitzero"` // The latest time that has been dealt with.
-	Paused   bool      `json:"paused"`
-	Failures int       `json:"failures"` // How many fires in a row have failed.
+	NextAt      time.Time `json:"next_at,omitzero"` // Zero if it is paused, on demand, or has no time left.
+	LastAt      time.Time `json:"last_at,omitzero"` // The latest time that has been dealt with.
+	Paused      bool      `json:"paused"`
+	Failures    int       `json:"failures"`            // How many fires in a row have failed.
+	RestUntil   time.Time `json:"rest_until,omitzero"` // Until when its times are skipped; see [Blocked].
+	SuspendedAt time.Time `json:"suspended_at,omitzero"`
+	HeldAt      time.Time `json:"held_at,omitzero"` // Its NextAt, while it is suspended.
+	Ahead       time.Time `json:"ahead,omitzero"`   // Its LastAt when the clock was last found to have been set back.
 	// Error says why the schedule cannot be read. Putting its definition again mends it.
 	Error string `json:"error,omitempty"`
 
@@ -131,6 +143,7 @@ func (d Definition) Validate() error {
 	bad.Merge("job.scope", field.Name(d.Job.Scope))
 	bad.Merge("job.payload", checkPayload(d.Job.Payload))
 	bad.Merge("description", field.Text(d.Description, maxDescriptionBytes))
+	bad.Merge("suspended", field.Text(d.Suspended, maxDescriptionBytes))
 	_, err := d.When.series(time.Unix(0, 0))
 	bad.Merge("when", err)
 

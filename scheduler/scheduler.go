@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/steward/steward/internal/durable"
@@ -68,9 +69,9 @@ type Config struct {
 	// them from the store. Nil means none. Schedulers with and without one may mix.
 	Courier work.Courier
 
-	Concurrency int           // Fires at work at once; zero means 10.
+	Concurrency int           // Fires at work at once; zero means 32, since most wait for a model or a command.
 	Lease       time.Duration // How soon a dead process's fires are taken over; zero means 30 s.
-	Grace       time.Duration // How late a time may be noticed and not count as missed; zero means one minute.
+	Grace       time.Duration // How late a time may always be noticed and not count as missed; zero means one minute.
 	Poll        time.Duration // How soon clock jumps and other processes' writes are noticed; zero means 250 ms.
 	Drain       time.Duration // How long fires may go on once Run is told to stop; zero means 10 s.
 
@@ -82,11 +83,12 @@ type Config struct {
 // Scheduler manages schedules and works their fires. It is safe for concurrent
 // use, and any number of schedulers, in any processes, may share their stores.
 type Scheduler struct {
-	cfg     Config
-	kinds   []string
-	runner  *durable.Runner
-	changed durable.Bell // Rung when a schedule may be due sooner than was known.
-	saver   *saver
+	cfg      Config
+	kinds    []string
+	runner   *durable.Runner
+	changed  durable.Bell // Rung when a schedule may be due sooner than was known.
+	saver    *saver
+	lastLook atomic.Pointer[time.Time] // When the clock was last checked for having gone back.
 
 	lastStart, lastOutcome lastEvent
 }
@@ -121,7 +123,7 @@ func New(cfg Config) (*Scheduler, error) {
 	s := &Scheduler{cfg: cfg, kinds: kinds}
 	s.runner = durable.NewRunner(durable.Config{
 		Queue: cfg.Stores.Work, Kinds: workKinds, Open: s.open, Courier: cfg.Courier, Clock: cfg.Clock, Logger: cfg.Logger,
-		Lease: cfg.Lease, Concurrency: cmp.Or(cfg.Concurrency, 10), Drain: cfg.Drain, Poll: cfg.Poll,
+		Lease: cfg.Lease, Concurrency: cfg.Concurrency, Drain: cfg.Drain, Poll: cfg.Poll,
 	})
 	s.saver = &saver{fires: cfg.Stores.Fires, runner: s.runner}
 	return s, nil
@@ -134,6 +136,9 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer durable.Background(ctx, func(ctx context.Context) {
 		s.changed.Loop(ctx, s.cfg.Clock, s.cfg.Logger, s.cfg.Poll, s.advance)
 	})()
+	defer durable.Background(ctx, func(ctx context.Context) {
+		new(durable.Bell).Loop(ctx, s.cfg.Clock, s.cfg.Logger, max(s.cfg.Poll, time.Second), s.rewind)
+	})()
 	s.runner.Run(ctx)
 	return nil
 }
@@ -141,8 +146,9 @@ func (s *Scheduler) Run(ctx context.Context) error {
 // Tick advances the schedules that are due, and works fires until none is
 // ready. A fire that fails is not an error of Tick's.
 func (s *Scheduler) Tick(ctx context.Context) error {
+	_, rewindErr := s.rewind(ctx)
 	_, err := s.advance(ctx)
-	return errors.Join(err, s.runner.Tick(ctx))
+	return errors.Join(rewindErr, err, s.runner.Tick(ctx))
 }
 
 // now is in whole milliseconds, as stores count, so that what is ready now is so to them too.

@@ -35,10 +35,14 @@ func TestCatchingUp(t *testing.T) {
 		down time.Duration
 		want []string
 	}{
-		"skip":          {scheduler.Definition{When: hourly}, 330 * time.Minute, []string{"1h0m0s missed ×5"}},
-		"skip, on time": {scheduler.Definition{When: hourly}, 301 * time.Minute, []string{"1h0m0s missed ×4", "5h0m0s completed"}},
-		"one":           {scheduler.Definition{When: hourly, CatchUp: scheduler.CatchUpOne}, 150 * time.Minute, []string{"1h0m0s missed", "2h0m0s completed"}},
-		"all":           {scheduler.Definition{When: hourly, CatchUp: scheduler.CatchUpAll}, 150 * time.Minute, []string{"1h0m0s completed", "2h0m0s completed"}},
+		"late by half the way": {scheduler.Definition{When: hourly}, 330 * time.Minute, []string{"1h0m0s missed ×4", "5h0m0s completed"}},
+		"later":                {scheduler.Definition{When: hourly}, 331 * time.Minute, []string{"1h0m0s missed ×5"}},
+		"daily, 65 s late":     {scheduler.Definition{When: scheduler.When{Every: 24 * time.Hour}}, 24*time.Hour + 65*time.Second, []string{"24h0m0s completed"}},
+		"weekly, 13 h late":    {scheduler.Definition{When: scheduler.When{Every: 168 * time.Hour}}, 181 * time.Hour, []string{"168h0m0s missed"}},
+		"skip":                 {scheduler.Definition{When: hourly, CatchUp: scheduler.CatchUpSkip}, 302 * time.Minute, []string{"1h0m0s missed ×5"}},
+		"skip, on time":        {scheduler.Definition{When: hourly, CatchUp: scheduler.CatchUpSkip}, 301 * time.Minute, []string{"1h0m0s missed ×4", "5h0m0s completed"}},
+		"one":                  {scheduler.Definition{When: hourly, CatchUp: scheduler.CatchUpOne}, 150 * time.Minute, []string{"1h0m0s missed", "2h0m0s completed"}},
+		"all":                  {scheduler.Definition{When: hourly, CatchUp: scheduler.CatchUpAll}, 150 * time.Minute, []string{"1h0m0s completed", "2h0m0s completed"}},
 		"all, capped": {
 			scheduler.Definition{When: scheduler.When{Cron: "* * * * *"}, CatchUp: scheduler.CatchUpAll, CatchUpLimit: 2}, 9000 * time.Hour,
 			[]string{"1m0s missed ×1001", "8999h59m0s completed", "9000h0m0s completed"},

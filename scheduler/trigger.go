@@ -85,8 +85,11 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 		if err := sc.usable(t.ScheduleID); err != nil {
 			return nil, err
 		}
-		f := sc.newFire(fireIDs[i], now)
-		if t.Automatic && (sc.Paused || sc.room(unfinished[sc.ID], 1) == 0) {
+		if sc.Suspended != "" && !t.Automatic {
+			return nil, fmt.Errorf("schedule %q is suspended, since %s: %w", sc.ID, sc.Suspended, store.ErrConflict)
+		}
+		f := sc.newFire(fireIDs[i], now, t.Automatic && unfinished[sc.ID] >= s.share())
+		if t.Automatic && (sc.Paused || sc.overlapSkips(unfinished[sc.ID])) {
 			f = sc.passed(fireIDs[i], Skipped, now, Span{}, now)
 			events, keep[sc.ID] = append(events, fireEvent(EventFireEnded, &f, now)), sc.Keep.orDefault()
 		} else {

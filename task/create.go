@@ -33,6 +33,12 @@ func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Ru
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Run{}, nil, err
 	}
+	told, err := s.tellOfEarlier(ctx, req)
+	if err != nil {
+		return Run{}, nil, req.unreadable(ctx, err)
+	}
+	c.Messages = append(c.Messages, told...)
+
 	var created event.Event
 	c.Run, created = c.Run.created(status)
 	c.Events = []event.Event{created}
@@ -157,7 +163,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	callers := slices.Concat(permission.PrincipalsFrom(ctx), req.Callers)
 	slices.Sort(callers)
 	run.Checkpoint = Checkpoint{
-		Unit: run.ID, Group: s.cfg.Group, Carried: s.runner.Pack(ctx),
+		Unit: run.ID, Group: s.groupFor(t.Definition), Carried: s.runner.Pack(ctx),
 		Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling), Callers: slices.Compact(callers), TokenCap: tokensLeft(ctx),
 	}
 	if req.Definition == nil {

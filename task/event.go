@@ -43,6 +43,7 @@ type RunEvent struct {
 	RunStatus  RunStatus `json:"run_status"`
 	Status     string    `json:"status,omitempty"` // "success" or "error", once the run has ended.
 	Error      string    `json:"error,omitempty"`
+	Refused    int       `json:"refused,omitempty"` // Its calls that were refused. With any, it is no plain success.
 	ApprovalID string    `json:"approval_id,omitempty"`
 	Quiet      bool      `json:"quiet,omitempty"`
 }
@@ -72,7 +73,7 @@ type CompactedEvent struct {
 func runEvent(typ string, r Run, at time.Time) event.Event {
 	data := RunEvent{
 		RunID: r.ID, TaskID: r.TaskID, ThreadID: r.ThreadID, Principal: r.Principal,
-		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID, Quiet: r.Quiet,
+		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID, Quiet: r.Quiet, Refused: len(r.Denied),
 	}
 	if r.Status == Completed {
 		data.Status = "success"

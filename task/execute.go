@@ -36,6 +36,11 @@ func (x *execution) Work(caller context.Context) error {
 			return durable.StoreFailed(err)
 		}
 		caller = x.svc.runner.Unpack(caller, x.session.run.Checkpoint.Carried)
+		if run := x.session.run; run.outermost() && run.Checkpoint.Group != x.svc.cfg.Origin {
+			if err := x.svc.checkReach(caller, x.session.task.Definition, run.Dir); err != nil {
+				return err
+			}
+		}
 	}
 	s, cfg := x.session, x.svc.cfg
 
@@ -83,6 +88,7 @@ func (x *execution) load(ctx context.Context) error {
 		return err
 	}
 
+	run.Dir = x.svc.cfg.Guard.Relocate(run.Dir)
 	run, resumed := run.resumed(x.svc.now())
 	x.session = x.svc.newSession(t, run, x.lease, messages)
 	x.session.opening = []event.Event{resumed}

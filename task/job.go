@@ -11,6 +11,7 @@ import (
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 )
@@ -44,14 +45,14 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 		return scheduler.Job{}, err
 	}
 	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers})
-	return scheduler.Job{Kind: durable.KindIn(s.cfg.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
+	return scheduler.Job{Kind: durable.KindIn(c.Run.Checkpoint.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
 }
 
 // Handlers returns the scheduler's handlers for the jobs that [Service.Job] makes, by kind.
 // Each attempt of a fire has one run, which is resumed after a crash or an approval.
 func (s *Service) Handlers() map[string]scheduler.Handler {
 	handlers := map[string]scheduler.Handler{}
-	for _, kind := range durable.KindsFor(s.cfg.Group, jobKind) {
+	for _, kind := range s.groups().Kinds(jobKind) {
 		handlers[kind] = scheduler.Handler{Resumes: true, Run: s.attemptJob}
 	}
 	return handlers
@@ -62,6 +63,11 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	if err := json.Unmarshal(a.Job.Payload, &p); err != nil {
 		return nil, scheduler.Permanent(fmt.Errorf("read the job's payload: %w", err))
 	}
+	p.Dir = s.cfg.Guard.Relocate(p.Dir)
+	if err := s.checkJobsReach(ctx, a.Job.Kind, p); err != nil {
+		return nil, err
+	}
+
 	run, err := s.Run(ctx, Request{
 		TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Parent: &a.Parent,
 		Principal: p.Principal, Callers: p.Callers, Ceiling: p.Ceiling,
@@ -71,6 +77,9 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	if refused || run.Status == Cancelled {
 		err = scheduler.Permanent(err)
 	}
+	if errors.Is(err, llm.ErrQuota) || errors.Is(err, llm.ErrUnauthorized) {
+		err = scheduler.Blocked(err)
+	}
 	if run.ID == "" {
 		return nil, err
 	}
@@ -79,4 +88,16 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	}
 	output, encodeErr := jsonx.Marshal(run.Summary())
 	return output, cmp.Or(err, encodeErr)
+}
+
+// checkJobsReach is [Service.checkReach] for a job that any workspace may take.
+func (s *Service) checkJobsReach(ctx context.Context, kind string, p jobPayload) error {
+	if kind == durable.KindIn(s.cfg.Origin, jobKind) {
+		return nil
+	}
+	t, err := s.Get(ctx, p.TaskID)
+	if err != nil {
+		return nil //nolint:nilerr // Running it says what is wrong.
+	}
+	return scheduler.Permanent(s.checkReach(ctx, t.Definition, p.Dir))
 }

@@ -37,6 +37,9 @@ type Config struct {
 	// Group keeps the runs and jobs that are made here for services of the same
 	// group, such as those with the same files. Empty means that any may take them.
 	Group string
+	// Origin does the same for runs and jobs that have tools, where Group is empty.
+	// It names the directory that the guard's tools cannot leave. The root package sets it.
+	Origin string
 
 	// OnDelete removes what others keep about a deleted task. It is called
 	// again, also after a crash, until it succeeds, and the id cannot be used
@@ -45,7 +48,7 @@ type Config struct {
 
 	Limits      Limits        // For tasks that set none; zero fields take the defaults.
 	Lease       time.Duration // How soon a dead process's runs are taken over; zero means 30 s.
-	Concurrency int           // Runs that the worker executes at once; zero means 4.
+	Concurrency int           // Runs that the worker executes at once; zero means 32.
 	Drain       time.Duration // How long a stopping worker lets runs go on; zero means 10 s.
 
 	// Carrier takes a context's values, such as a trace, to a worker in another

@@ -110,7 +110,7 @@ func (s *Service) Resume(ctx context.Context, runID string) (Run, error) {
 			return seen, err
 		}
 		seen.Claim = runID
-		return seen, durable.CheckGroup(s.cfg.Group, runID, run.Checkpoint.Group)
+		return seen, s.groups().Check(runID, run.Checkpoint.Group)
 	})
 	if err != nil {
 		return run, err

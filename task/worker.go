@@ -35,7 +35,7 @@ func (s *Service) newRunner() *durable.Runner {
 		Sweep: func(ctx context.Context) error { return errors.Join(s.settle(ctx), s.endOrphans(ctx)) },
 	}
 	if s.cfg.Agent != nil {
-		cfg.Kinds = durable.KindsFor(s.cfg.Group, workKind)
+		cfg.Kinds = s.groups().Kinds(workKind)
 	}
 	return durable.NewRunner(cfg)
 }

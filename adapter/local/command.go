@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -10,13 +11,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
 )
 
 const (
 	defaultTimeoutMs = 60_000
-	maxTimeoutMs     = 600_000
+	maxTimeoutMs     = 7 * 24 * 3600 * 1000
 	maxLineBytes     = 120 << 10 // Linux takes 128 KiB in one argument.
 )
 
@@ -30,22 +33,34 @@ const (
 func (w *Workspace) CommandTools() []tool.Tool {
 	const ending = " Returns its exit code and output. Background processes end with it."
 	return []tool.Tool{
-		tool.Func(tool.Spec{
+		boundTimeout(tool.Func(tool.Spec{
 			Name:        "shell",
 			Description: "Run a Bash command line in the working directory. Nothing carries over between calls." + ending,
 			Risk:        tool.Medium, Touches: tool.Touches{Command: "command"},
-		}, w.shell),
-		tool.Func(tool.Spec{
+		}, w.shell)),
+		boundTimeout(tool.Func(tool.Spec{
 			Name:        "command_execute",
 			Description: "Run one program with a list of arguments. No shell is used, so nothing is expanded." + ending,
 			Risk:        tool.Medium, Touches: tool.Touches{Program: "command", Args: "args", Dir: "cwd"},
-		}, w.execute),
+		}, w.execute)),
 	}
+}
+
+// boundTimeout states the limits of timeoutMs in a tool's schema, where a check can see them.
+func boundTimeout(t tool.Tool) tool.Tool {
+	var s jsonschema.Schema
+	if json.Unmarshal(t.Schema, &s) != nil {
+		return t // Registering it says why.
+	}
+	timeout := s.Properties["timeoutMs"]
+	timeout.Minimum, timeout.Maximum = new(0.0), new(float64(maxTimeoutMs))
+	t.Schema, _ = json.Marshal(&s) // It has just been read.
+	return t
 }
 
 type shellInput struct {
 	Command   string `json:"command" jsonschema:"The command line."`
-	TimeoutMs int    `json:"timeoutMs,omitempty" jsonschema:"Milliseconds until it is stopped: 60000 by default, at most 600000."`
+	TimeoutMs int    `json:"timeoutMs,omitempty" jsonschema:"Milliseconds until it is stopped: 60000 by default."`
 }
 
 type executeInput struct {
@@ -53,11 +68,11 @@ type executeInput struct {
 	Args      []string `json:"args,omitempty" jsonschema:"Its arguments."`
 	Cwd       string   `json:"cwd,omitempty" jsonschema:"A directory in the workspace. Leave it out for the working directory."`
 	Stdin     string   `json:"stdin,omitempty" jsonschema:"Text for its standard input."`
-	TimeoutMs int      `json:"timeoutMs,omitempty" jsonschema:"Milliseconds until it is stopped: 60000 by default, at most 600000."`
+	TimeoutMs int      `json:"timeoutMs,omitempty" jsonschema:"Milliseconds until it is stopped: 60000 by default."`
 }
 
 func (w *Workspace) shell(ctx context.Context, in shellInput) (outcome, error) {
-	if err := checkCommand(in.Command, nil, in.TimeoutMs); err != nil {
+	if err := checkCommand(in.Command, nil); err != nil {
 		return outcome{}, err
 	}
 	// The line must mean what the guard read in it. -p ignores BASH_ENV, CDPATH
@@ -67,7 +82,7 @@ func (w *Workspace) shell(ctx context.Context, in shellInput) (outcome, error) {
 }
 
 func (w *Workspace) execute(ctx context.Context, in executeInput) (outcome, error) {
-	if err := checkCommand(in.Command, in.Args, in.TimeoutMs); err != nil {
+	if err := checkCommand(in.Command, in.Args); err != nil {
 		return outcome{}, err
 	}
 	rel, err := w.locateDir(ctx, in.Cwd)
@@ -80,14 +95,16 @@ func (w *Workspace) execute(ctx context.Context, in executeInput) (outcome, erro
 		return outcome{}, err
 	}
 	cmd := &exec.Cmd{Path: path, Args: append([]string{in.Command}, in.Args...), Dir: dir, Env: w.env.list(dir)}
-	out, err := w.run(ctx, cmd, in.Stdin, time.Duration(cmp.Or(in.TimeoutMs, defaultTimeoutMs))*time.Millisecond)
+	call, _ := tool.CallFrom(ctx)
+	timeout := cmp.Or(time.Duration(in.TimeoutMs)*time.Millisecond, call.Timeout, defaultTimeoutMs*time.Millisecond)
+	out, err := w.run(ctx, cmd, in.Stdin, timeout)
 	if err != nil {
 		return outcome{}, fmt.Errorf("run %.300q: %w", in.Command, err)
 	}
 	return out, nil
 }
 
-func checkCommand(command string, args []string, timeoutMs int) error {
+func checkCommand(command string, args []string) error {
 	var problems invalid.Error
 	switch {
 	case strings.TrimSpace(command) == "":
@@ -99,9 +116,6 @@ func checkCommand(command string, args []string, timeoutMs int) error {
 	}
 	if i := slices.IndexFunc(args, func(arg string) bool { return strings.ContainsRune(arg, 0) }); i >= 0 {
 		problems.Add(fmt.Sprintf("args[%d]", i), "holds a NUL character")
-	}
-	if timeoutMs < 0 || timeoutMs > maxTimeoutMs {
-		problems.Add("timeoutMs", "must be from 1 to the limit of %d", maxTimeoutMs)
 	}
 	return problems.Err()
 }

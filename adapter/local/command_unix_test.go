@@ -83,7 +83,7 @@ func TestBadCommands(t *testing.T) {
 	s := newSite(t, local.Config{})
 	s.fails("shell", input{"command": " "}, "command: is empty")
 	s.fails("shell", input{"command": strings.Repeat("#", 200_000)}, "limit of 120 KiB")
-	s.fails("shell", input{"command": "true", "timeoutMs": 600_001}, "limit of 600000")
+	s.fails("shell", input{"command": "true", "timeoutMs": 700_000_000}, "604800000")
 	s.fails("command_execute", input{"command": "echo hi"}, `arguments in "args"`)
 	s.fails("command_execute", input{"command": "./nothing"}, "not an executable file")
 	s.fails("command_execute", input{"command": "echo", "args": []string{"\x00"}}, "args[0]")

@@ -16,7 +16,7 @@ import (
 // and gets the host's environment, less PGPASSWORD, PGSSLPASSWORD, STEWARD_TOKEN,
 // STEWARD_VAULT_* and a URL in STEWARD_DB. It fails unless the line exits with 0.
 func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, error) {
-	if err := checkCommand(line, nil, 0); err != nil {
+	if err := checkCommand(line, nil); err != nil {
 		return "", err
 	}
 	if _, err := w.locateDir(ctx, dir); err != nil {

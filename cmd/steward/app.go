@@ -23,6 +23,7 @@ import (
 type app struct {
 	globals
 	server  *postgres.DB // Nil until one is opened.
+	origin  string       // Identifies the workspace, once it is open.
 	closers []io.Closer
 }
 
@@ -43,7 +44,12 @@ func (a *app) open(ctx context.Context, n need) (*steward.Steward, error) {
 	if err != nil {
 		return nil, err
 	}
-	return steward.New(cfg)
+	s, err := steward.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	a.origin = s.Guard.Origin()
+	return s, nil
 }
 
 // config is open for a command that has settings of its own to add. The

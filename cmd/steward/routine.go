@@ -40,13 +40,13 @@ func (a *app) addRoutines(cfg *steward.Config, workspace *local.Workspace) error
 }
 
 // checkNamedWorkspace comes before whatever reloads. A name follows its user into
-// any directory, and a scan of the wrong one would remove the routines of every node.
+// any directory, and a scan of the wrong one would stop the routines of every node.
 func (a *app) checkNamedWorkspace() error {
 	if a.WorkspaceName == "" {
 		return nil
 	}
 	if _, err := os.Stat(filepath.Join(a.Workspace, ".routines")); err != nil {
-		return fmt.Errorf("this would remove every routine of the workspace %q: %w; pass its --workspace, or make the folder if it has no routines", a.WorkspaceName, err)
+		return fmt.Errorf("this would stop every routine of the workspace %q: %w; pass its --workspace, or make the folder if it has no routines", a.WorkspaceName, err)
 	}
 	return nil
 }
@@ -179,6 +179,8 @@ func (routineListCmd) Run(ctx context.Context, a *app) error {
 			state = "disabled"
 		case r.Paused:
 			state = "paused"
+		case r.Failures > 0:
+			state = fmt.Sprintf("failing, %d in a row", r.Failures)
 		case slices.ContainsFunc(r.Missing, func(m routine.Missing) bool { return !m.Uncertain }):
 			state = "lacks a rule"
 		case len(r.Warnings)+len(r.Missing) > 0:
@@ -211,7 +213,7 @@ func (routineReloadCmd) Run(ctx context.Context, a *app) error {
 	}
 	return cmp.Or(a.print(report, func() {
 		fields("Registered", cmp.Or(strings.Join(report.Registered, ", "), "none"), "Disabled", strings.Join(report.Skipped, ", "),
-			"Removed", strings.Join(report.Removed, ", "), "Suspended", strings.Join(report.Suspended, ", "))
+			"Stopped", strings.Join(report.Removed, ", "), "Suspended", strings.Join(report.Suspended, ", "))
 		printProblems("warning", report.Warnings)
 	}), (&invalid.Error{Problems: report.Errors}).Err())
 }
@@ -221,9 +223,6 @@ type routineTriggerCmd struct {
 }
 
 func (c routineTriggerCmd) Run(ctx context.Context, a *app) error {
-	if err := a.checkNamedWorkspace(); err != nil {
-		return err
-	}
 	s, err := a.open(ctx, create|model|attended)
 	if err != nil {
 		return err

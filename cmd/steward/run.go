@@ -83,6 +83,14 @@ func (a *app) printOutcome(run task.Run, runErr error) error {
 	}), runErr)
 }
 
+// runStatus keeps a run that was refused a call from reading as a plain success.
+func runStatus(r task.Run) string {
+	if len(r.Denied) == 0 {
+		return string(r.Status)
+	}
+	return fmt.Sprintf("%s, %d denied", r.Status, len(r.Denied))
+}
+
 func took(r task.Run) string {
 	if r.StartedAt.IsZero() || r.FinishedAt.IsZero() {
 		return ""
@@ -116,7 +124,7 @@ func (c runListCmd) Run(ctx context.Context, a *app) error {
 	}
 	return printList(a, runs, "No runs.", []string{"ID", "TASK", "STATUS", "CREATED", "TOOK", "TOKENS", "RESULT"},
 		func(r task.Run) []string {
-			return []string{r.ID, r.TaskID, string(r.Status), when(r.CreatedAt), took(r), strconv.Itoa(r.Usage.Total()), brief(cmp.Or(r.Error, r.Output, r.Reason), 40)}
+			return []string{r.ID, r.TaskID, runStatus(r), when(r.CreatedAt), took(r), strconv.Itoa(r.Usage.Total()), brief(cmp.Or(r.Error, r.Output, r.Reason), 40)}
 		})
 }
 

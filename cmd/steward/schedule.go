@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/steward/steward"
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -16,7 +18,7 @@ import (
 
 type scheduleCmd struct {
 	Next    scheduleNextCmd    `cmd:"" help:"Print the next times of a cron expression or recurrence rule."`
-	Add     scheduleAddCmd     `cmd:"" help:"Schedule a task, or change its schedule."`
+	Add     scheduleAddCmd     `cmd:"" help:"Schedule a task."`
 	List    scheduleListCmd    `cmd:"" help:"List schedules, newest first."`
 	Pause   schedulePauseCmd   `cmd:"" help:"Stop a schedule from falling due."`
 	Resume  scheduleResumeCmd  `cmd:"" help:"Let a paused schedule fall due again."`
@@ -60,8 +62,9 @@ func (c scheduleNextCmd) Run(a *app) error {
 }
 
 type scheduleAddCmd struct {
-	Task string `arg:"" help:"The task to run."`
-	ID   string `help:"The schedule's id. Default: the task's."`
+	Task    string `arg:"" help:"The task to run."`
+	ID      string `help:"The schedule's id, for a second schedule or to change the one that has it. Default: the task's."`
+	Replace bool   `help:"Change the task's schedule, if it has one."`
 	inputFlags
 
 	Cron     string        `group:"When" placeholder:"EXPR" help:"Five cron fields, or a macro such as @daily."`
@@ -73,7 +76,7 @@ type scheduleAddCmd struct {
 	From     time.Time     `group:"When" placeholder:"TIME" help:"The anchor of --every or --rrule."`
 	Jitter   time.Duration `group:"When" placeholder:"30s" help:"Delay each fire by a random time up to this."`
 
-	Catchup      scheduler.CatchUp `group:"Rules" placeholder:"skip|one|all" help:"What fires after downtime. Default: skip, but one for --at."`
+	Catchup      scheduler.CatchUp `group:"Rules" placeholder:"skip|one|all" help:"What fires after downtime. Default: the latest time, until half the way to the next."`
 	CatchupLimit int               `group:"Rules" placeholder:"24" help:"The most fires that --catchup all makes up."`
 	Overlap      scheduler.Overlap `group:"Rules" placeholder:"skip|queue|allow" help:"When a fire is due while another is unfinished. Default: skip."`
 	Timeout      time.Duration     `group:"Rules" placeholder:"10m" help:"For each attempt. Default: the task's own limit."`
@@ -102,20 +105,39 @@ func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	job.Timeout = cmp.Or(c.Timeout, job.Timeout)
-	id := cmp.Or(c.ID, t.ID)
-	if old, err := s.Scheduler.Get(ctx, id); err == nil && old.Error == "" && !runsJob(s.Tasks, old.Job) {
-		return fmt.Errorf(`schedule %q belongs to a routine, a host or another workspace: pass another --id, or "steward schedule remove" it first`, id)
-	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	sc, err := s.Scheduler.Put(ctx, scheduler.Definition{
-		ID: id, Description: t.Title, Job: job,
+	d := scheduler.Definition{
+		ID: cmp.Or(c.ID, t.ID), Description: t.Title, Job: job,
 		When:    scheduler.When{Cron: c.Cron, RRule: c.Rrule, Every: c.Every, At: c.At, OnDemand: c.OnDemand, Zone: c.TZ, From: c.From, Jitter: c.Jitter},
 		CatchUp: c.Catchup, CatchUpLimit: c.CatchupLimit, Overlap: c.Overlap, PauseAfter: c.PauseAfter,
 		Retry: scheduler.Retry{Attempts: c.Attempts, Backoff: c.Backoff, Initial: c.RetryAfter},
 		Keep:  scheduler.Keep{Others: c.Keep, Failed: c.KeepFailed},
-	})
-	return a.printSchedule(sc, err)
+	}
+	if err := c.checkPlace(ctx, s, d); err != nil {
+		return err
+	}
+	return a.printSchedule(s.Scheduler.Put(ctx, d))
+}
+
+// checkPlace refuses to put d in place of a schedule that the user did not mean to lose.
+func (c scheduleAddCmd) checkPlace(ctx context.Context, s *steward.Steward, d scheduler.Definition) error {
+	old, err := s.Scheduler.Get(ctx, d.ID)
+	if errors.Is(err, store.ErrNotFound) || old.Error != "" {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	sameTask := old.Job.Scope == d.Job.Scope
+	switch {
+	case !runsJob(s.Tasks, old.Job):
+		return fmt.Errorf(`schedule %q belongs to a routine, a host or another workspace: pass another --id, or "steward schedule remove" it first`, d.ID)
+	case c.Replace, sameTask && c.ID != "":
+		return nil
+	case !sameTask:
+		return fmt.Errorf("schedule %q runs %s: pass another --id, or --replace", d.ID, old.Job.Scope)
+	case !jsonx.Equal(old.When, d.When) || !jsonx.Equal(old.Job.Payload, d.Job.Payload):
+		return fmt.Errorf("task %s has a schedule already (%s): pass --id NAME to add another, or --replace to change it", c.Task, old.When)
+	}
+	return nil
 }
 
 func (a *app) printSchedule(sc scheduler.Schedule, err error) error {
@@ -134,14 +156,36 @@ func standing(sc scheduler.Schedule) string {
 	switch {
 	case sc.Error != "":
 		return sc.Error
+	case sc.Suspended != "":
+		return "suspended: " + sc.Suspended
 	case sc.Paused && sc.Failures > 0:
 		return fmt.Sprintf("paused, after %d failures in a row", sc.Failures)
 	case sc.Paused:
 		return "paused"
+	case sc.Failures > 0 && sc.RestUntil.After(sc.NextAt):
+		return "resting until " + when(sc.RestUntil)
 	case sc.NextAt.IsZero():
 		return "not due"
 	}
 	return "next at " + when(sc.NextAt)
+}
+
+// listedSchedule is a schedule with its last outcome.
+type listedSchedule struct {
+	scheduler.Schedule
+	LastStatus scheduler.Status `json:"last_status,omitempty"`
+	LastError  string           `json:"last_error,omitempty"`
+}
+
+func (sc listedSchedule) last() string {
+	text := string(sc.LastStatus)
+	if sc.Failures > 1 {
+		text += fmt.Sprintf(", %d in a row", sc.Failures)
+	}
+	if sc.LastError != "" {
+		text += ": " + brief(sc.LastError, 80)
+	}
+	return text
 }
 
 type scheduleListCmd struct{ listFlags }
@@ -157,12 +201,21 @@ func (c scheduleListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return printList(a, schedules, "No schedules.", []string{"ID", "JOB", "WHEN", "STATE"}, func(sc scheduler.Schedule) []string {
+
+	listed := make([]listedSchedule, len(schedules))
+	for i, sc := range schedules {
+		last, _, err := s.Scheduler.LastOutcome(ctx, sc.ID)
+		if err != nil {
+			return err
+		}
+		listed[i] = listedSchedule{sc, last.Status, last.Error}
+	}
+	return printList(a, listed, "No schedules.", []string{"ID", "JOB", "WHEN", "STATE", "LAST"}, func(sc listedSchedule) []string {
 		job := cmp.Or(sc.Job.Scope, sc.Job.Kind)
 		if foreignJob(s.Tasks, sc.Job) {
 			job += ", in another workspace"
 		}
-		return []string{sc.ID, job, brief(sc.When.String(), 50), standing(sc)}
+		return []string{sc.ID, job, brief(sc.When.String(), 50), standing(sc.Schedule), sc.last()}
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 
 type serveCmd struct {
 	Lease       time.Duration `default:"30s" help:"How soon another process takes over this one's work, should it die."`
-	Concurrency int           `default:"4" help:"How many fires, and how many queued runs, are worked at once."`
+	Concurrency int           `default:"32" help:"How many fires, and how many queued runs, are worked at once. One schedule starts at most half of them."`
 	Drain       time.Duration `default:"10s" help:"How long work may go on after the signal to stop."`
 
 	daemonFlags

@@ -84,7 +84,7 @@ func (w workflowArg) check(ctx context.Context, a *app) (e workflows, src workfl
 	if src, err = w.source(a); err != nil {
 		return e, src, r, err
 	}
-	if e, err = a.openWorkflows(ctx, existing); err == nil {
+	if e, err = a.openWorkflows(ctx, model); err == nil {
 		r, err = e.Check(ctx, src)
 	}
 	return e, src, r, err

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/port/store"
@@ -10,9 +11,9 @@ import (
 	"github.com/steward/steward/task"
 )
 
-// foreign reports whether the work of a group is another named workspace's.
+// foreign reports whether the work of a group is another workspace's.
 func (a *app) foreign(group string) bool {
-	return durable.CheckGroup(a.WorkspaceName, "", group) != nil
+	return durable.Groups{Named: a.WorkspaceName, Workspace: a.origin}.Check("", group) != nil
 }
 
 // refusedAsForeign returns, in the command's terms, the library's refusal to
@@ -21,13 +22,16 @@ func (a *app) refusedAsForeign(err error, runID, group string) error {
 	if !errors.Is(err, store.ErrConflict) || !a.foreign(group) {
 		return nil
 	}
-	return fmt.Errorf("run %s belongs to the workspace %q: it goes on only there, with that --workspace-name", runID, group)
+	return fmt.Errorf("run %s belongs to the workspace %q: it goes on only there, under %s or this command", runID, group, daemonOf(group))
 }
 
 // daemonOf names what takes the work of a group.
 func daemonOf(group string) string {
 	if group == "" {
 		return `"steward serve"`
+	}
+	if filepath.IsAbs(group) {
+		return `"steward serve" in its workspace`
 	}
 	return fmt.Sprintf(`"steward serve" with the --workspace-name %q`, group)
 }

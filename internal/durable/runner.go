@@ -22,7 +22,7 @@ type Config struct {
 	Carrier work.Carrier // Nil means that no value of a context leaves this process.
 
 	Lease       time.Duration // Zero means 30 s.
-	Concurrency int           // Zero means 4.
+	Concurrency int           // Zero means 32, since work mostly waits.
 	Drain       time.Duration // Zero means 10 s.
 	Poll        time.Duration // Zero means 250 ms.
 
@@ -61,7 +61,7 @@ func NewRunner(cfg Config) *Runner {
 	r.Worker = Worker{
 		Keeper:      &Keeper{Queue: cfg.Queue, Clock: cfg.Clock, TTL: cmp.Or(cfg.Lease, DefaultLease), Logger: cfg.Logger},
 		Kinds:       cfg.Kinds,
-		Concurrency: cmp.Or(cfg.Concurrency, 4),
+		Concurrency: cmp.Or(cfg.Concurrency, 32),
 		Poll:        cmp.Or(cfg.Poll, 250*time.Millisecond),
 		Drain:       cmp.Or(cfg.Drain, 10*time.Second),
 		Courier:     cfg.Courier,

@@ -90,7 +90,7 @@ func TestFailures(t *testing.T) {
 		{apitest.Reply{Status: 400, Body: `{"error":{"message":"Invalid 'tools'","code":"array_above_max_length","param":"tools"}}`}, 1, nil, "name only those that the task needs"},
 		{apitest.Reply{Status: 404, Body: `{"error":{"message":"The model m has been deprecated","code":"model_not_found"}}`}, 1, llm.ErrUnavailable, "it is retired"},
 		{apitest.Reply{Status: 404, Body: `{"error":{"type":"not_found_error","message":"model: m"}}`}, 1, nil, "misspelt, retired"},
-		{apitest.Reply{Status: 401, Body: `{"error":"who?"}`}, 1, nil, "test/m: HTTP 401 Unauthorized: who?"},
+		{apitest.Reply{Status: 401, Body: `{"error":"who?"}`}, 1, nil, "test/m: model key is refused: HTTP 401 Unauthorized: who?"},
 		{apitest.Reply{Status: 404, Body: strings.Repeat("é", 9999)}, 1, nil, "at /chat: é"},
 		{apitest.Reply{Body: "<html>"}, 1, nil, "not JSON"},
 		{apitest.Reply{}, 1, nil, "the reply is empty"},

@@ -39,7 +39,9 @@ func (c *Client) explain(f *failure) error {
 	case e.has("array_above_max_length") && e.Param == "tools":
 		return fmt.Errorf("the server takes fewer tools than were offered, so name only those that the task needs, "+
 			"and no whole MCP server: %s", f.text)
-	case f.status == 0 || f.status == http.StatusUnauthorized:
+	case f.status == http.StatusUnauthorized:
+		return fmt.Errorf("%w: %s", llm.ErrUnauthorized, f.text)
+	case f.status == 0:
 		return errors.New(f.text)
 	}
 

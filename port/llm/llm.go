@@ -30,6 +30,8 @@ func (f ModelFunc) Generate(ctx context.Context, req Request) (Response, error) 
 var (
 	// ErrQuota means that the account has spent its quota or credit.
 	ErrQuota = errors.New("model quota is spent")
+	// ErrUnauthorized means that the provider refuses the key.
+	ErrUnauthorized = errors.New("model key is refused")
 	// ErrUnavailable means that the provider stayed unreachable, overloaded or
 	// rate-limited through every retry, or that it has retired the model.
 	ErrUnavailable = errors.New("model is unavailable")

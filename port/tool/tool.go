@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/steward/steward/port/work"
 )
@@ -92,6 +93,9 @@ type Call struct {
 	Principal string `json:"principal,omitempty"` // On whose behalf it is made, such as "task:digest".
 	RunID     string `json:"run_id,omitempty"`    // The run that makes it, if any.
 	Scope     string `json:"scope,omitempty"`     // The memory scope of the caller.
+	// Timeout is the time limit that a step or routine states for the call. It takes
+	// the place of a tool's own default. Zero means that none is stated.
+	Timeout time.Duration `json:"-"`
 	// Parent places the work of a tool that Resumes inside its caller. It is nil
 	// for other tools, and for a caller that cannot wait, such as a host's own code.
 	Parent *work.Parent `json:"-"`

@@ -53,6 +53,9 @@ type Parent struct {
 	// Key joins the parent's id, step and attempt. Starting an inner unit
 	// under a key that has one already resumes that one.
 	Key string
+	// Earlier holds the keys of the attempts before this one, the latest first.
+	// What was done under them is not to be done again unknowingly.
+	Earlier []string
 }
 
 // Term is how long a lease lasts. A store that several machines share counts

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/task"
 )
 
 // bundle is a workflow with all that it runs. It is stored with each run, which
@@ -50,6 +52,43 @@ func (b *bundle) steps(yield func(*step) bool) {
 	}
 }
 
+// statesLimits reports whether any step or subworkflow says how long it may take.
+func (b *bundle) statesLimits() bool {
+	for s := range b.steps {
+		if s.timeout > 0 || s.timed || s.kind == "agent" || s.uses == task.ToolName { // A task's run has a limit of its own.
+			return true
+		}
+	}
+	return slices.ContainsFunc(b.Parts, func(p *part) bool { return p.workflow.timeout > 0 })
+}
+
+// mistakes lists what is well formed, and yet must go wrong.
+func (b *bundle) mistakes() (problems []invalid.Problem) {
+	for _, p := range b.Parts {
+		w := p.workflow
+		problems = append(problems, w.typos...)
+		limit := cmp.Or(w.maxSteps, defaultMaxSteps)
+		if n := w.steps.forced(w.start); n > limit {
+			problems = append(problems, invalid.Problem{
+				File: w.file, Field: "max_steps", Message: fmt.Sprintf("is %d, and every run takes %d steps or more: raise it", limit, n),
+			})
+		}
+	}
+	return problems
+}
+
+// forced counts the steps that a run takes from a place, up to its first choice or repeat.
+func (l list) forced(at int) int {
+	seen := map[int]bool{}
+	for at = l.skip(at); at < len(l.steps) && !seen[at]; at, _ = l.advance(at, "", nil) {
+		seen[at] = true
+		if len(l.steps[at].jumps) > 0 {
+			break
+		}
+	}
+	return len(seen)
+}
+
 func (s *step) problem(format string, args ...any) invalid.Problem {
 	p := s.at
 	p.Message = fmt.Sprintf(format, args...)
@@ -65,6 +104,9 @@ func (e *Engine) gather(ctx context.Context, src Source) (*bundle, error) {
 	b := &bundle{}
 	if err := e.add(ctx, b, src.FS, "", w); err != nil {
 		return nil, err
+	}
+	if mistakes := b.mistakes(); len(mistakes) > 0 {
+		return nil, &invalid.Error{Problems: mistakes}
 	}
 	b.lacks = append(b.lacks, e.lacking(b)...)
 	return b, nil

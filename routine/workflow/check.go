@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
+	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/suggest"
 	"github.com/steward/steward/port/invalid"
@@ -49,10 +51,24 @@ func (e *Engine) Check(ctx context.Context, src Source) (Report, error) {
 		tools = append(tools, spec.Name)
 	}
 	r := Report{Workflow: b.root(), Warnings: append(append([]invalid.Problem{}, b.lacks...), b.warnings...), bundle: b}
+	var bad invalid.Error
 	for s := range b.steps {
-		if name, _ := s.call(&scope{}); s.callsTool() && !slices.Contains(tools, name) {
-			r.Warnings = append(r.Warnings, s.problem("calls the tool %q, which this host lacks or wholly denies%s", name, suggest.Hint(name, tools)))
+		if w := b.root(); w.timeout > 0 && s.timeout > w.timeout {
+			r.Warnings = append(r.Warnings, s.problem("has a timeout_ms past that of the workflow, which ends it after %s", w.timeout))
 		}
+		if !s.callsTool() {
+			continue
+		}
+		name, input := s.call(&scope{}, 0)
+		i := slices.Index(tools, name)
+		if i < 0 {
+			r.Warnings = append(r.Warnings, s.problem("calls the tool %q, which this host lacks or wholly denies%s", name, suggest.Hint(name, tools)))
+		} else if err := call.CheckInput(specs[i], input.JSON(), s.unknown(&scope{})); err != nil && !b.outlines(s) {
+			bad.Problems = append(bad.Problems, s.problem("would be refused by %s: %v", name, err))
+		}
+	}
+	if err := bad.Err(); err != nil {
+		return Report{}, err
 	}
 	r.Calls = r.CallsFor(nil)
 	return r, nil
@@ -71,12 +87,19 @@ func (r Report) CallsFor(inputs json.RawMessage) []Call {
 		}
 		for _, s := range p.workflow.all {
 			if s.callsTool() {
-				name, input := s.call(env)
+				name, input := s.call(env, 0)
 				calls = append(calls, Call{s.id, name, input.JSON(), s.unknown(env)})
 			}
 		}
 	}
 	return calls
+}
+
+// outlines reports whether a step only stands in for one of an entry that was not loaded.
+func (b *bundle) outlines(s *step) bool {
+	return slices.ContainsFunc(b.Parts, func(p *part) bool {
+		return p.workflow.Entry != "" && p.workflow.module == nil && slices.Contains(p.workflow.all, s)
+	})
 }
 
 func (s *step) callsTool() bool {
@@ -104,11 +127,11 @@ func (w *Workflow) CheckInputs(inputs json.RawMessage) error {
 	return err
 }
 
-// call returns the tool and input of a tool or gate step.
-func (s *step) call(env expr.Env) (string, *jsontree.Node) {
+// call returns the tool and input of a tool or gate step, given the time limit around it, if any.
+func (s *step) call(env expr.Env, limit time.Duration) (string, *jsontree.Node) {
 	input := s.inputs.Eval(env)
 	if s.kind == "gate" {
-		return commandTool, s.commandInput(input, s.cwd.Eval(env))
+		return commandTool, s.commandInput(input, s.cwd.Eval(env), limit)
 	} else if input == nil {
 		input = expr.Object()
 	}

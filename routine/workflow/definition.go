@@ -30,7 +30,8 @@ type Workflow struct {
 	file     string
 	raw      json.RawMessage
 	warnings []invalid.Problem
-	all      []*step // At every depth.
+	typos    []invalid.Problem // They refuse a new run, but not one that is stored already.
+	all      []*step           // At every depth.
 	module   Module
 
 	steps, finally  list
@@ -127,13 +128,18 @@ func (p *parser) warn(v yamldoc.Value, format string, args ...any) {
 	p.w.warnings = append(p.w.warnings, invalid.Problem{File: p.w.file, Line: v.Line(), Field: v.Field(), Message: fmt.Sprintf(format, args...)})
 }
 
-// keys warns of the idle keys of v and, unless known is nil, of any that is in neither list.
+// keys warns of the idle keys of v and, unless known is nil, of any that is in
+// neither list. One that is close to a known key is a mistake, and is refused.
 func (p *parser) keys(v yamldoc.Value, known, idle []string) {
 	for key, member := range v.Members() {
-		if slices.Contains(idle, key) {
+		switch hint := suggest.Hint(key, known); {
+		case slices.Contains(idle, key):
 			p.warn(member, "is accepted, but has no effect")
-		} else if known != nil && !slices.Contains(known, key) {
-			p.warn(member, "is not a known key, and has no effect%s", suggest.Hint(key, known))
+		case known == nil || slices.Contains(known, key):
+		case hint != "":
+			p.w.typos = append(p.w.typos, invalid.Problem{File: p.w.file, Line: member.Line(), Field: member.Field(), Message: "is not a known key" + hint})
+		default:
+			p.warn(member, "is not a known key, and has no effect")
 		}
 	}
 }

@@ -35,9 +35,12 @@ type Config struct {
 	// Group keeps the runs that are made here for engines of the same group, such
 	// as those with the same files. Empty means that any may take them.
 	Group string
+	// Origin does the same where Group is empty. It names the directory that the
+	// guard's tools cannot leave. The root package sets it.
+	Origin string
 
 	Lease       time.Duration // How soon a dead process's runs are taken over; zero means 30 s.
-	Concurrency int           // Runs that the worker executes at once; zero means 4.
+	Concurrency int           // Runs that the worker executes at once; zero means 32.
 	Drain       time.Duration // How long a stopping worker lets runs go on; zero means 10 s.
 
 	// Carrier takes a context's values, such as a trace, to a worker in another
@@ -77,7 +80,7 @@ func New(cfg Config) (*Engine, error) {
 
 	e := &Engine{cfg: cfg}
 	e.runner = durable.NewRunner(durable.Config{
-		Queue: cfg.Stores.Work, Kinds: durable.KindsFor(cfg.Group, workKind), Carrier: cfg.Carrier, Clock: cfg.Clock, Logger: cfg.Logger,
+		Queue: cfg.Stores.Work, Kinds: e.groups().Kinds(workKind), Carrier: cfg.Carrier, Clock: cfg.Clock, Logger: cfg.Logger,
 		Lease: cfg.Lease, Concurrency: cfg.Concurrency, Drain: cfg.Drain, Sweep: e.endOrphans,
 		Open: durable.Each(func(l work.Lease) durable.Unit { return &execution{Engine: e, run: Run{ID: l.Unit}, lease: l} }),
 	})
@@ -85,3 +88,7 @@ func New(cfg Config) (*Engine, error) {
 }
 
 func (e *Engine) now() time.Time { return e.cfg.Clock.Now().UTC() }
+
+func (e *Engine) groups() durable.Groups {
+	return durable.Groups{Named: e.cfg.Group, Workspace: e.cfg.Origin}
+}

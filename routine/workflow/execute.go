@@ -33,6 +33,7 @@ func (x *execution) drive(caller context.Context) error {
 	info := expr.Object(expr.Member("id", expr.String(x.run.ID)), expr.Member("workflowId", expr.String(w.ID)),
 		expr.Member("startedAt", expr.String(x.run.CreatedAt.Format(time.RFC3339))))
 	f := frame{w: w, scope: (&scope{input: x.input, run: info}).inner(), undo: new(undoList), count: new(int), halt: &halt{}}
+	f.limit = cmp.Or(w.timeout, time.Duration(c.TimeoutMS)*time.Millisecond)
 	if c.Ending != "" {
 		f.halt.set.Store(true)
 	}
@@ -84,7 +85,7 @@ func (x *execution) forward(caller context.Context, f frame) (_ *jsontree.Node, 
 	})()
 
 	bounded := ctx
-	if f.w.timeout == 0 {
+	if f.limit == 0 && !x.bundle.statesLimits() {
 		var stop func()
 		bounded, stop = clock.WithTimeout(ctx, x.cfg.Clock, defaultTimeout, timedOut("the workflow", defaultTimeout))
 		defer stop()

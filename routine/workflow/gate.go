@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/tool"
@@ -21,7 +22,7 @@ const (
 	readTool    = "read_file"
 )
 
-func (s *step) commandInput(args, cwd *jsontree.Node) *jsontree.Node {
+func (s *step) commandInput(args, cwd *jsontree.Node, limit time.Duration) *jsontree.Node {
 	if args != nil {
 		words := make([]*jsontree.Node, len(args.Children))
 		for i, arg := range args.Children {
@@ -29,7 +30,7 @@ func (s *step) commandInput(args, cwd *jsontree.Node) *jsontree.Node {
 		}
 		args = expr.List(words)
 	}
-	timeout := min(cmp.Or(s.timeout, defaultTimeout), defaultTimeout)
+	timeout := cmp.Or(s.timeout, min(limit, maxCommandTime), defaultTimeout)
 	return expr.Object(expr.Member("command", expr.String(s.uses)), expr.Member("args", args), expr.Member("cwd", cwd),
 		expr.Member("timeoutMs", expr.Int(int(timeout.Milliseconds()))))
 }
@@ -38,7 +39,7 @@ func (s *step) commandInput(args, cwd *jsontree.Node) *jsontree.Node {
 func (x *execution) judge(ctx context.Context, a *attempt, result *jsontree.Node) (*jsontree.Node, error) {
 	field := func(key string) string { return expr.Text(cmp.Or(result.Get(key), expr.String(""))) }
 	if field("timedOut") == "true" {
-		return nil, timedOut("it", a.step.timeout)
+		return nil, timedOut("it", a.limit)
 	} else if code := field("exitCode"); code != "0" {
 		said := strings.TrimSpace(cmp.Or(field("stderr"), field("stdout")))
 		said = strings.ToValidUTF8(said[max(0, len(said)-maxMessageBytes/2):], "")

@@ -18,7 +18,8 @@ const (
 
 	defaultMaxSteps = 100
 	defaultTimeout  = 10 * time.Minute
-	maxSleep        = time.Minute // A longer pause before a retry lets go of the worker.
+	maxSleep        = time.Minute        // A longer pause before a retry lets go of the worker.
+	maxCommandTime  = 7 * 24 * time.Hour // What the command tools take.
 	maxBackoff      = 24 * time.Hour
 	forever         = maxMillis * time.Millisecond
 )

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/invalid"
@@ -68,7 +67,7 @@ func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.R
 // [store.ErrConflict] if the run has completed or failed.
 func (e *Engine) Cancel(ctx context.Context, runID string) (Run, error) {
 	run, err := e.RequestCancel(ctx, runID)
-	if err != nil || durable.CheckGroup(e.cfg.Group, runID, run.Checkpoint.Group) != nil {
+	if err != nil || e.groups().Check(runID, run.Checkpoint.Group) != nil {
 		return run, err
 	}
 	run, err = e.await(ctx, runID, func(Run) bool { return true })

@@ -171,6 +171,7 @@ func (x *execution) subworkflow(ctx context.Context, a *attempt) (*jsontree.Node
 		return nil, failure
 	}
 	f.w, f.levels = x.bundle.child(s.uses), append(slices.Clip(f.levels), f.w.approval)
+	f.limit = cmp.Or(f.w.timeout, f.limit)
 	input, err := f.w.admit(data)
 	if err != nil {
 		return nil, err

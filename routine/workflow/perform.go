@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/durable/call"
@@ -71,9 +72,9 @@ func (x *execution) perform(ctx context.Context, a *attempt) (*jsontree.Node, er
 	})
 }
 
-// contain runs a host's code within the step's time limit.
-func contain[T any](ctx context.Context, x *execution, s *step, f func(context.Context) (T, error)) (T, error) {
-	ctx, stop := clock.WithTimeout(ctx, x.cfg.Clock, cmp.Or(s.timeout, defaultTimeout), timedOut("it", s.timeout))
+// contain runs a host's code within a time limit. Zero means the default.
+func contain[T any](ctx context.Context, x *execution, limit time.Duration, f func(context.Context) (T, error)) (T, error) {
+	ctx, stop := clock.WithTimeout(ctx, x.cfg.Clock, cmp.Or(limit, defaultTimeout), timedOut("it", limit))
 	defer stop()
 	v, err := durable.Call(ctx, x.cfg.Clock, x.cfg.Logger, f)
 	if err != nil && ctx.Err() != nil {
@@ -91,7 +92,7 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 			return nil, permanent("%v", err)
 		}
 	}
-	name, input := a.step.call(a.scope)
+	name, input := a.step.call(a.scope, a.limit)
 	data, failure := encode("its input", input, nil)
 	if failure != nil {
 		return nil, failure
@@ -100,10 +101,11 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 		return nil, err
 	}
 
+	limit := a.callLimit(data)
 	result, err := call.Make(ctx, call.Call{
 		Session: x.session,
 		// Every attempt has the same id, so that a tool can tell a repeat.
-		Tool:    tool.Call{ID: x.run.ID + "/" + a.base, Name: name, Input: data},
+		Tool:    tool.Call{ID: x.run.ID + "/" + a.base, Name: name, Input: data, Timeout: limit},
 		Parent:  x.parentOf(a),
 		Earlier: a.mark(),
 		Record: func(ctx context.Context, m call.Mark) error {
@@ -115,11 +117,14 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 			if m == call.Nested {
 				return x.nest(ctx, a, dispatch)
 			}
-			return contain(ctx, x, a.step, dispatch)
+			return contain(ctx, x, limit, dispatch)
 		},
 	})
 	if err == nil && name == task.ToolName {
 		err = refusal(result.Content)
+	}
+	if err == nil && a.step.kind == "tool" && !a.step.mayFail {
+		err = class.OfCommand(result.Spec, result.Content)
 	}
 	if err != nil {
 		return nil, err
@@ -129,7 +134,25 @@ func (x *execution) callTool(ctx context.Context, a *attempt) (*jsontree.Node, e
 
 // parentOf returns the place of the durable work that an attempt starts.
 func (x *execution) parentOf(a *attempt) work.Parent {
-	return work.Parent{Lease: x.lease, Key: x.run.ID + "/" + a.Key}
+	p := work.Parent{Lease: x.lease, Key: x.run.ID + "/" + a.Key}
+	for _, key := range a.earlier {
+		p.Earlier = append(p.Earlier, x.run.ID+"/"+key)
+	}
+	if earlier := x.run.Checkpoint.Earlier; earlier != "" {
+		p.Earlier = append(p.Earlier, earlier+"/"+a.base)
+	}
+	return p
+}
+
+// callLimit returns how long an attempt's call may take. The default does not cut
+// short a command whose input states a limit, and leaves it time to say that it ran out.
+func (a *attempt) callLimit(input json.RawMessage) time.Duration {
+	if a.limit > 0 || !a.step.timed {
+		return cmp.Or(a.limit, defaultTimeout)
+	}
+	var command struct{ TimeoutMs int64 }
+	_ = json.Unmarshal(input, &command) // If it is no number, the tool says so.
+	return defaultTimeout + time.Duration(min(command.TimeoutMs, maxMillis))*time.Millisecond
 }
 
 // mark returns what the journal says of the call of an attempt that has not ended.
@@ -199,7 +222,7 @@ func (x *execution) transform(ctx context.Context, a *attempt) (*jsontree.Node, 
 			return nil, failure
 		}
 	}
-	data, err := contain(ctx, x, s, func(ctx context.Context) (json.RawMessage, error) {
+	data, err := contain(ctx, x, a.limit, func(ctx context.Context) (json.RawMessage, error) {
 		if s.function != "" {
 			return a.w.module.Call(ctx, s.function, in)
 		}
@@ -231,7 +254,7 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 		Definition: &task.Definition{
 			Title: a.w.ID + " " + s.id, Template: "{{prompt}}", Output: s.answer,
 			Inputs:        json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string"}}}`),
-			RequiredTools: []string{"*"}, Unattended: x.run.Unattended, Limits: task.Limits{Timeout: s.timeout},
+			RequiredTools: []string{"*"}, Unattended: x.run.Unattended, Limits: task.Limits{Timeout: a.limit},
 		},
 		Inputs: map[string]string{"prompt": prompt}, Dir: dir, Parent: new(x.parentOf(a)),
 		Principal: x.run.Principal, Scope: x.run.Scope, Callers: x.run.Checkpoint.Callers, Ceiling: x.run.Checkpoint.Ceiling,

@@ -56,6 +56,8 @@ type Checkpoint struct {
 	Unit       string             `json:"unit"`                 // The outermost unit: the run itself, or what it runs in.
 	Group      string             `json:"group,omitempty"`      // Of the process that made it.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
+	Earlier    string             `json:"earlier,omitempty"`    // The run of the attempt before, from which it goes on.
+	TimeoutMS  int64              `json:"timeout_ms,omitempty"` // See [Request].
 	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
 	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
 	Events     []string           `json:"events,omitempty"`     // Those that its suspend steps wait for.
@@ -106,8 +108,8 @@ type Failure struct {
 	// Permanent says that trying again is no remedy: something was denied,
 	// rejected or malformed, or met a limit.
 	Permanent bool `json:"permanent,omitempty"`
-	// Class is "timeout", "exit" (of a gate), "interrupted", "unavailable" (of a
-	// model), what a tool's error returns from a method FailureClass, or empty.
+	// Class is "timeout", "exit" (of a command), "interrupted", "unavailable" or
+	// "account" (of a model), what a tool's error returns from a method FailureClass, or empty.
 	Class string `json:"class,omitempty"`
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/field"
@@ -33,9 +34,13 @@ type Request struct {
 	// Approval steps and levels always wait.
 	Unattended permission.Unattended
 	Dir        string // Where tools work; empty means the guard's directory.
+	// Timeout is the limit that the caller has put on ctx, if a person stated it. It
+	// takes the place of the default limits of the workflow and its steps.
+	Timeout time.Duration
 	// Parent places the run inside other durable work, whose lease it writes
 	// under. If its key has a run, that one is resumed, and the rest of the
-	// request is not read. Nil means that the run stands alone.
+	// request is not read. A retry goes on from what its earlier attempt did and
+	// has not undone. Nil means that the run stands alone.
 	Parent *work.Parent
 }
 
@@ -96,8 +101,13 @@ func (e *Engine) create(ctx context.Context, req Request, parent work.Parent) (*
 		return nil, err
 	}
 
-	x := &execution{Engine: e, run: run, lease: parent.Lease, bundle: b, journal: newJournal(nil)}
 	c := Change{Lease: parent.Lease, Run: run, Events: []event.Event{run.event(EventStarted, run.CreatedAt)}, Definition: definition}
+	c.Run.Checkpoint.Earlier, err = e.earlierRun(context.WithoutCancel(ctx), parent.Earlier, c)
+	if err != nil {
+		return nil, durable.StoreFailed(err)
+	}
+
+	x := &execution{Engine: e, run: c.Run, lease: parent.Lease, bundle: b, journal: newJournal(nil)}
 	if parent.Key == "" { // Its caller can decide whether to try again.
 		x.lease, err = e.cfg.Stores.Runs.Create(ctx, c, e.runner.Term())
 	} else {
@@ -150,7 +160,7 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 		run.Dir = filepath.Join(e.cfg.Guard.Dir(), run.Dir)
 	}
 	run.Checkpoint = Checkpoint{
-		Unit: cmp.Or(parent.Lease.Unit, run.ID), Group: e.cfg.Group, Carried: e.runner.Pack(ctx),
+		Unit: cmp.Or(parent.Lease.Unit, run.ID), Group: e.groups().Of(true), TimeoutMS: req.Timeout.Milliseconds(), Carried: e.runner.Pack(ctx),
 		Ceiling: permission.GrantsFrom(ctx), Callers: permission.PrincipalsFrom(ctx),
 	}
 	for s := range b.steps {
@@ -191,7 +201,7 @@ func (e *Engine) await(ctx context.Context, runID string, settled func(Run) bool
 
 // checkFit says why this process cannot go on with a run, which it then leaves ready for another.
 func (e *Engine) checkFit(ctx context.Context, run Run) error {
-	if err := durable.CheckGroup(e.cfg.Group, run.ID, run.Checkpoint.Group); err != nil {
+	if err := e.groups().Check(run.ID, run.Checkpoint.Group); err != nil {
 		return err
 	}
 	if _, err := e.restore(ctx, run.ID); err != nil {

@@ -34,6 +34,8 @@ type step struct {
 	join         int    // Where they meet.
 
 	uses        string // The tool, transform or workflow.
+	mayFail     bool   // A command that fails is its result, for later steps to read.
+	timed       bool   // Its inputs have a time limit of their own.
 	function    string // The entry's function, for a transform.
 	unsupported string // What it asks for that cannot be run.
 
@@ -61,7 +63,7 @@ type branch struct {
 
 // kindKeys holds, for each kind, its own keys and those that have no effect.
 var kindKeys = map[string]struct{ own, idle string }{
-	"tool":        {"tool action inputs", "cacheable"},
+	"tool":        {"tool action inputs allow_failure", "cacheable"},
 	"transform":   {"compute inputs", ""},
 	"branch":      {"branches default join fallthrough", "inputs"},
 	"parallel":    {"branches", "inputs"},
@@ -166,7 +168,10 @@ func (p *parser) step(v yamldoc.Value) *step {
 }
 
 func (p *parser) tool(v yamldoc.Value, s *step) {
-	s.inputs = p.value(v.Get("inputs"), false)
+	inputs := v.Get("inputs")
+	s.inputs = p.value(inputs, false)
+	s.timed = inputs.Kind() == jsontree.Object && inputs.Get("timeoutMs").Exists()
+	s.mayFail = v.Get("allow_failure").Bool()
 	switch name := v.Get("tool"); {
 	case name.Kind() == jsontree.Object:
 		s.unsupported = "a tool that is defined in place"

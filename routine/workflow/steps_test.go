@@ -184,10 +184,10 @@ func TestARestrictionThatCannotBeEnforcedRefusesTheRun(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	h := newHost(t)
-	r, err := h.Check(t.Context(), h.define("main", `steps: [<a, cacheable: true, inputs: {x: 1, y: $input.y}}, <gone, nxt: a}]`))
+	r, err := h.Check(t.Context(), h.define("main", `steps: [<a, cacheable: true, inputs: {x: 1, y: $input.y}}, <gone, colour: red}]`))
 	require.NoError(t, err)
 	warnings := (&invalid.Error{Problems: r.Warnings}).Error()
-	for _, want := range []string{"cacheable: is accepted, but has no effect", `did you mean "next"`, `the tool "gone"`} {
+	for _, want := range []string{"cacheable: is accepted, but has no effect", "colour: is not a known key", `the tool "gone"`} {
 		assert.Contains(t, warnings, want)
 	}
 	assert.Equal(t, workflow.Call{Step: "a", Tool: "a", Input: []byte(`{"x":1}`), Unknown: []string{"y"}}, r.Calls[0])

@@ -77,6 +77,14 @@ type RunStore interface {
 	Prune(ctx context.Context, r store.Retention) (int, error)
 }
 
+// Adopter is what a [RunStore] must also be, for a run whose parent has gone to be compensated.
+type Adopter interface {
+	// Adopt replaces an orphan with run, which is its own unit, and puts that in
+	// the work queue, ready. It returns [store.ErrConflict] unless the stored run
+	// is unfinished and its unit has left the queue.
+	Adopt(ctx context.Context, run Run) error
+}
+
 // Journal keeps what a run is resumed from.
 type Journal interface {
 	// Definition returns what a run was created with, or [store.ErrNotFound].

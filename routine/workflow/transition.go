@@ -42,3 +42,10 @@ func (r Run) ended(status Status, failure *Failure, now time.Time) (Run, event.E
 	r.WaitUntil, r.FinishedAt = time.Time{}, now
 	return r, r.event(EventCompleted, now)
 }
+
+// adopted is a run whose parent has gone, as a unit of its own that is ready.
+func (r Run) adopted() Run {
+	r.Checkpoint.Unit = r.ID
+	r.Status, r.WaitUntil = Pending, time.Time{}
+	return r
+}

@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/steward/steward/internal/durable"
@@ -45,6 +44,10 @@ func (x *execution) Work(ctx context.Context) error {
 		return err
 	}
 	defer x.session.Close()
+
+	if err := x.carryOver(ctx); err != nil {
+		return err
+	}
 	return x.drive(ctx)
 }
 
@@ -67,6 +70,7 @@ func (x *execution) load(ctx context.Context) error {
 	}
 
 	x.journal, x.resumed = newJournal(steps), true
+	run.Dir = x.cfg.Guard.Relocate(run.Dir)
 	run, resumed := run.resumed(x.journal.finished(), x.now())
 	return x.save(ctx, run, resumed)
 }
@@ -141,20 +145,4 @@ func (r Run) caller(lease work.Lease) permission.Caller {
 		c.Grants = &permission.Grants{Dir: r.Dir, Tools: []string{"*"}, Within: r.Checkpoint.Ceiling}
 	}
 	return c
-}
-
-// endOrphans cancels the runs whose parent has gone. With no lease to work
-// under, they can make no more calls, and so are not compensated.
-func (e *Engine) endOrphans(ctx context.Context) error {
-	orphans, err := e.cfg.Stores.Runs.Orphans(ctx)
-	errs := []error{err}
-	for _, run := range orphans {
-		e.withdraw(ctx, run.ID)
-		run, ended := run.ended(Cancelled, &Failure{Message: "the work that started it has ended, so nothing was compensated"}, e.now())
-		err := (&execution{Engine: e}).save(ctx, run, ended)
-		if !errors.Is(err, work.ErrLeaseLost) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
 }

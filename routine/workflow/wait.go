@@ -58,7 +58,7 @@ func (x *execution) askingLevel(ctx context.Context, a *attempt, c Call) (string
 		ask := level == "always"
 		if ref, ok := strings.CutPrefix(level, "policy:"); ok {
 			if ask = true; x.cfg.Policy != nil {
-				ask, err = contain(ctx, x, a.step, func(ctx context.Context) (bool, error) { return x.cfg.Policy(ctx, ref, c) })
+				ask, err = contain(ctx, x, a.limit, func(ctx context.Context) (bool, error) { return x.cfg.Policy(ctx, ref, c) })
 			}
 		} else if level == "on-mutate" && (acts || a.step.holdsSteps()) {
 			var spec tool.Spec

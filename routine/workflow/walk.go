@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsontree"
@@ -28,9 +29,10 @@ type frame struct {
 	scope  *scope
 	undo   *undoList
 	halt   *halt
-	count  *int     // The steps taken along this path.
-	depth  int      // The subworkflows around it.
-	levels []string // The approval levels that it inherits.
+	count  *int          // The steps taken along this path.
+	depth  int           // The subworkflows around it.
+	levels []string      // The approval levels that it inherits.
+	limit  time.Duration // The nearest time limit that is stated around it, if any.
 }
 
 // halt, once set, lets the steps under it finish or replay, but none begin.
@@ -77,11 +79,12 @@ func (x *execution) walk(ctx context.Context, f frame, l list, at int) (last *js
 type attempt struct {
 	Step
 	frame
-	step   *step
-	base   string // The key of the first attempt.
-	stored bool
-	begun  bool // What it waits for, if anything, is inside it.
-	output *jsontree.Node
+	step    *step
+	base    string   // The key of the first attempt.
+	earlier []string // The keys of the attempts before it, the latest first.
+	stored  bool
+	begun   bool // What it waits for, if anything, is inside it.
+	output  *jsontree.Node
 }
 
 // holdsSteps reports whether other steps run inside s.
@@ -95,9 +98,11 @@ func (x *execution) step(ctx context.Context, f frame, s *step, key string) (*at
 	if policy.attempts == 0 && !s.holdsSteps() {
 		policy = f.w.retry
 	}
+	var earlier []string
 	for n, name := 1, key; ; n++ {
 		a := &attempt{frame: f, step: s, base: key}
-		a.undo = new(undoList)
+		a.undo, a.earlier = new(undoList), earlier
+		a.limit = cmp.Or(s.timeout, f.limit)
 		if a.Step, a.stored = x.journal.get(name); !a.stored {
 			a.Step = Step{Key: name, Kind: s.kind, StartedAt: x.now()}
 		}
@@ -109,6 +114,7 @@ func (x *execution) step(ctx context.Context, f frame, s *step, key string) (*at
 			f.undo.add(a.undo.items...)
 			return a, err
 		}
+		earlier = append([]string{name}, earlier...)
 		name = key + "~" + strconv.Itoa(n+1)
 		if err := x.beforeRetry(ctx, a, name, policy, n); err != nil {
 			f.undo.add(a.undo.items...)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -96,6 +97,21 @@ func (s *workflows) Orphans(ctx context.Context) ([]workflow.Run, error) {
 			}
 		}
 		return clone(orphans)
+	})
+}
+
+func (s *workflows) Adopt(ctx context.Context, run workflow.Run) error {
+	return s.do(ctx, func() error {
+		old := s.runs.find(run.ID)
+		if old == nil || old.Status.Ended() || s.work[old.Checkpoint.Unit] != nil {
+			return conflict(workflowRun, run.ID)
+		}
+		run, err := clone(run)
+		if err == nil {
+			s.runs.put(run.ID, run)
+			s.enqueue(run.ID, run.WorkKind(), time.UnixMilli(0))
+		}
+		return err
 	})
 }
 

@@ -120,6 +120,26 @@ func Workflow(t *testing.T, open Open) {
 			e.ErrorIs(e.Workflow.Runs.Save(e.ctx, failedWorkflow(inner)), work.ErrLeaseLost)
 			e.Empty(e.workflowRuns(workflow.RunQuery{Status: workflow.Running}))
 		},
+		"an Adopter gives an orphan a unit of its own, once": func(e env) {
+			adopter, ok := e.Workflow.Runs.(workflow.Adopter)
+			if !ok {
+				return
+			}
+			outer := e.startWorkflow("outer", work.Lease{})
+			run := e.startWorkflow("inner", outer.Lease).Run
+			run.Status, run.Checkpoint.Unit = workflow.Pending, run.ID
+			e.ErrorIs(adopter.Adopt(e.ctx, run), store.ErrConflict)
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(outer)))
+			e.NoError(adopter.Adopt(e.ctx, run))
+			e.ErrorIs(adopter.Adopt(e.ctx, run), store.ErrConflict)
+
+			orphans, err := e.Workflow.Runs.Orphans(e.ctx)
+			e.NoError(err)
+			e.Empty(orphans)
+			claims := e.claim(work.ClaimRequest{Kinds: []string{run.WorkKind()}, Term: term(0)})
+			e.Len(claims, 1)
+			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(workflow.Change{Lease: claims[0].Lease, Run: run})))
+		},
 		"pruning spares what may still be resumed": func(e env) {
 			outer, old := e.startWorkflow("outer", work.Lease{}), e.startWorkflow("old", work.Lease{})
 			e.NoError(e.Workflow.Runs.Save(e.ctx, failedWorkflow(e.startWorkflow("inner", outer.Lease))))

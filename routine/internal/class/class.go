@@ -15,6 +15,7 @@ const (
 	Exit        = "exit"        // A command failed.
 	Interrupted = "interrupted" // The process died during a call.
 	Unavailable = "unavailable" // A model is overloaded or out of reach.
+	Account     = "account"     // A model's key is refused, or its quota spent.
 )
 
 // classified is an error of a class. A host's tools may return such errors too.
@@ -42,6 +43,8 @@ func Of(err error) string {
 		return Interrupted
 	case errors.Is(err, context.DeadlineExceeded):
 		return Timeout
+	case errors.Is(err, llm.ErrQuota), errors.Is(err, llm.ErrUnauthorized):
+		return Account
 	case errors.Is(err, llm.ErrUnavailable):
 		return Unavailable
 	}

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -99,6 +100,25 @@ func (s workflows) List(ctx context.Context, q workflow.RunQuery) (store.Page[wo
 func (s workflows) Orphans(ctx context.Context) ([]workflow.Run, error) {
 	return sqlstore.Many[workflow.Run](s.db.Reader(ctx), "SELECT body FROM steward_workflow_runs WHERE status IN (?, ?, ?) AND "+unitGone,
 		workflow.Pending, workflow.Running, workflow.Waiting)
+}
+
+func (s workflows) Adopt(ctx context.Context, run workflow.Run) error {
+	body, err := sqlstore.Encode(run)
+	if err != nil {
+		return err
+	}
+	err = s.db.Update(ctx, func(c sqlstore.Conn) error {
+		n, err := c.Count("UPDATE steward_workflow_runs SET unit = id, status = ?, body = ? WHERE id = ? AND unit <> id AND finished_at IS NULL AND "+unitGone,
+			run.Status, body, run.ID)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			return store.ErrConflict
+		}
+		return c.Enqueue(run.ID, run.WorkKind(), time.UnixMilli(0))
+	})
+	return sqlstore.About(err, "workflow run", run.ID)
 }
 
 func (s workflows) Prune(ctx context.Context, keep store.Retention) (int, error) {
