@@ -43,6 +43,16 @@ func (m taskMemory) Remember(ctx context.Context, run task.Run, prompt string) e
 	return err
 }
 
+// redactRuns returns memory's hook for forgetting, which reaches what runs have recalled before it calls the host's own.
+func (s *Steward) redactRuns(hosts memory.ForgetHook) memory.ForgetHook {
+	return func(ctx context.Context, scope string, redact func(string) string) error {
+		if err := s.Tasks.Redact(ctx, scope, redact); err != nil || hosts == nil {
+			return err
+		}
+		return hosts(ctx, scope, redact)
+	}
+}
+
 // agenda adds a scope's schedules and open ledger entries to its brief.
 type agenda struct{ *Steward }
 
@@ -50,7 +60,9 @@ func (s agenda) Agenda(ctx context.Context, query memory.AgendaQuery) (a memory.
 	for sc, err := range s.schedulesIn(ctx, query.Scope) {
 		if err != nil {
 			return a, err
-		} else if !sc.NextAt.IsZero() {
+		}
+		// A task's own schedule tells its runs nothing.
+		if !sc.NextAt.IsZero() && !task.IsJob(sc.Job) {
 			a.Schedules = append(a.Schedules, memory.Schedule{Name: cmp.Or(sc.Description, sc.ID), NextAt: sc.NextAt})
 		}
 	}

@@ -61,13 +61,16 @@ func TestTasksKeepToTheirScopes(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.Scheduler.Put(ctx, scheduler.Definition{ID: "stocktaking", Job: job, When: scheduler.When{Cron: "@daily"}})
 	require.NoError(t, err)
+	_, err = s.Scheduler.Put(ctx, scheduler.Definition{ID: "delivery", Job: scheduler.Job{Kind: "remind", Scope: task.Scope("a")}, When: scheduler.When{Cron: "@daily"}})
+	require.NoError(t, err)
 	for _, scope := range []string{task.Scope("a"), task.Scope("other")} {
 		_, err = s.Ledger.Open(ctx, ledger.Request{Intent: "Reorder for " + scope, Scope: scope})
 		require.NoError(t, err)
 	}
 	clock.Advance(72 * time.Hour)
 	brief := run("a")
-	assert.Contains(t, brief, "stocktaking")
+	assert.NotContains(t, brief, "stocktaking", "its own schedule is no news to it")
+	assert.Contains(t, brief, "delivery")
 	assert.Contains(t, brief, "Reorder for task:a")
 	assert.NotContains(t, brief, "task:other")
 

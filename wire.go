@@ -118,6 +118,7 @@ func (s *Steward) newMemory(cfg Config) (*memory.Service, error) {
 	c := cfg.Memory
 	c.Stores, c.Model, c.Sources = cfg.Stores.Memory, or(c.Model, cfg.Model), append(slices.Clip(c.Sources), agenda{s})
 	c.Clock, c.Logger = or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
+	c.OnForget = s.redactRuns(c.OnForget)
 	return memory.New(c)
 }
 

@@ -48,6 +48,7 @@ func benchMemory(b *bench) {
 	}
 	unrelated := strings.Split(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(b.shared, "data", "memory", "unrelated-prompts.txt"))))), "\n")
 	b.memoryQuality(dialogues, unrelated)
+	b.memoryLanguages(dialogues[0])
 	b.memorySpeed(dialogues)
 }
 
@@ -136,5 +137,5 @@ func (b *bench) memoryQuality(dialogues []dialogue, unrelated []string) {
 	}
 	b.report("Questions for which the gate injects", percent(injected, questions), "≥ 90%", injected >= 0.9*questions)
 	b.report("Questions with evidence among the injected bullets", percent(bullets.hits, questions), "", false)
-	b.report("Unrelated prompts for which it injects", percent(intruded, prompts), "≤ 5%", intruded <= 0.05*prompts)
+	b.report("Unrelated prompts for which it injects", percent(intruded, prompts), "< 2%", intruded < 0.02*prompts)
 }

@@ -23,9 +23,11 @@ func (b *bench) haveFTS() (have bool) {
 	return have
 }
 
-func (b *bench) openFTS(file string) fts {
+func (b *bench) openFTS(file string) fts { return b.openFTSWith(file, "porter unicode61") }
+
+func (b *bench) openFTSWith(file, tokenizer string) fts {
 	db := must(sql.Open("sqlite3", "file:"+b.path(file)+sqliteOptions))
-	must(db.ExecContext(b.ctx, "CREATE VIRTUAL TABLE IF NOT EXISTS turns USING fts5(id UNINDEXED, speaker, content, tokenize = 'porter unicode61')"))
+	must(db.ExecContext(b.ctx, "CREATE VIRTUAL TABLE IF NOT EXISTS turns USING fts5(id UNINDEXED, speaker, content, tokenize = '"+tokenizer+"')"))
 	return fts{b, db}
 }
 

@@ -3,10 +3,12 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
 	"runtime"
 	"time"
 
 	"github.com/steward/steward/memory"
+	"github.com/steward/steward/storage/sqlite"
 )
 
 var millionTurns = flag.Bool("million", false, "in the memory suite, also measure an archive of a million turns")
@@ -61,6 +63,18 @@ func (b *bench) fill(m *memory.Service, scope string, turns []memory.Item, n int
 	return c
 }
 
+// forgetting compares the removal of one turn, which rewrites the file, with a backup of that file.
+func (b *bench) forgetting(m archive, scope, path string) {
+	page := must(m.List(b.ctx, memory.Query{Selection: memory.Selection{Scope: scope}}))
+	copies := 0
+	t := compare(3, 1, cycle(page.Items, func(i memory.Item) { check(m.Forget(b.ctx, scope, i.ID)) }), func() {
+		copies++
+		check(sqlite.Backup(b.ctx, path, fmt.Sprint(path, ".copy", copies)))
+	})
+	name := fmt.Sprintf("Forgetting one turn in a file of %d MB, to backing that up", must(os.Stat(path)).Size()/1e6)
+	b.report(name, fmt.Sprintf("%.1f× (%s, %s)", float64(t[0])/float64(t[1]), round(t[0]), round(t[1])), "", false)
+}
+
 func (b *bench) memorySpeed(dialogues []dialogue) {
 	const scope = "default"
 	turns, queries := pooled(dialogues)
@@ -108,6 +122,7 @@ func (b *bench) memorySpeed(dialogues []dialogue) {
 		b.report("Median search of 100,000 turns", round(compare(len(queries), 1, searches(m))[0]).String(), "", false)
 	}
 	adding("100,000", m, c)
+	b.forgetting(m, scope, b.path("large.db"))
 	if !*millionTurns {
 		return
 	}

@@ -2,7 +2,10 @@ package memory
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"iter"
+	"strconv"
 
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/port/invalid"
@@ -10,7 +13,8 @@ import (
 )
 
 // Add stores items in one transaction, and returns how many were new. An item
-// whose id is taken changes nothing, so a call can be repeated. Injected memory
+// whose id is taken changes nothing, so a call can be repeated; one with neither
+// id nor time that is stored already only takes the present date. Injected memory
 // is cut from the content, and an item with nothing else is passed over.
 //
 // A new turn puts off the reduction of its conversation until that has been
@@ -22,26 +26,61 @@ func (s *Service) Add(ctx context.Context, scope string, items ...Item) (added i
 	now := s.now()
 	batch := Batch{ReduceAt: now.Add(s.cfg.Idle)}
 	var bad invalid.Error
-	for i, item := range items {
-		item, err := item.prepare(scope, now)
+	var undated []bool
+	seen := repeats{}
+	for i, given := range items {
+		item, err := given.prepare(scope, now)
 		bad.Merge(fmt.Sprintf("items[%d]", i), err)
-		if item.Content != "" {
-			batch.Items = append(batch.Items, item)
+		if item.Content == "" {
+			continue
 		}
+		if given.ID == "" {
+			item.ID = seen.number(item.ID)
+		}
+		batch.Items = append(batch.Items, item)
+		undated = append(undated, given.ID == "" && given.CreatedAt.IsZero())
 	}
 	if err := bad.Err(); err != nil || len(batch.Items) == 0 {
 		return 0, err
 	}
+
 	outcomes, err := s.cfg.Stores.Archive.Write(ctx, batch)
 	if err != nil {
 		return 0, fmt.Errorf("add to memory: %w", err)
 	}
-	for _, o := range outcomes {
+	for i, o := range outcomes {
 		if o == Stored {
 			added++
+		} else if undated[i] {
+			err = errors.Join(err, s.restate(ctx, batch.Items[i]))
 		}
 	}
-	return added, nil
+	return added, err
+}
+
+// repeats counts the items of one call or file that have no id and would derive the same.
+type repeats map[string]int
+
+// number returns a derived id as it is the first time, and then another for each repeat.
+func (r repeats) number(id string) string {
+	r[id]++
+	if r[id] == 1 {
+		return id
+	}
+	return deriveID("mem", id, strconv.Itoa(r[id]))
+}
+
+// restate gives the stored item with the id and content of said its time.
+func (s *Service) restate(ctx context.Context, said Item) error {
+	stored, err := s.Get(ctx, said.Scope, said.ID)
+	if err == nil && stored.Content == said.Content && said.CreatedAt.After(stored.CreatedAt) {
+		stored.CreatedAt = said.CreatedAt
+		err = s.cfg.Stores.Archive.Replace(ctx, stored)
+	}
+	if errors.Is(err, store.ErrNotFound) { // It was forgotten meanwhile.
+		return nil
+	}
+	return err
 }
 
 // Get returns an item, or [store.ErrNotFound].
@@ -70,64 +109,42 @@ func (s *Service) List(ctx context.Context, q Query) (store.Page[Item], error) {
 	return s.cfg.Stores.Items.List(ctx, q)
 }
 
+func (s *Service) all(ctx context.Context, sel Selection) iter.Seq2[Item, error] {
+	return store.All(ctx, func(ctx context.Context, p store.Paging) (store.Page[Item], error) {
+		return s.List(ctx, Query{sel, p})
+	})
+}
+
 // Scopes lists the scopes that hold anything.
 func (s *Service) Scopes(ctx context.Context) ([]string, error) {
 	return s.cfg.Stores.Items.Scopes(ctx)
 }
 
-// Update replaces the content of an item, which is then found by its new words only.
+// Update replaces the content of an item, which is then found by its new words
+// only. The old content is forgotten, as by [Service.Forget].
 func (s *Service) Update(ctx context.Context, scope, id, content string) (Item, error) {
-	item, err := s.Get(ctx, scope, id)
+	old, err := s.Get(ctx, scope, id)
 	if err != nil {
 		return Item{}, err
 	}
+	item := old
 	if !item.hasOwnTitle() {
 		item.Title = ""
 	}
 	item.Content, item.UpdatedAt = content, s.now()
-	if item, err = item.prepare(scope, item.UpdatedAt); err != nil {
+	item, err = item.prepare(scope, item.UpdatedAt)
+	if err != nil {
 		return Item{}, err
-	} else if item.Content == "" {
+	}
+	if item.Content == "" {
 		return Item{}, invalid.Field("content", "is empty: to remove the item, forget it")
 	}
-	if err := s.cfg.Stores.Archive.Replace(ctx, item); err != nil {
+
+	replace := func() (int, error) { return 0, s.cfg.Stores.Archive.Replace(ctx, item) }
+	if _, err := s.purge(ctx, scope, records{items: []Item{old}}, replace); err != nil {
 		return Item{}, err
 	}
-	return item, nil
-}
-
-// Forget removes an item or a note, or returns [store.ErrNotFound]. What the
-// reducer drew from it stays, until its conversation is forgotten.
-func (s *Service) Forget(ctx context.Context, scope, id string) error {
-	if id == "" {
-		return invalid.Field("id", "is required")
-	}
-	n, err := s.forget(ctx, Selection{Scope: scope, ID: id})
-	if err == nil && n == 0 {
-		return notFound(scope, id)
-	}
-	return err
-}
-
-// ForgetConversation removes a conversation's turns, and the items and notes
-// that were drawn from them. It returns how many records that was.
-func (s *Service) ForgetConversation(ctx context.Context, scope, conversationID string) (int, error) {
-	if conversationID == "" {
-		return 0, invalid.Field("conversation_id", "is required")
-	}
-	return s.forget(ctx, Selection{Scope: scope, ConversationID: conversationID})
-}
-
-// ForgetScope removes everything in a scope, and returns how many records that was.
-func (s *Service) ForgetScope(ctx context.Context, scope string) (int, error) {
-	return s.forget(ctx, Selection{Scope: scope})
-}
-
-func (s *Service) forget(ctx context.Context, sel Selection) (int, error) {
-	if err := sel.check(); err != nil {
-		return 0, err
-	}
-	return s.cfg.Stores.Archive.Forget(ctx, sel)
+	return s.Get(ctx, scope, id)
 }
 
 func (sel Selection) check() error {

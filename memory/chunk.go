@@ -2,6 +2,7 @@ package memory
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"strings"
 
 	"github.com/steward/steward/internal/runes"
@@ -12,9 +13,16 @@ import (
 
 // Chunk is a piece of an item, as a store indexes it.
 type Chunk struct {
-	Hash  [sha256.Size]byte // Of the scope, a vertical bar and the text.
+	// Hash is equal for the chunks that one speaker gave one text in one hour and
+	// scope. It starts with [Chunk.Text], and its rest rises with the hour.
+	Hash  [sha256.Size]byte
 	Entry index.Entry
 }
+
+const textHashBytes = 24
+
+// Text returns the part of the hash that all sayings of a text share.
+func (c Chunk) Text() []byte { return c.Hash[:textHashBytes] }
 
 // Chunks analyzes i for a store. The result depends on nothing but i.
 func (i Item) Chunks() []Chunk {
@@ -22,12 +30,21 @@ func (i Item) Chunks() []Chunk {
 	if i.Kind == Turn {
 		doc.Thread = "/" + i.ConversationID
 	}
+	hour := uint64(max(0, i.CreatedAt.Unix()/3600))
+
 	var chunks []Chunk
 	for _, doc.Text = range segments(i.Content) {
 		if i.hasOwnTitle() {
 			doc.Text = i.Title + "\n" + doc.Text
 		}
-		chunks = append(chunks, Chunk{sha256.Sum256([]byte(i.Scope + "|" + doc.Text)), rank.Entry(doc)})
+		entry, length := rank.Entry(doc)
+		identity := []string{i.Scope, string(i.Role), i.Speaker, doc.Text}
+		if length == 0 { // Each "Yes" means something else, and is found by the question before it.
+			identity = append(identity, i.ID)
+		}
+		chunk := Chunk{sha256.Sum256([]byte(strings.Join(identity, "\x00"))), entry}
+		binary.BigEndian.PutUint64(chunk.Hash[textHashBytes:], hour)
+		chunks = append(chunks, chunk)
 	}
 	return chunks
 }

@@ -37,9 +37,9 @@ var (
 // at hits, the number of good matches that a prefetch found for it.
 func Classify(message string, hits int) Trigger {
 	switch message = abridge(message, maxQueryBytes); {
-	case pastReference.MatchString(message):
+	case pastReference.MatchString(message) || hasPhrase(message, pastPhrases):
 		return ExplicitPastReference
-	case recurrence.MatchString(message):
+	case recurrence.MatchString(message) || hasPhrase(message, recurrencePhrases):
 		return AnalogyDebug
 	case hits >= strongHits:
 		return StrongPrefetch

@@ -35,9 +35,9 @@ func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
 	if p.ID == "" {
 		p.ID = text
 	}
-	recall, err := s.Recall(ctx, p.Scope, text)
+	_, bullets, err := s.recall(ctx, p.Scope, text)
 	if err == nil && p.Continues {
-		recall, err = s.leadWithLastEpisode(ctx, p.Scope, recall)
+		bullets, err = s.leadWithLastEpisode(ctx, p.Scope, bullets)
 	}
 	if err != nil {
 		return p.Message, err
@@ -48,10 +48,11 @@ func (s *Service) Inject(ctx context.Context, p Prompt) (llm.Message, error) {
 	}
 
 	var blocks llm.Part
-	for _, block := range []string{brief, recall.Text} {
-		if block != "" {
-			blocks.Text += block + "\n\n"
-		}
+	if brief != "" {
+		blocks.Text = brief + "\n\n"
+	}
+	if len(bullets) > 0 {
+		blocks.Text += s.render(bullets) + "\n\n"
 	}
 	parts := slices.Clone(p.Message.Parts)
 	if old := parts[0].Text; old != "" {

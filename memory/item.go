@@ -35,6 +35,9 @@ type Item struct {
 	ConversationTitle string `json:"conversation_title,omitempty"` // Shown in recall.
 	MessageID         string `json:"message_id,omitempty"`         // The message that it was drawn from.
 	Source            string `json:"source,omitempty"`             // What wrote it, such as "compaction" or "reducer".
+	// DrawnFrom lists the items that it was drawn from. Forgetting one of them, or the one of MessageID, forgets it too.
+	DrawnFrom []string `json:"drawn_from,omitempty"`
+	Reduced   bool     `json:"reduced,omitempty"` // Of a turn: the reducer has read it.
 
 	Role     llm.Role `json:"role,omitempty"`
 	Speaker  string   `json:"speaker,omitempty"` // A name, by which queries can ask for their words.
@@ -42,8 +45,10 @@ type Item struct {
 	Title    string   `json:"title,omitempty"` // Searched with the content. For an episode, empty means the start of that.
 	Content  string   `json:"content"`
 
-	StartAt   time.Time `json:"start_at,omitzero"` // When an episode's span began.
-	CreatedAt time.Time `json:"created_at"`        // When it was said, or the span ended. Zero means now.
+	StartAt time.Time `json:"start_at,omitzero"` // When an episode's span began.
+	// CreatedAt is when it was said, or the span ended; zero means now. Its zone is
+	// kept as the speaker's, and says on which day that was. UTC means that the zone is unknown.
+	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at,omitzero"`
 }
 
@@ -81,23 +86,30 @@ func (i Item) prepare(scope string, now time.Time) (Item, error) {
 	}
 	checkText(&bad, "content", &i.Content, maxContentBytes)
 	checkTime(&bad, "start_at", &i.StartAt)
-	checkTime(&bad, "created_at", &i.CreatedAt)
+	checkZonedTime(&bad, "created_at", &i.CreatedAt)
+	checkIDs(&bad, "drawn_from", i.DrawnFrom)
 	checkTime(&bad, "updated_at", &i.UpdatedAt)
 	if err := bad.Err(); err != nil {
 		return i, err
 	}
 
 	i.Scope, i.Content = scope, injected.Strip(i.Content)
+	i.Reduced = i.Reduced && i.Kind == Turn
 	if i.Kind == Episode && i.Title == "" {
 		i.Title = runes.Shorten(oneLine(i.Content), titleRunes)
 	}
 	if i.ID == "" {
-		i.ID = deriveID("mem", string(i.Kind), i.ConversationID, string(i.Role), i.Speaker, i.CreatedAt.Format(time.RFC3339Nano), i.Title, i.Content)
+		i.ID = i.derivedID(i.CreatedAt)
 	}
 	if i.CreatedAt.IsZero() {
 		i.CreatedAt = now
 	}
 	return i, nil
+}
+
+// derivedID never changes, or a file that is imported again would be stored again.
+func (i Item) derivedID(at time.Time) string {
+	return deriveID("mem", string(i.Kind), i.ConversationID, string(i.Role), i.Speaker, at.UTC().Format(time.RFC3339Nano), i.Title, i.Content)
 }
 
 func deriveID(prefix string, parts ...string) string {
@@ -124,5 +136,21 @@ func checkText(bad *invalid.Error, name string, text *string, limit int) {
 func checkTime(bad *invalid.Error, field string, t *time.Time) {
 	if *t = t.UTC(); t.Year() < 1 || t.Year() > 9999 {
 		bad.Add(field, "is outside the years 1 to 9999")
+	}
+}
+
+// checkZonedTime is checkTime that keeps the offset of t, if RFC 3339 can write it.
+func checkZonedTime(bad *invalid.Error, field string, t *time.Time) {
+	_, offset := t.Zone()
+	checkTime(bad, field, t)
+	const widest = 15 * 60 * 60
+	if offset != 0 && offset%60 == 0 && -widest <= offset && offset <= widest && 1 < t.Year() && t.Year() < 9999 {
+		*t = t.In(time.FixedZone("", offset))
+	}
+}
+
+func checkIDs(bad *invalid.Error, name string, ids []string) {
+	for _, id := range ids {
+		bad.Merge(name, field.Name(id))
 	}
 }

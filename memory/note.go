@@ -39,6 +39,8 @@ type Note struct {
 	Summary        string `json:"summary"`
 	Source         string `json:"source,omitempty"`
 	ConversationID string `json:"conversation_id,omitempty"`
+	// DrawnFrom lists the items that made or changed it. Forgetting one of them forgets it too.
+	DrawnFrom []string `json:"drawn_from,omitempty"`
 
 	// A time context needs both.
 	ActiveFrom  time.Time `json:"active_from,omitzero"`
@@ -70,6 +72,7 @@ func (n Note) prepare(scope string, now time.Time) (Note, error) {
 	bad.Merge("", field.OneOf("kind", n.Kind, TimeContext, OpenLoop))
 	bad.Merge("id", field.Name(n.ID))
 	bad.Merge("conversation_id", field.Name(n.ConversationID))
+	checkIDs(&bad, "drawn_from", n.DrawnFrom)
 	checkText(&bad, "source", &n.Source, maxNameBytes)
 	if checkText(&bad, "summary", &n.Summary, maxSummaryBytes); strings.TrimSpace(n.Summary) == "" {
 		bad.Add("summary", "is required")
@@ -121,6 +124,9 @@ func (c NoteChange) Apply(old *Note) *Note {
 	n.ActiveFrom, n.ActiveUntil = cmp.Or(to.ActiveFrom, n.ActiveFrom), cmp.Or(to.ActiveUntil, n.ActiveUntil)
 	n.DueAt, n.SurfacedAt = cmp.Or(to.DueAt, n.DueAt), cmp.Or(to.SurfacedAt, n.SurfacedAt)
 	n.UpdatedAt = cmp.Or(to.UpdatedAt, n.UpdatedAt)
+	if len(to.DrawnFrom) > 0 {
+		n.DrawnFrom = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.DrawnFrom, to.DrawnFrom))))
+	}
 	if n.ActiveUntil.Before(n.ActiveFrom) {
 		return old
 	}
@@ -148,6 +154,14 @@ func (s *Service) Notes(ctx context.Context, scope string) ([]Note, error) {
 		return nil, err
 	}
 	return s.cfg.Stores.Notes.List(ctx, NoteQuery{Scope: scope, From: s.now()})
+}
+
+// allNotes includes those that have ended.
+func (s *Service) allNotes(ctx context.Context, scope string) ([]Note, error) {
+	if err := checkScope(scope); err != nil {
+		return nil, err
+	}
+	return s.cfg.Stores.Notes.List(ctx, NoteQuery{Scope: scope})
 }
 
 // Resolve closes an open loop or removes a time context. It returns

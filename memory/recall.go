@@ -1,13 +1,11 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/steward/steward/internal/injected"
 	"github.com/steward/steward/internal/runes"
@@ -32,91 +30,98 @@ type Recall struct {
 // prefetch is the ten best matches. If the gate opens, bullets are sought
 // among all of them, and wording that points to the past lowers the bar.
 func (s *Service) Recall(ctx context.Context, scope, message string) (Recall, error) {
-	out := Recall{Trigger: NoTrigger, Bullets: []Hit{}}
+	trigger, bullets, err := s.recall(ctx, scope, message)
+	out := Recall{Trigger: trigger, Bullets: hitsOf(bullets)}
+	if len(bullets) > 0 {
+		out.Text = s.render(bullets)
+	}
+	return out, err
+}
+
+func (s *Service) recall(ctx context.Context, scope, message string) (Trigger, []*found, error) {
 	if !s.on() {
-		return out, checkScope(scope)
+		return NoTrigger, nil, checkScope(scope)
 	}
 	message = injected.Strip(message)
-	res, err := s.rank(ctx, scope, message, prefetchHits)
-	if err != nil {
-		return out, err
+	for want := prefetchHits; ; want = maxHits {
+		res, err := s.rank(ctx, scope, message, want)
+		if err != nil {
+			return NoTrigger, nil, err
+		}
+		trigger, open := gate(message, res.Matches)
+		if !open {
+			return trigger, nil, nil
+		}
+
+		fitting := slices.DeleteFunc(res.Matches, func(m rank.Match) bool { return !m.Direct || m.Fit == rank.None })
+		f := fetcher{Service: s, scope: scope, dated: res.Dated, keep: fresh(message, res.Terms)}
+		bullets, err := f.fetch(ctx, fitting, prefetchHits)
+		if err != nil {
+			return trigger, nil, err
+		}
+		if res.More && f.repeats > 0 && len(bullets) < maxBullets && want < maxHits { // As in a search.
+			continue
+		}
+
+		if !res.Dated {
+			leadWithLatest(bullets)
+		}
+		bullets = bullets[:min(len(bullets), maxBullets)]
+		for _, b := range bullets {
+			b.Text = excerpt(b.Text, res.Terms, bulletRunes)
+		}
+		return trigger, bullets, nil
 	}
+}
+
+// gate returns the trigger of a message, and whether it is to get bullets.
+func gate(message string, matches []rank.Match) (Trigger, bool) {
 	good, best := 0, rank.None
-	for _, m := range res.Matches[:min(prefetchHits, len(res.Matches))] {
+	for _, m := range matches[:min(prefetchHits, len(matches))] {
 		if !m.Direct {
 			continue
 		}
-		switch best = max(best, m.Fit); m.Fit {
+		best = max(best, m.Fit)
+		switch m.Fit {
 		case rank.Strong:
 			good += strongHits
 		case rank.Good:
 			good++
 		}
 	}
-	out.Trigger = Classify(message, good)
-	if out.Trigger == NoTrigger || out.Trigger == AnalogyDebug && best < rank.Good && asksToRepeat(message) {
-		return out, nil
+	trigger := Classify(message, good)
+	if trigger == AnalogyDebug && best < rank.Good && asksToRepeat(message) {
+		return trigger, false
 	}
+	return trigger, trigger != NoTrigger
+}
 
-	fitting := slices.DeleteFunc(res.Matches, func(m rank.Match) bool { return !m.Direct || m.Fit == rank.None })
+// fresh returns a function that accepts each hit whose bullet would say something new.
+func fresh(message string, terms map[string]float64) func(Hit) bool {
 	// The message may have been stored already, and is no news to itself.
 	seen := map[string]bool{sameKey(message): true}
-	out.Bullets, err = s.fetch(ctx, scope, fitting, maxBullets, func(h Hit) bool {
-		whole, shown := sameKey(h.Text), sameKey(excerpt(h.Text, res.Terms, bulletRunes))
-		fresh := !seen[whole] && !seen[shown]
+	return func(h Hit) bool {
+		whole, shown := sameKey(h.Text), sameKey(excerpt(h.Text, terms, bulletRunes))
+		isNew := !seen[whole] && !seen[shown]
 		seen[whole], seen[shown] = true, true
-		return fresh
-	})
-	if err != nil || len(out.Bullets) == 0 {
-		return out, err
+		return isNew
 	}
-	for i, b := range out.Bullets {
-		out.Bullets[i].Text = excerpt(b.Text, res.Terms, bulletRunes)
-	}
-	out.Text = s.render(out.Bullets)
-	return out, nil
 }
 
 // leadWithLastEpisode puts the scope's last episode first. A search cannot be
-// trusted to: it prefers short texts, and knows a repeated one by its first date.
-func (s *Service) leadWithLastEpisode(ctx context.Context, scope string, r Recall) (Recall, error) {
+// trusted to, since it prefers short texts.
+func (s *Service) leadWithLastEpisode(ctx context.Context, scope string, bullets []*found) ([]*found, error) {
 	item, err := s.cfg.Stores.Items.LastEpisode(ctx, scope)
 	if errors.Is(err, store.ErrNotFound) {
-		return r, nil
-	} else if err != nil {
-		return r, fmt.Errorf("read the last episode: %w", err)
+		return bullets, nil
 	}
-	last := newHit(Place{Item: item}, 0)
+	if err != nil {
+		return nil, fmt.Errorf("read the last episode: %w", err)
+	}
+	last := &found{Hit: newHit(Place{Item: item}, 0), seq: math.MaxUint32}
 	last.Text = runes.Shorten(oneLine(last.Text), resultRunes)
-	others := slices.DeleteFunc(r.Bullets, func(h Hit) bool {
+	others := slices.DeleteFunc(bullets, func(h *found) bool {
 		return h.ID == last.ID || h.Title == last.Title && sameKey(h.Text) == sameKey(last.Text)
 	})
-	r.Bullets = append([]Hit{last}, others[:min(len(others), maxBullets-1)]...)
-	r.Text = s.render(r.Bullets)
-	return r, nil
-}
-
-// render puts hits in the tag by which [Service.Add] knows not to store them again.
-func (s *Service) render(hits []Hit) string {
-	var lines strings.Builder
-	for _, h := range hits {
-		lines.WriteString(bullet(s.describe(h)))
-	}
-	return "<" + injected.RecallTag + ">\n" + lines.String() + "</" + injected.RecallTag + ">"
-}
-
-// describe gives a hit as a model sees it: what was said, where, by whom and when.
-func (s *Service) describe(h Hit) string {
-	text := h.Text
-	if h.Title != "" {
-		text = runes.Shorten(h.Title, titleRunes) + ": " + text
-	}
-	if h.ConversationTitle != "" {
-		text += " (from: " + runes.Shorten(h.ConversationTitle, titleRunes) + ")"
-	}
-	origin := h.CreatedAt.In(s.cfg.Location).Format(time.DateOnly)
-	if who := cmp.Or(h.Speaker, string(h.Role)); who != "" {
-		origin = who + ", " + origin
-	}
-	return text + " [" + origin + "]"
+	return append([]*found{last}, others[:min(len(others), maxBullets-1)]...), nil
 }

@@ -108,6 +108,9 @@ func (s *Service) reduce(ctx context.Context, lease work.Lease) (int, error) {
 		}
 		r.Turns = r.Turns[:len(r.Turns)/2]
 	}
+	if errors.Is(err, errOutdated) {
+		return 0, s.cfg.Stores.Work.Release(ctx, lease, s.now())
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -135,7 +138,10 @@ func piece(turns []Item) []Item {
 	return turns
 }
 
-var errCutOff = errors.New("the model's reply was cut off")
+var (
+	errCutOff   = errors.New("the model's reply was cut off")
+	errOutdated = errors.New("the model was shown something that has since been forgotten")
+)
 
 // ask calls the model and returns what its reply would write. It changes nothing.
 func (s *Service) ask(ctx context.Context, c Conversation, turns []Item) (Batch, error) {
@@ -165,9 +171,37 @@ func (s *Service) ask(ctx context.Context, c Conversation, turns []Item) (Batch,
 	case resp.Stop == llm.StopRefusal || resp.Stop == llm.StopFiltered:
 		return Batch{}, fmt.Errorf("the model gave no answer (%s)", resp.Stop)
 	}
+	if err := s.checkStillKept(context.WithoutCancel(ctx), c.Scope, in); err != nil {
+		return Batch{}, err
+	}
 	batch, dropped, err := in.read(resp.Message.Text())
 	if dropped != nil {
 		s.cfg.Logger.WarnContext(ctx, "dropped some of the reducer's operations", "scope", c.Scope, "conversation", c.ID, "reasons", dropped)
 	}
 	return batch, err
+}
+
+// checkStillKept returns errOutdated if the summary or a note that the reply may quote is gone. The store checks the turns.
+func (s *Service) checkStillKept(ctx context.Context, scope string, in reducerInput) error {
+	if in.summary.ID != "" {
+		summary, err := s.Get(ctx, scope, in.summary.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if summary.Content != in.summary.Content {
+			return errOutdated
+		}
+	}
+	notes, err := s.allNotes(ctx, scope)
+	if err != nil {
+		return err
+	}
+	kept := map[string]bool{}
+	for _, n := range notes {
+		kept[n.ID] = true
+	}
+	if slices.ContainsFunc(in.notes, func(n Note) bool { return !kept[n.ID] }) {
+		return errOutdated
+	}
+	return nil
 }

@@ -35,6 +35,8 @@ type reducerInput struct {
 	turns   []Item
 }
 
+func (in reducerInput) timeOf(t time.Time) time.Time { return speakersTime(t, in.now.Location()) }
+
 func (in reducerInput) request() (llm.Request, error) {
 	type note struct {
 		ID          string    `json:"id"`
@@ -66,7 +68,7 @@ func (in reducerInput) request() (llm.Request, error) {
 		*list = append(*list, note{n.ID, runes.Shorten(n.Summary, lineRunes), n.ActiveFrom, n.ActiveUntil, n.DueAt})
 	}
 	for _, t := range in.turns {
-		doc.Turns = append(doc.Turns, turn{t.CreatedAt.In(in.now.Location()).Format(layout), t.Role, t.Speaker, abridge(t.Content, turnBytes)})
+		doc.Turns = append(doc.Turns, turn{in.timeOf(t.CreatedAt).Format(layout), t.Role, t.Speaker, abridge(t.Content, turnBytes)})
 	}
 	text, err := json.Marshal(doc)
 	// The reply gets the model's own limit, since its thinking counts against it.

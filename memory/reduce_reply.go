@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/field"
+	"github.com/steward/steward/internal/loosetime"
 	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
@@ -29,7 +30,7 @@ type operation struct {
 	Source, Modality               string
 	Role                           llm.Role
 	Status                         Status
-	ActiveFrom, ActiveUntil, DueAt looseTime
+	ActiveFrom, ActiveUntil, DueAt loosetime.Time
 }
 
 var fence = regexp.MustCompile("(?s)```[a-zA-Z]*\\s*(\\{.*\\})\\s*```")
@@ -98,11 +99,22 @@ func (in reducerInput) read(reply string) (b Batch, dropped, err error) {
 	return b, bad.Err(), nil
 }
 
+// turnIDs returns what each record of the reply is taken to be drawn from. The model
+// is not asked which turns it used, since forgetting must not depend on its care.
+func (in reducerInput) turnIDs() []string {
+	ids := make([]string, len(in.turns))
+	for i, t := range in.turns {
+		ids[i] = t.ID
+	}
+	return ids
+}
+
 func (in reducerInput) addItem(b *Batch, kind Kind, op operation) error {
 	last := in.turns[len(in.turns)-1]
 	item := Item{
 		Kind: kind, ConversationID: last.ConversationID, ConversationTitle: last.ConversationTitle, MessageID: last.ID,
 		Source: cmp.Or(op.Source, reducerSource), Role: op.Role, Modality: op.Modality, Content: op.Content, CreatedAt: last.CreatedAt,
+		DrawnFrom: in.turnIDs(),
 	}
 	if kind == Episode {
 		item.Title, item.Content, item.StartAt = runes.Shorten(op.Title, titleRunes), op.Summary, in.turns[0].CreatedAt
@@ -119,12 +131,12 @@ func (in reducerInput) addItem(b *Batch, kind Kind, op operation) error {
 
 func (in reducerInput) changeNote(b *Batch, kind Kind, op operation) error {
 	now, last := in.now.UTC(), in.turns[len(in.turns)-1]
-	n := Note{ID: op.ID, Scope: last.Scope, Summary: strings.TrimSpace(op.Summary), UpdatedAt: now}
-	zone := in.now.Location()
+	n := Note{ID: op.ID, Scope: last.Scope, Summary: strings.TrimSpace(op.Summary), UpdatedAt: now, DrawnFrom: in.turnIDs()}
+	zone := in.timeOf(last.CreatedAt).Location()
 	if kind == TimeContext {
-		n.ActiveFrom, n.ActiveUntil = op.ActiveFrom.in(zone), op.ActiveUntil.endIn(zone)
+		n.ActiveFrom, n.ActiveUntil = op.ActiveFrom.In(zone).UTC(), op.ActiveUntil.EndIn(zone).UTC()
 	} else {
-		n.DueAt = op.DueAt.endIn(zone)
+		n.DueAt = op.DueAt.EndIn(zone).UTC()
 	}
 
 	action := cmp.Or(op.Action, op.Op)
@@ -146,9 +158,9 @@ func (in reducerInput) changeNote(b *Batch, kind Kind, op operation) error {
 	case at < 0:
 		bad.Add("id", "%.40q is not in this scope", op.ID)
 	case action == "resolve":
-		n = Note{ID: n.ID, Scope: n.Scope, Status: cmp.Or(op.Status, Resolved), UpdatedAt: now}
+		n = Note{ID: n.ID, Scope: n.Scope, Status: cmp.Or(op.Status, Resolved), UpdatedAt: now, DrawnFrom: n.DrawnFrom}
 		bad.Merge("", field.OneOf("status", n.Status, Resolved, Expired))
-	case n == Note{ID: n.ID, Scope: n.Scope, UpdatedAt: now}:
+	case n.Summary == "" && n.ActiveFrom.IsZero() && n.ActiveUntil.IsZero() && n.DueAt.IsZero():
 		bad.Add("", "changes nothing")
 	default:
 		old := &in.notes[at]

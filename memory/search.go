@@ -35,24 +35,41 @@ type Hit struct {
 
 // Search returns the items that bear most on a query, best first, with no gate.
 // They include turns that lack the query's words but stand beside turns that
-// have them. The query is plain text, with no operators; a limit of zero means 10.
+// have them. A text that was repeated is one hit, its latest saying, unless the
+// query names a date. The query is plain text, with no operators; a limit of zero means 10.
 func (s *Service) Search(ctx context.Context, scope, query string, limit int) ([]Hit, error) {
 	if limit < 0 || limit > maxHits {
 		return nil, invalid.Field("limit", "is %d, and must be from 1 to %d", limit, maxHits)
 	}
-	limit = cmp.Or(limit, defaultHits)
-	res, err := s.rank(ctx, scope, query, limit)
+	hits, _, err := s.search(ctx, scope, query, cmp.Or(limit, defaultHits))
 	if err != nil {
 		return nil, err
 	}
-	return s.fetch(ctx, scope, res.Matches, limit, func(Hit) bool { return true })
+	return hitsOf(hits), nil
+}
+
+// search also returns what each term of the query is worth.
+func (s *Service) search(ctx context.Context, scope, query string, limit int) ([]*found, map[string]float64, error) {
+	for want := limit; ; want = maxHits {
+		res, err := s.rank(ctx, scope, query, want)
+		if err != nil {
+			return nil, nil, err
+		}
+		f := fetcher{Service: s, scope: scope, dated: res.Dated}
+		hits, err := f.fetch(ctx, res.Matches, limit)
+		// A text that is said every day can fill the candidates, and is one hit.
+		crowded := res.More && f.repeats > 0 && len(hits) < limit
+		if err != nil || !crowded || want == maxHits {
+			return hits, res.Terms, err
+		}
+	}
 }
 
 func (s *Service) rank(ctx context.Context, scope, query string, want int) (rank.Result, error) {
 	if err := checkScope(scope); err != nil {
 		return rank.Result{}, err
 	}
-	res, err := rank.Search(ctx, s.cfg.Stores.Index, scope, abridge(query, maxQueryBytes), want, s.now())
+	res, err := rank.Search(ctx, s.cfg.Stores.Index, scope, abridge(query, maxQueryBytes), want, s.now().In(s.cfg.Location))
 	if err != nil {
 		return res, fmt.Errorf("search memory: %w", err)
 	}
@@ -65,45 +82,4 @@ func abridge(text string, limit int) string {
 		return text
 	}
 	return runes.Head(text, limit/2) + " " + runes.Ellipsis + " " + text[len(runes.Head(text, len(text)-limit/2)):]
-}
-
-// fetch reads the items of matches, in order, until it has limit that keep accepts.
-func (s *Service) fetch(ctx context.Context, scope string, matches []rank.Match, limit int, keep func(Hit) bool) ([]Hit, error) {
-	hits, seen := []Hit{}, map[string]bool{}
-	for len(hits) < limit && len(matches) > 0 {
-		batch := matches[:min(limit, len(matches))]
-		matches = matches[len(batch):]
-		seqs := make([]uint32, len(batch))
-		for i, m := range batch {
-			seqs[i] = m.Seq
-		}
-		places, err := s.cfg.Stores.Items.Locate(ctx, scope, seqs)
-		if err != nil {
-			return nil, fmt.Errorf("search memory: %w", err)
-		}
-		for _, m := range batch {
-			place, found := places[m.Seq]
-			if !found || seen[place.Item.ID] || len(hits) == limit {
-				continue
-			}
-			seen[place.Item.ID] = true
-			if hit := newHit(place, m.Score); keep(hit) {
-				hits = append(hits, hit)
-			}
-		}
-	}
-	return hits, nil
-}
-
-func newHit(p Place, score float64) Hit {
-	item, parts := p.Item, segments(p.Item.Content)
-	hit := Hit{
-		ID: item.ID, Text: parts[min(p.Part, len(parts)-1)], Score: score, Kind: item.Kind,
-		ConversationID: item.ConversationID, ConversationTitle: item.ConversationTitle,
-		Role: item.Role, Speaker: item.Speaker, CreatedAt: item.CreatedAt,
-	}
-	if item.hasOwnTitle() {
-		hit.Title = item.Title
-	}
-	return hit
 }

@@ -28,12 +28,14 @@ type Config struct {
 	// What is stored can still be searched, exported, updated and forgotten.
 	Enabled func() bool
 
+	OnForget ForgetHook // Nil means that nothing keeps what it is shown.
+
 	BriefTokens  int            // The most that a brief may take; zero means 4,000.
 	Idle         time.Duration  // How long a conversation rests before it is reduced; zero means 30 s.
 	ModelTimeout time.Duration  // For one reducer call; zero means 5 minutes.
 	SwitchWait   time.Duration  // How long [Service.Switch] waits; zero means 5 s.
 	Lease        time.Duration  // How long a dead process keeps its work; zero means 30 s.
-	Location     *time.Location // The zone of the times in prompts; nil means UTC.
+	Location     *time.Location // The asker's zone, and that of turns which have none; nil means UTC.
 
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.
@@ -45,12 +47,16 @@ var ErrOff = errors.New("memory is switched off")
 // Service is the memory of any number of scopes. It is safe for concurrent use,
 // and several processes may share its stores.
 type Service struct {
-	cfg    Config
-	worker *durable.Worker
-	tools  *tool.Registry
+	cfg      Config
+	worker   *durable.Worker
+	tools    *tool.Registry
+	failures *failures
+}
 
-	mu       sync.Mutex
-	failures map[string]int // By unit, since it last succeeded in this process.
+// failures counts those of each unit, since it last succeeded in this process.
+type failures struct {
+	sync.Mutex
+	count map[string]int
 }
 
 // New checks cfg and returns a service. It starts nothing.
@@ -70,13 +76,21 @@ func New(cfg Config) (*Service, error) {
 	cfg.SwitchWait, cfg.Lease = cmp.Or(cfg.SwitchWait, 5*time.Second), cmp.Or(cfg.Lease, durable.DefaultLease)
 	cfg.Location, cfg.Clock, cfg.Logger = cmp.Or(cfg.Location, time.UTC), clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
 
-	s := &Service{cfg: cfg, failures: map[string]int{}}
+	s := &Service{cfg: cfg, failures: &failures{count: map[string]int{}}}
 	s.worker = s.newWorker()
 	var err error
 	if s.tools, err = s.newTools(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// In returns the same memory for an asker in another zone than [Config.Location].
+// The zone decides which day "yesterday" is, and the times in the brief.
+func (s *Service) In(zone *time.Location) *Service {
+	view := *s
+	view.cfg.Location = cmp.Or(zone, s.cfg.Location)
+	return &view
 }
 
 func (s *Service) on() bool { return s.cfg.Enabled == nil || s.cfg.Enabled() }

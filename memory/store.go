@@ -18,6 +18,9 @@ type Stores struct {
 	Reductions ReductionStore
 	Backfills  BackfillStore
 	Work       work.Queue
+	// Upkeep may be nil. Forgetting then takes a transaction for each record, has
+	// no turn read again, and leaves the bytes to the store.
+	Upkeep UpkeepStore
 }
 
 // ArchiveStore keeps items, and indexes their [Item.Chunks] in the transaction
@@ -58,7 +61,7 @@ type ItemReader interface {
 // Batch is what one transaction writes.
 type Batch struct {
 	// Items are stored in order, but for those whose id is taken in their scope.
-	// One of kind [Turn] is stored as unreduced.
+	// One of kind [Turn] is stored as unreduced, unless it says that it is [Item.Reduced].
 	Items []Item
 	Notes []NoteChange
 	// ReduceAt, if set, is when the [Conversation.Unit] of each new turn is to
@@ -93,6 +96,36 @@ type Query struct {
 type Place struct {
 	Item Item
 	Part int // Its position among the item's chunks.
+	// Latest is the number of the last saying of its text, or nil if that is this
+	// one: of the chunks with its [Chunk.Text], the highest among those with the highest hash.
+	Latest *uint32
+}
+
+// UpkeepStore does what forgetting for good and upgrading need.
+type UpkeepStore interface {
+	// Derived returns a scope's items that are not turns.
+	Derived(ctx context.Context, scope string) ([]Item, error)
+
+	// Erase is [ArchiveStore.Forget] for some ids, with the turns to read again.
+	Erase(ctx context.Context, e Erasure) (int, error)
+
+	// Scrub removes from the store's files what has been forgotten or replaced
+	// since it last succeeded, as far as the database allows.
+	Scrub(ctx context.Context) error
+
+	// Reindex rebuilds the indexes that a migration has dropped. Any other method
+	// does so first for the scope that it needs, so this only saves that wait.
+	Reindex(ctx context.Context) error
+}
+
+// Erasure is the removal of items and notes. Ids that are unknown are passed over.
+type Erasure struct {
+	Scope string
+	IDs   []string
+	// Reread names turns that become unreduced. The [Conversation.Unit] of each is
+	// queued for ReduceAt, or moved there unless it is leased.
+	Reread   []string
+	ReduceAt time.Time
 }
 
 // NoteStore reads the notes that batches have written.

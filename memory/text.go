@@ -21,7 +21,10 @@ var angles = strings.NewReplacer("<", "&lt;", ">", "&gt;")
 
 // bullet returns a line of a list in a prompt. Whatever text holds, it can
 // start no other line, and neither open nor close a tag.
-func bullet(text string) string { return "- " + angles.Replace(oneLine(text)) + "\n" }
+func bullet(text string) string { return "- " + shown(text) + "\n" }
+
+// shown returns text as it stands in a bullet.
+func shown(text string) string { return angles.Replace(oneLine(text)) }
 
 // excerpt returns at most n characters of text, on one line: the stretch whose
 // terms are worth the most.
@@ -36,7 +39,12 @@ func excerpt(text string, worth map[string]float64, n int) string {
 	}
 	var matches []match
 	var offset, chars int
-	for _, t := range words.Split(text) {
+	for _, t := range words.Analyze(text).Tokens {
+		for _, form := range append(t.Stems, t.Short) {
+			if worth[form] > worth[t.Term] {
+				t.Term = form
+			}
+		}
 		if t.Kind == words.Stop || worth[t.Term] == 0 {
 			continue
 		}

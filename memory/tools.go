@@ -88,7 +88,12 @@ func (s *Service) saveTool(ctx context.Context, in struct{ Kind, Subject, Statem
 	}
 	item := Item{Kind: Observation, Source: "tool:memory_save", Content: statement(in.Kind, in.Subject, in.Statement)}
 	item.ID = deriveID("mem", item.Content)
-	if _, err := s.Add(ctx, scope, item); err != nil {
+	added, err := s.Add(ctx, scope, item)
+	if err == nil && added == 0 {
+		item.Scope, item.CreatedAt = scope, s.now()
+		err = s.restate(ctx, item)
+	}
+	if err != nil {
 		return "", err
 	}
 	return "Saved as " + item.ID + ".", nil
@@ -103,19 +108,14 @@ func (s *Service) recallTool(ctx context.Context, in struct {
 	if err != nil {
 		return "", err
 	}
-	limit := cmp.Or(in.Limit, defaultHits)
-	res, err := s.rank(ctx, scope, in.Query, limit)
-	if err != nil {
-		return "", err
-	}
-	hits, err := s.fetch(ctx, scope, res.Matches, limit, func(Hit) bool { return true })
+	hits, terms, err := s.search(ctx, scope, in.Query, cmp.Or(in.Limit, defaultHits))
 	if err != nil {
 		return "", err
 	} else if len(hits) == 0 {
 		return "No memory matches.", nil
 	}
 	for i := range hits {
-		hits[i].Text = excerpt(hits[i].Text, res.Terms, resultRunes)
+		hits[i].Text = excerpt(hits[i].Text, terms, resultRunes)
 	}
 	return s.render(hits), nil
 }

@@ -21,9 +21,9 @@ func TestImportReportsBadLinesAndKeepsTheRest(t *testing.T) {
 	const lines = `{"id": "1", "content": "tea", "extra": [1]}
 
 {"id": "2", "content":
-{"id": "3", "text": "milk"}
+{"id": "3", "contnet": "milk"}
 {"id": "4", "content": "x", "created_at": "01/02/2026"}
-{"id": "5", "content": ["x"], "conversationId": "c"}
+{"id": "5", "content": 5, "convrsation_id": "c"}
 [1]
 {"id": "1", "content": "other"}
 {"id": "6", "content": ""}
@@ -31,8 +31,8 @@ func TestImportReportsBadLinesAndKeepsTheRest(t *testing.T) {
 	n, err := h.load(lines)
 	h.Equal(memory.Imported{Added: 2, Bad: 5, Empty: 1, Clashed: 1, FirstClash: 8}, n)
 	for _, want := range []string{
-		"f:3: is not one whole JSON object", "f:4: content: is required", `f:5: created_at: "01/02/2026" is not a time`,
-		"f:6: content: must be a string", `f:6: conversationId: is not a known key; did you mean "conversation_id"?`, "f:7: is not a JSON object",
+		"f:3: is not one whole JSON object", "f:4: content: is required", `f:5: created_at: "01/02/2026" could be in January or in February`,
+		"f:6: content: must be a string", `f:6: convrsation_id: is not a known key; did you mean "conversation_id"?`, "f:7: is not a JSON object",
 	} {
 		h.ErrorContains(err, want)
 	}
@@ -42,8 +42,9 @@ func TestImportReportsBadLinesAndKeepsTheRest(t *testing.T) {
 	h.NoError(h.tickAfter(day))
 	h.Empty(model.Requests())
 
-	_, err = h.load(strings.Repeat("x\n", 25) + strings.Repeat(" ", 9<<20))
+	_, err = h.load(strings.Repeat("x\n", 25) + strings.Repeat(" ", 65<<20) + "\n" + `{"content": "after"}`)
 	h.ErrorContains(err, "f: 6 more lines are bad")
+	h.Len(h.items(), 3, "a line that is too long costs no other")
 }
 
 func TestImportReadsFilesAsTheyAreSaved(t *testing.T) {
@@ -59,7 +60,7 @@ func TestImportReadsFilesAsTheyAreSaved(t *testing.T) {
 		h := start(t, memory.Config{})
 		_, err := h.load(`{"content": "x", "created_at": ` + at + `}`)
 		h.NoError(err)
-		h.Equal(time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), h.items()[0].CreatedAt, at)
+		h.Equal(time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), h.items()[0].CreatedAt.UTC(), at)
 	}
 }
 
@@ -77,4 +78,35 @@ func TestExportRoundTrips(t *testing.T) {
 	}
 	to.Equal(from.items(), to.items())
 	to.Equal(from.notes(), to.notes())
+}
+
+func TestImportWithoutIDsKeepsEveryTurnOnce(t *testing.T) {
+	const lines = `{"speaker": "Ana", "content": "Do you like tea?"}
+{"speaker": "Ben", "content": "Yes"}
+{"speaker": "Ana", "content": "Have you fed the ferret?"}
+{"speaker": "Ben", "content": "Yes"}
+{"content": "At dusk", "created_at": "2026-03-01 23:30"}`
+	h := start(t, memory.Config{})
+	n, err := h.load(lines)
+	h.NoError(err)
+	h.Equal(memory.Imported{Added: 5}, n)
+	h.Contains(h.search("ferret"), h.items()[3].ID)
+
+	east := time.FixedZone("", 9*3600)
+	n, err = h.In(east).Import(h.ctx, scope, strings.NewReader(lines), memory.ImportOptions{})
+	h.NoError(err)
+	h.Equal(memory.Imported{Known: 5}, n)
+}
+
+func TestImportKeepsConversationsThatNumberTheirMessagesAlike(t *testing.T) {
+	const file = `[
+{"id": "a", "messages": [{"id": 1, "content": "tea", "time": "2026-01-01"}]},
+{"id": "b", "messages": [{"id": 1, "content": "milk", "time": "2026-01-01"}]},
+{"id": "fork of a", "messages": [{"id": 1, "content": "tea", "time": "2026-01-01"}]}]`
+	h := start(t, memory.Config{})
+	for _, want := range []memory.Imported{{Added: 2, Known: 1}, {Known: 3}} {
+		n, err := h.load(file)
+		h.NoError(err)
+		h.Equal(want, n)
+	}
 }

@@ -61,8 +61,20 @@ func (s *Service) Run(ctx context.Context) error {
 	if err := s.queueBackfill(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
+	defer durable.Background(ctx, s.catchUp)()
 	s.worker.Run(ctx)
 	return nil
+}
+
+// catchUp finishes what a migration or an interrupted forgetting has left to do.
+func (s *Service) catchUp(ctx context.Context) {
+	if s.cfg.Stores.Upkeep == nil {
+		return
+	}
+	err := errors.Join(s.scrub(ctx), s.cfg.Stores.Upkeep.Reindex(ctx))
+	if err != nil && ctx.Err() == nil {
+		s.cfg.Logger.WarnContext(ctx, "memory's upkeep is not done", "error", err)
+	}
 }
 
 // Tick does the background work that is ready, and returns when none is left.
@@ -94,19 +106,19 @@ var retry = backoff.Policy{Kind: backoff.Exponential, Initial: 30 * time.Second,
 // settle parks a unit whose work failed with err, and returns that.
 func (s *Service) settle(ctx context.Context, lease work.Lease, err error) error {
 	until := s.now()
-	s.mu.Lock()
+	s.failures.Lock()
 	switch {
 	case err == nil || errors.Is(err, work.ErrLeaseLost):
-		delete(s.failures, lease.Unit)
-		s.mu.Unlock()
+		delete(s.failures.count, lease.Unit)
+		s.failures.Unlock()
 		return err
 	case errors.Is(err, ErrOff):
 		until = until.Add(retry.Initial)
 	case ctx.Err() == nil:
-		s.failures[lease.Unit]++
-		until = until.Add(retry.Delay(s.failures[lease.Unit]))
+		s.failures.count[lease.Unit]++
+		until = until.Add(retry.Delay(s.failures.count[lease.Unit]))
 	}
-	s.mu.Unlock()
+	s.failures.Unlock()
 	if failed := s.cfg.Stores.Work.Release(context.WithoutCancel(ctx), lease, until); !errors.Is(failed, work.ErrLeaseLost) {
 		return errors.Join(err, failed)
 	}

@@ -5,27 +5,29 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
-	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
 )
 
 type taskExtractCmd struct {
-	File         string `arg:"" help:"A JSON list of messages in plain, OpenAI or Anthropic form, or - for standard input."`
+	File         string `arg:"" help:"A JSON list of messages, any file that memory import reads, or - for standard input."`
 	Save         bool   `help:"Also keep the draft as a candidate."`
-	Conversation string `placeholder:"ID" help:"The conversation's id, for --save. Default: one made from its content."`
+	Conversation string `placeholder:"ID" help:"Which conversation, if the file has several; and its id for --save. Default: its own, or one made from its content."`
 }
 
 func (c taskExtractCmd) Run(ctx context.Context, a *app) error {
-	data, err := readFile(c.File)
+	f, err := openInput(c.File)
 	if err != nil {
 		return err
 	}
-	messages, err := llm.ParseMessages(data)
+	defer f.Close()
+	content := sha256.New()
+	conversation, err := extract.Read(io.TeeReader(f, content), c.Conversation)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
@@ -37,7 +39,7 @@ func (c taskExtractCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	d, err := extract.From(messages, extract.Options{Tools: tools, Dir: s.Guard.Dir()})
+	d, err := extract.From(conversation.Messages, extract.Options{Tools: tools, Dir: s.Guard.Dir()})
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	} else if !c.Save {
@@ -47,7 +49,8 @@ func (c taskExtractCmd) Run(ctx context.Context, a *app) error {
 	if s, err = a.open(ctx, create); err != nil {
 		return err
 	}
-	return a.printCandidate(s.Candidates.Record(ctx, cmp.Or(c.Conversation, fmt.Sprintf("conversation_%.10x", sha256.Sum256(data))), d))
+	id := cmp.Or(c.Conversation, conversation.ID, fmt.Sprintf("conversation_%.10x", content.Sum(nil)))
+	return a.printCandidate(s.Candidates.Record(ctx, id, d))
 }
 
 func printDraft(d extract.Draft, more ...string) {

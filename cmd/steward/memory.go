@@ -15,7 +15,7 @@ import (
 )
 
 type memoryCmd struct {
-	Import   memoryImportCmd   `cmd:"" help:"Store the turns of a JSON Lines file."`
+	Import   memoryImportCmd   `cmd:"" help:"Store a history: messages as JSON, or an export of ChatGPT, Claude or Claude Code."`
 	Export   memoryExportCmd   `cmd:"" help:"Print a scope as lines that import reads."`
 	Add      memoryAddCmd      `cmd:"" help:"Store one statement."`
 	Search   memorySearchCmd   `cmd:"" help:"List the best matches, with no gate."`
@@ -26,7 +26,7 @@ type memoryCmd struct {
 	Scopes   memoryScopesCmd   `cmd:"" help:"List the scopes."`
 	Update   memoryUpdateCmd   `cmd:"" help:"Replace an item's text."`
 	Resolve  memoryResolveCmd  `cmd:"" help:"Close an open loop or end a time context."`
-	Forget   memoryForgetCmd   `cmd:"" help:"Remove an item, a conversation or a scope."`
+	Forget   memoryForgetCmd   `cmd:"" help:"Remove items, a conversation or a scope for good, with what was drawn from them."`
 	Reduce   memoryReduceCmd   `cmd:"" help:"Have the model draw notes from unreduced turns now."`
 	Backfill memoryBackfillCmd `cmd:"" help:"Copy a database of the legacy memory tables."`
 }
@@ -102,9 +102,17 @@ func (c memorySearchCmd) Run(ctx context.Context, a *app) error {
 		return m.Search(ctx, c.Scope, query, c.Limit)
 	}, func(hits []memory.Hit) error {
 		return printList(a, hits, fmt.Sprintf("Nothing in scope %q matches.", c.Scope), []string{"ID", "DATE", "SPEAKER", "TEXT"}, func(h memory.Hit) []string {
-			return []string{h.ID, h.CreatedAt.Local().Format(time.DateOnly), h.Speaker, brief(h.Text, 160)}
+			return []string{h.ID, saidOn(h.CreatedAt), h.Speaker, brief(h.Text, 160)}
 		})
 	})
+}
+
+// saidOn returns the speaker's day, or if their zone is unknown the reader's.
+func saidOn(t time.Time) string {
+	if _, offset := t.Zone(); offset == 0 {
+		t = t.Local()
+	}
+	return t.Format(time.DateOnly)
 }
 
 type memoryRecallCmd struct{ queryArgs }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -23,44 +22,6 @@ func everySecond() func(format string, args ...any) {
 			note(format, args...)
 		}
 	}
-}
-
-type memoryImportCmd struct {
-	File string `arg:"" help:"Lines of id, conversation_id, role, speaker, content and created_at, or - for standard input."`
-	scopeFlag
-}
-
-func (c memoryImportCmd) Run(ctx context.Context, a *app) error {
-	f, name := os.Stdin, ""
-	if c.File != "-" {
-		var err error
-		if f, err = os.Open(c.File); err != nil {
-			return err
-		}
-		defer f.Close()
-		name = c.File
-	}
-	m, err := a.memory(ctx, create, nil)
-	if err != nil {
-		return err
-	}
-	tell := everySecond()
-	n, err := m.Import(ctx, c.Scope, f, memory.ImportOptions{Name: name, Progress: func(n memory.Imported) {
-		tell("Added %d so far; %d were there already.", n.Added, n.Known)
-	}})
-	if err != nil && n == (memory.Imported{}) {
-		return err
-	}
-	if n.Clashed > 0 {
-		note("Left out %d, first line %d, because other items have their ids. An id must be unique in its scope.", n.Clashed, n.FirstClash)
-	}
-	if n.Empty > 0 {
-		note("Left out %d with no text.", n.Empty)
-	}
-	if n.Bad > 0 {
-		err = errors.Join(err, errors.New("the other lines are stored: mend these and import the file again"))
-	}
-	return cmp.Or(a.print(n, func() { say("Added %d to scope %q; %d were there already.", n.Added, c.Scope, n.Known) }), err)
 }
 
 type memoryExportCmd struct{ scopeFlag }
@@ -131,9 +92,10 @@ func (c memoryResolveCmd) Run(ctx context.Context, a *app) error {
 }
 
 type memoryForgetCmd struct {
-	ID           string `arg:"" optional:"" help:"An item or a note."`
-	Conversation string `placeholder:"ID" help:"A conversation, with what was drawn from it."`
-	All          bool   `help:"The whole scope."`
+	ID           string   `arg:"" optional:"" help:"An item or a note."`
+	More         []string `arg:"" optional:"" help:"Further ones, which is quicker than a command for each."`
+	Conversation string   `placeholder:"ID" help:"A conversation, with what was drawn from it."`
+	All          bool     `help:"The whole scope."`
 	scopeFlag
 }
 
@@ -142,10 +104,10 @@ func (c memoryForgetCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	n := 1
+	var n int
 	switch {
 	case c.ID != "" && c.Conversation == "" && !c.All:
-		err = m.Forget(ctx, c.Scope, c.ID)
+		n, err = m.ForgetIDs(ctx, c.Scope, append([]string{c.ID}, c.More...)...)
 	case c.ID == "" && c.Conversation != "" && !c.All:
 		n, err = m.ForgetConversation(ctx, c.Scope, c.Conversation)
 	case c.ID == "" && c.Conversation == "" && c.All:

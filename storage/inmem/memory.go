@@ -1,6 +1,8 @@
 package inmem
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"maps"
@@ -16,11 +18,10 @@ func (d *db) memoryStores() memory.Stores {
 	m := &memoryState{db: d, scopes: map[string]*memoryScope{}, checkpoints: map[string]memory.Checkpoint{}}
 	return memory.Stores{
 		Archive: archive{m}, Items: archive{m}, Index: indexReader{m}, Notes: notes{m},
-		Reductions: reductions{m}, Backfills: backfills{m}, Work: queue{d},
+		Reductions: reductions{m}, Backfills: backfills{m}, Work: queue{d}, Upkeep: upkeep{m},
 	}
 }
 
-// memoryState holds items and notes by value: they have nothing to share.
 type memoryState struct {
 	*db
 	scopes      map[string]*memoryScope
@@ -28,12 +29,13 @@ type memoryState struct {
 }
 
 type memoryScope struct {
-	items  table[archived]
-	notes  table[memory.Note]
-	index  index.Table
-	next   uint32
-	owners map[uint32]string              // The id of each chunk's item.
-	copies map[[sha256.Size]byte][]uint32 // The chunks with each hash; the first is indexed.
+	items   table[archived]
+	notes   table[memory.Note]
+	index   index.Table
+	next    uint32
+	owners  map[uint32]string              // The id of each chunk's item.
+	copies  map[[sha256.Size]byte][]uint32 // The chunks with each hash; the first is indexed.
+	sayings map[string][]uint32            // The chunks with each text.
 }
 
 type archived struct {
@@ -43,12 +45,34 @@ type archived struct {
 	first     uint32 // The number of its first chunk.
 }
 
+func (a *archived) copy() memory.Item {
+	item := a.Item
+	item.DrawnFrom = slices.Clone(item.DrawnFrom)
+	return item
+}
+
+func (s *memoryScope) chunk(seq uint32) *memory.Chunk {
+	a := s.items.find(s.owners[seq])
+	return &a.chunks[seq-a.first]
+}
+
+// latest returns [memory.Place.Latest] for a chunk.
+func (s *memoryScope) latest(seq uint32) *uint32 {
+	latest := slices.MaxFunc(s.sayings[string(s.chunk(seq).Text())], func(a, b uint32) int {
+		return cmp.Or(bytes.Compare(s.chunk(a).Hash[:], s.chunk(b).Hash[:]), cmp.Compare(a, b))
+	})
+	if latest == seq {
+		return nil
+	}
+	return &latest
+}
+
 // scope returns a scope to read, which is empty if it is unknown.
 func (m *memoryState) scope(name string) *memoryScope {
 	if s := m.scopes[name]; s != nil {
 		return s
 	}
-	return &memoryScope{owners: map[uint32]string{}, copies: map[[sha256.Size]byte][]uint32{}}
+	return &memoryScope{owners: map[uint32]string{}, copies: map[[sha256.Size]byte][]uint32{}, sayings: map[string][]uint32{}}
 }
 
 // keep returns a scope to write to.
@@ -69,6 +93,8 @@ func (s *memoryScope) link(a *archived, chunks []memory.Chunk) {
 		if s.owners[seq], s.copies[c.Hash] = a.ID, append(s.copies[c.Hash], seq); len(s.copies[c.Hash]) == 1 {
 			s.index.Add(seq, c.Entry)
 		}
+		text := string(c.Text())
+		s.sayings[text] = append(s.sayings[text], seq)
 		seq++
 	}
 }
@@ -89,6 +115,11 @@ func (s *memoryScope) unlink(a *archived) {
 			heir := s.items.find(s.owners[rest[0]])
 			s.index.Add(rest[0], heir.chunks[rest[0]-heir.first].Entry)
 		}
+		text := string(c.Text())
+		s.sayings[text] = slices.DeleteFunc(s.sayings[text], func(other uint32) bool { return other == seq })
+		if len(s.sayings[text]) == 0 {
+			delete(s.sayings, text)
+		}
 		delete(s.owners, seq)
 		seq++
 	}
@@ -104,7 +135,8 @@ func (m *memoryState) write(b memory.Batch) []memory.Outcome {
 			}
 			continue
 		}
-		a := archived{Item: item, unreduced: item.Kind == memory.Turn}
+		a := archived{Item: item, unreduced: item.Kind == memory.Turn && !item.Reduced}
+		a.Reduced = false
 		s.link(&a, item.Chunks())
 		s.items.put(item.ID, a)
 		if outcomes[i] = memory.Stored; a.unreduced && !b.ReduceAt.IsZero() {
@@ -145,6 +177,7 @@ func (m archive) Replace(ctx context.Context, item memory.Item) error {
 		}
 		s.unlink(a)
 		a.Item = item
+		a.Reduced = false
 		s.link(a, item.Chunks())
 		return nil
 	})
@@ -171,7 +204,9 @@ func (m archive) List(ctx context.Context, q memory.Query) (store.Page[memory.It
 				out.Next = cursor.After(last)
 				break
 			}
-			out.Items, last = append(out.Items, r.value.Item), r.seq
+			item := r.value.copy()
+			item.Reduced = item.Kind == memory.Turn && !r.value.unreduced
+			out.Items, last = append(out.Items, item), r.seq
 		}
 		return out, nil
 	})
@@ -181,7 +216,7 @@ func (m archive) LastEpisode(ctx context.Context, scope string) (memory.Item, er
 	return get(ctx, m.db, func() (memory.Item, error) {
 		for _, r := range slices.Backward(m.scope(scope).items.rows) {
 			if r.value.Kind == memory.Episode {
-				return r.value.Item, nil
+				return r.value.copy(), nil
 			}
 		}
 		return memory.Item{}, store.ErrNotFound
@@ -194,36 +229,10 @@ func (m archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[u
 		for _, seq := range seqs {
 			if id, ok := s.owners[seq]; ok {
 				a := s.items.find(id)
-				places[seq] = memory.Place{Item: a.Item, Part: int(seq - a.first)}
+				places[seq] = memory.Place{Item: a.copy(), Part: int(seq - a.first), Latest: s.latest(seq)}
 			}
 		}
 		return places, nil
-	})
-}
-
-func (m archive) Forget(ctx context.Context, sel memory.Selection) (int, error) {
-	return get(ctx, m.db, func() (int, error) {
-		s, dirty := m.scope(sel.Scope), map[memory.Conversation]bool{}
-		whole := sel == memory.Selection{Scope: sel.Scope}
-		if whole {
-			delete(m.scopes, sel.Scope)
-		}
-		n := s.items.remove(func(a *archived) bool {
-			picked := picks(sel, a.ConversationID, a.ID)
-			if picked && !whole {
-				s.unlink(a)
-			}
-			if picked && a.unreduced {
-				dirty[a.Conversation()] = true
-			}
-			return picked
-		})
-		for c := range dirty {
-			if len(m.unreduced(c, 1)) == 0 {
-				delete(m.work, c.Unit())
-			}
-		}
-		return n + s.notes.remove(func(n *memory.Note) bool { return picks(sel, n.ConversationID, n.ID) }), nil
 	})
 }
 
@@ -242,7 +251,9 @@ func (m notes) List(ctx context.Context, q memory.NoteQuery) ([]memory.Note, err
 		list := []memory.Note{}
 		for n := range m.scope(q.Scope).notes.all {
 			if !n.Ends().Before(q.From) {
-				list = append(list, *n)
+				note := *n
+				note.DrawnFrom = slices.Clone(n.DrawnFrom)
+				list = append(list, note)
 			}
 		}
 		return list, nil

@@ -25,7 +25,7 @@ func (m *memoryState) unreduced(c memory.Conversation, limit int) []memory.Item 
 		if len(turns) == limit {
 			break
 		} else if a.unreduced && a.ConversationID == c.ID {
-			turns = append(turns, a.Item)
+			turns = append(turns, a.copy())
 		}
 	}
 	return turns
@@ -60,7 +60,7 @@ func (m reductions) Summary(ctx context.Context, c memory.Conversation) (memory.
 	return get(ctx, m.db, func() (memory.Item, error) {
 		for _, r := range slices.Backward(m.scope(c.Scope).items.rows) {
 			if r.value.Kind == memory.Episode && r.value.ConversationID == c.ID {
-				return r.value.Item, nil
+				return r.value.copy(), nil
 			}
 		}
 		return memory.Item{}, notFound("summary of conversation", c.ID)

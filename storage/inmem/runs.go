@@ -54,6 +54,12 @@ func (s runs) write(c task.Change) error {
 	if err != nil {
 		return err
 	}
+	if old := s.tasks.runs.find(c.Run.ID); old != nil && s.tasks.redacted[old.ID] {
+		c.Run.Recalled = old.Recalled
+	}
+	if c.Run.Status.Ended() {
+		delete(s.tasks.redacted, c.Run.ID)
+	}
 	s.tasks.runs.put(c.Run.ID, c.Run)
 	s.tasks.transcripts[c.Run.ID] = append(s.tasks.transcripts[c.Run.ID], c.Messages...)
 	s.appendEvents(c.Events...)
@@ -122,5 +128,20 @@ func (s runs) Transcript(ctx context.Context, id string) ([]llm.Message, error) 
 			return nil, notFound("run", id)
 		}
 		return clone(s.tasks.transcripts[id])
+	})
+}
+
+func (s runs) Redact(ctx context.Context, r task.Redaction) error {
+	return s.do(ctx, func() error {
+		for run := range s.tasks.runs.all {
+			if run.Scope != r.Scope {
+				continue
+			}
+			if r.Run(run) && !run.Status.Ended() {
+				s.tasks.redacted[run.ID] = true
+			}
+			r.Messages(s.tasks.transcripts[run.ID])
+		}
+		return nil
 	})
 }

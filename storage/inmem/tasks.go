@@ -17,12 +17,13 @@ type taskState struct {
 	runs        table[task.Run]
 	runByKey    map[runKey]string
 	transcripts map[string][]llm.Message
+	redacted    map[string]bool // The unfinished runs whose Recalled stays as it is.
 }
 
 type runKey struct{ taskID, key string }
 
 func newTaskState() taskState {
-	return taskState{revisions: map[string][]task.Task{}, runByKey: map[runKey]string{}, transcripts: map[string][]llm.Message{}}
+	return taskState{revisions: map[string][]task.Task{}, runByKey: map[runKey]string{}, transcripts: map[string][]llm.Message{}, redacted: map[string]bool{}}
 }
 
 type tasks struct{ *db }

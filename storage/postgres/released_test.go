@@ -16,17 +16,18 @@ import (
 )
 
 // Each testdata/vN.sql is a dump of the story as the first release of format N
-// stored it, and vN.json is what that release read from it. Neither is ever changed.
+// stored it, and vN.json is what that release read from it. Neither is changed once N is released.
 func TestReleasedFormatsOpenWhole(t *testing.T) {
 	fresh := pgtest.URL(t)
 	stores := open(t, fresh).Stores()
-	current := filepath.Join("testdata", "v"+value(t, fresh, "SELECT max(version) FROM steward_migrations"))
-	if _, err := os.Stat(current + ".json"); err != nil {
-		require.True(t, recorded.Recording(), "this format needs a fixture: run this test with STEWARD_TEST_RECORD=1")
+	version := value(t, fresh, "SELECT max(version) FROM steward_migrations")
+	current := filepath.Join("testdata", "v"+version)
+	if recorded.Rewrites(t, version) {
 		story.Write(t, stores)
 		require.NoError(t, os.WriteFile(current+".sql", dump(t, fresh), 0o600))
 		require.NoError(t, os.WriteFile(current+".json", []byte(story.Read(t, stores)+"\n"), 0o600))
 	}
+	require.FileExists(t, current+".json", "this format needs a fixture: run this test with STEWARD_TEST_RECORD=1")
 
 	fixtures, err := filepath.Glob("testdata/v*.sql")
 	require.NoError(t, err)
@@ -42,7 +43,7 @@ func TestReleasedFormatsOpenWhole(t *testing.T) {
 			const schema = `SELECT string_agg(line, E'\n' ORDER BY line) FROM (
 				SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable) AS line FROM information_schema.columns WHERE table_schema = current_schema()
 				UNION SELECT replace(indexdef, schemaname || '.', '') FROM pg_indexes WHERE schemaname = current_schema()) lines`
-			assert.Equal(t, value(t, fresh, schema), value(t, url, schema), "a change of the tables needs a migration of its own")
+			assert.Equal(t, value(t, fresh, schema), value(t, url, schema), "a change of the tables goes in the unreleased migration, and STEWARD_TEST_RECORD=1 then rewrites its fixture")
 			recorded.StillRead(t, strings.TrimSuffix(fixture, "sql")+"json", story.Read(t, stores))
 			story.Finish(t, stores)
 		})

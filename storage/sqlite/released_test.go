@@ -20,17 +20,18 @@ import (
 )
 
 // Each testdata/vN.db.gz is the story as the first release of format N stored
-// it, and vN.json is what that release read from it. Neither is ever changed.
+// it, and vN.json is what that release read from it. Neither is changed once N is released.
 func TestReleasedFormatsOpenWhole(t *testing.T) {
 	fresh := filepath.Join(t.TempDir(), "fresh.db")
 	stores := storesAt(t, fresh)
-	current := filepath.Join("testdata", "v"+column(t, fresh, "SELECT max(version) FROM steward_migrations")[0])
-	if _, err := os.Stat(current + ".json"); err != nil {
-		require.True(t, recorded.Recording(), "this format needs a fixture: run this test with STEWARD_TEST_RECORD=1")
+	version := column(t, fresh, "SELECT max(version) FROM steward_migrations")[0]
+	current := filepath.Join("testdata", "v"+version)
+	if recorded.Rewrites(t, version) {
 		story.Write(t, stores)
 		keep(t, fresh, current+".db.gz")
 		require.NoError(t, os.WriteFile(current+".json", []byte(story.Read(t, stores)+"\n"), 0o600))
 	}
+	require.FileExists(t, current+".json", "this format needs a fixture: run this test with STEWARD_TEST_RECORD=1")
 
 	fixtures, err := filepath.Glob("testdata/v*.db.gz")
 	require.NoError(t, err)
@@ -43,7 +44,7 @@ func TestReleasedFormatsOpenWhole(t *testing.T) {
 			}
 			stores := storesAt(t, path)
 			const schema = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name"
-			assert.Equal(t, column(t, fresh, schema), column(t, path, schema), "a change of the tables needs a migration of its own")
+			assert.Equal(t, column(t, fresh, schema), column(t, path, schema), "a change of the tables goes in the unreleased migration, and STEWARD_TEST_RECORD=1 then rewrites its fixture")
 			recorded.StillRead(t, strings.TrimSuffix(fixture, "db.gz")+"json", story.Read(t, stores))
 			story.Finish(t, stores)
 		})

@@ -34,6 +34,7 @@ func runCases() map[string]func(env) {
 			_, err := e.Task.Runs.Get(e.ctx, "other")
 			e.ErrorIs(err, store.ErrNotFound)
 		},
+		"a redaction outlasts the worker's saves": redactRuns,
 		"a run needs the task that it names": func(e env) {
 			_, _, err := e.Task.Runs.Create(e.ctx, newRun("gone", "r", task.Running), term(0))
 			e.ErrorIs(err, store.ErrNotFound)

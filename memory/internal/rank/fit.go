@@ -19,9 +19,13 @@ type cover struct {
 	terms        int
 	weight       float64
 	named, dated bool
+	onTheDay     bool // The query asks about a day, and the chunk is of it.
 }
 
 func (q *query) fit(c cover) Fit {
+	if c.onTheDay {
+		return Strong
+	}
 	if q.topic == 0 {
 		if c.named || c.dated {
 			return Weak

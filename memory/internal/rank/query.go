@@ -1,11 +1,9 @@
 package rank
 
 import (
-	"cmp"
-	"context"
 	"math"
 	"regexp"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/memory/index"
@@ -20,18 +18,14 @@ const (
 	nameShare  = 0.1 // And a speaker's name, which in a text is mostly a greeting.
 )
 
-// framing holds the stems with which people ask for a memory, rather than say what it is about.
-var framing = words.Set(`rememb recal remind mention discuss talk say tell earlier previous regard similar
-	kind type sort describ recent specif particular current main various`)
-
-var (
-	asksWhen = regexp.MustCompile(`(?i)\b(?:when|how long|(?:what|which) (?:day|date|week|month|year))\b`)
-	asksName = regexp.MustCompile(`(?i)\b(?:where|which|who|whom|names?|called)\b`)
-)
+var asksHowLong = regexp.MustCompile(`(?i)\b(?:how long|(?:what|which) (?:day|date|week|month|year))\b`)
 
 // term is one term of a query.
 type term struct {
 	text      string
+	stems     []string // In other languages.
+	short     string   // Of a hash.
+	dates     bool     // It names a day, and may or may not be what the query is about.
 	kind      words.Kind
 	minor     bool // It helps to order the results, but does not say what the query is about.
 	name      bool // It names a speaker.
@@ -48,69 +42,70 @@ type query struct {
 	terms                []term
 	speakers             []uint16 // The hashes of those whom it names.
 	period               period
+	zone                 *time.Location // The asker's.
+	inflected            bool           // It is in a language whose words have more forms than its stemmer knows.
+	foreign              bool           // It is in Latin letters, and not in English.
+	self                 bool           // It asks what "I" or "we" did.
+	aboutDay             bool           // It asks what happened in its period, and for little else.
 	wantsTime, wantsName bool
 	personal             bool              // It speaks of "my" or "our" things.
 	origins              [][]index.Posting // The chunks that its date, or failing all else its speakers, select.
 
 	chunks     int
+	scale      float64      // What makes a term's weight a share of the query's.
 	mass       float64      // The sum of the terms' weights.
 	topic      float64      // The rarity of its main terms together, known to the index or not.
 	saturation [256]float64 // BM25's factor for the low byte of a posting's weight.
 }
 
 func parse(text string, now time.Time) *query {
-	q := &query{wantsTime: asksWhen.MatchString(text), wantsName: asksName.MatchString(text)}
-	var dateStart, dateEnd int
-	q.period, dateStart, dateEnd = findPeriod(text, now)
+	analyzed := words.Analyze(text)
+	date := findPeriod(text, analyzed.Languages, now)
+	q := &query{period: date.period, zone: now.Location(), foreign: analyzed.Foreign}
+	q.inflected = analyzed.Sure || analyzed.Languages.Has(words.Russian|words.Arabic|words.Tamil)
+
+	var roles role
 	seen := map[string]int{}
-	for _, token := range words.Split(text) {
-		if token.Kind == words.Stop {
-			q.personal = q.personal || token.Term == "my" || token.Term == "our"
+	for _, token := range analyzed.Tokens {
+		role := roleOf(text[token.Start:token.End], token, analyzed)
+		roles |= role
+		if token.Kind == words.Stop || token.Kind == words.Grammar && analyzed.Sure {
 			continue
 		}
-		minor := token.Kind == words.Part || framing[token.Term] || dateStart <= token.Start && token.Start < dateEnd
+		t := term{text: token.Term, stems: token.Stems, short: token.Short, kind: token.Kind}
+		t.dates = token.Start < date.end && token.End > date.start
+		t.minor = token.Kind == words.Part || token.Kind == words.Grammar || role&frames != 0 || t.dates && !date.doubtful
 		if i, ok := seen[token.Term]; ok {
-			q.terms[i].minor = q.terms[i].minor && minor
+			q.terms[i].minor = q.terms[i].minor && t.minor
+			q.terms[i].dates = q.terms[i].dates && t.dates
 		} else if len(q.terms) < maxLookups {
 			seen[token.Term] = len(q.terms)
-			q.terms = append(q.terms, term{text: token.Term, kind: token.Kind, minor: minor})
+			q.terms = append(q.terms, t)
 		}
 	}
+
+	q.personal = roles&possesses != 0
+	q.self = roles&self != 0 && strings.ContainsAny(text, "?？")
+	q.wantsName = roles&asksName != 0
+	q.wantsTime = roles&asksWhen != 0 || asksHowLong.MatchString(text)
 	return q
 }
 
-// narrow keeps the rarest terms of a long query. Those that go still count towards its topic.
-func (q *query) narrow(ctx context.Context, r index.Reader, scope string) error {
-	var l index.Lookup
-	for _, t := range q.terms {
-		l.Count = append(l.Count, t.text)
-	}
-	found, err := r.Find(ctx, scope, l)
-	if err != nil {
-		return err
-	}
-	q.chunks = found.Chunks
-	for i := range q.terms {
-		q.terms[i].chunks = found.Counts[i]
-	}
-	unknownLast := func(t term) int { return cmp.Or(t.chunks, math.MaxInt) }
-	slices.SortStableFunc(q.terms, func(a, b term) int { return cmp.Compare(unknownLast(a), unknownLast(b)) })
-	for _, t := range q.terms[maxTerms:] {
-		q.topic += q.rarity(t.chunks) * is(t.topical())
-	}
-	q.terms = q.terms[:maxTerms]
-	return nil
-}
-
 // topical reports whether t says what the query is about. An unknown pair is most likely no word.
-func (t *term) topical() bool { return !t.name && !t.minor && (t.kind == words.Word || t.chunks > 0) }
+func (t *term) topical() bool {
+	return !t.name && !t.minor && !t.dates && (t.kind == words.Word || t.chunks > 0)
+}
 
 // weigh sets what each term is worth, given how many postings the index has.
 func (q *query) weigh(postings int) {
+	var topics float64
 	for i := range q.terms {
 		t := &q.terms[i]
 		t.weight = q.rarity(t.chunks)
 		q.topic += t.weight * is(t.topical())
+		if q.inflected && t.chunks == 0 { // The archive may well have it, in another form.
+			q.topic -= t.weight * is(t.topical()) / 2
+		}
 		if t.name {
 			q.speakers = append(q.speakers, uint16(hash(t.text, 255))) //nolint:gosec // It is below 256.
 			t.weight *= nameShare
@@ -121,7 +116,12 @@ func (q *query) weigh(postings int) {
 			q.words++
 		}
 		q.mass += t.weight * is(t.chunks > 0)
+		topics += is(t.topical())
 	}
+	// Between no scaling and full scaling, so that priors count for less in a long query.
+	q.scale = 1 / math.Sqrt(max(q.mass, q.rarity(q.chunks/2))*q.rarity(1))
+	// "What did I work on yesterday?" has one word, which the answer need not have.
+	q.aboutDay = len(q.origins) > 0 && (q.topic == 0 || q.self && topics == 1 && !q.period.doubtful)
 
 	// A chunk has about 1.6 postings for each word, with its prefix and categories, and three of its origin.
 	const k1, b = 0.6, 0.3
@@ -137,55 +137,4 @@ func (q *query) weigh(postings int) {
 func (q *query) rarity(chunks int) float64 {
 	const unseen = 30
 	return math.Log(float64(q.chunks+unseen) / (float64(chunks) + 0.5))
-}
-
-// load reads the query's part of the index, which for most queries takes one call.
-func (q *query) load(ctx context.Context, r index.Reader, scope string) error {
-	if len(q.terms) > maxTerms {
-		if err := q.narrow(ctx, r, scope); err != nil {
-			return err
-		}
-	}
-	l := index.Lookup{Read: q.period.terms()}
-	days := len(l.Read)
-	targets := map[*[]index.Posting]int{} // The position of each list's term.
-	want := func(list *[]index.Posting, term string) {
-		if !slices.Contains(l.Read, term) {
-			l.Read = append(l.Read, term)
-		}
-		targets[list] = slices.Index(l.Read, term)
-	}
-	for i := range q.terms {
-		t := &q.terms[i]
-		l.Count = append(l.Count, speakerMark+t.text)
-		want(&t.postings, t.text)
-		if p := prefix(t.text); p != "" && !t.minor {
-			want(&t.related, p)
-		}
-		if category := words.Category(t.text); category != "" && !t.minor {
-			want(&t.instances, categoryMark+category)
-		}
-	}
-	found, err := r.Find(ctx, scope, l)
-	if err != nil {
-		return err
-	}
-	for list, at := range targets {
-		*list = found.Lists[at]
-	}
-	var speakers index.Lookup
-	for i := range q.terms {
-		t := &q.terms[i]
-		if t.chunks, t.name = len(t.postings), found.Counts[i] > 0; t.name {
-			t.related, t.instances, speakers.Read = nil, nil, append(speakers.Read, l.Count[i])
-		}
-	}
-	q.chunks, q.origins = found.Chunks, found.Lists[:days]
-	q.weigh(found.Postings)
-
-	if q.topic == 0 && days == 0 && len(speakers.Read) > 0 { // "What did Ana say?"
-		found, err = r.Find(ctx, scope, speakers)
-		q.origins = found.Lists
-	}
-	return err
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	stride = 4096 // How many chunks are scored at a time, which keeps their scores in the processor's cache.
-	margin = 2    // How many chunks either way a term counts for.
+	margin = 4    // How many chunks after it a term counts for.
 )
 
 // stream is a posting list on its way through the first pass.
@@ -60,11 +60,13 @@ func (q *query) sweep(n int) []uint32 {
 					continue
 				}
 				score := s.weight * saturation[p.Weight&0xff]
-				around[0] += 0.2 * score
-				around[1] += 0.2 * score
-				around[2] += boost[p.Weight>>8] * score
-				around[3] += 0.5 * score
-				around[4] += 0.3 * score
+				around[margin-2] += 0.2 * score
+				around[margin-1] += 0.2 * score
+				around[margin] += boost[p.Weight>>8] * score
+				around[margin+1] += 0.5 * score
+				around[margin+2] += 0.3 * score
+				around[margin+3] += 0.25 * score
+				around[margin+4] += 0.2 * score
 			}
 			s.rest = s.rest[end:]
 		}

@@ -12,7 +12,7 @@ func TestSweepCrossesStrides(t *testing.T) {
 	for _, seq := range []uint32{2, stride - 3, stride - 1, stride, stride + 1, 3*stride - 2} {
 		q := &query{chunks: 1, terms: []term{{weight: 1, postings: []index.Posting{{Seq: seq}}}}}
 		q.weigh(9)
-		assert.ElementsMatch(t, []uint32{seq - 2, seq - 1, seq, seq + 1, seq + 2}, q.sweep(10))
+		assert.ElementsMatch(t, []uint32{seq - 2, seq - 1, seq, seq + 1, seq + 2, seq + 3, seq + 4}, q.sweep(10))
 		assert.ElementsMatch(t, []uint32{seq, seq + 1}, q.sweep(2))
 	}
 }

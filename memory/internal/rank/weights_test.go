@@ -50,38 +50,60 @@ func readLines[T any](t *testing.T, path string) (lines []T) {
 	return lines
 }
 
-// samples returns the questions of each LoCoMo conversation.
-func samples(t *testing.T) (all [][]sample) {
+type turn struct {
+	ID, Speaker, Content string
+	Thread               string    `json:"conversation_id"`
+	At                   time.Time `json:"created_at"`
+}
+
+type inquiry struct {
+	Question string
+	Evidence []string
+}
+
+type dialogue struct {
+	turns     []turn
+	questions []inquiry
+}
+
+// dialogues reads the LoCoMo conversations.
+func dialogues(t *testing.T) (all []dialogue) {
 	files, err := filepath.Glob(filepath.Join(fixture.Shared(t, "data/memory"), "*.turns.jsonl"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
-		var archive table
-		seqs := map[string]uint32{}
-		for i, turn := range readLines[struct {
-			ID, Speaker, Content string
-			Thread               string    `json:"conversation_id"`
-			At                   time.Time `json:"created_at"`
-		}](t, file) {
-			seqs[turn.ID] = uint32(i)
-			archive.Add(uint32(i), Entry(Doc{Text: turn.Content, Speaker: turn.Speaker, Thread: turn.Thread, Time: turn.At}))
-		}
-		var group []sample
-		for _, q := range readLines[struct {
-			Question string
-			Evidence []string
-		}](t, strings.Replace(file, ".turns.", ".questions.", 1)) {
-			res, err := Search(t.Context(), &archive, "", q.Question, 10, date(2026, 1, 1))
-			require.NoError(t, err)
-			s := sample{matches: res.Matches}
-			for _, id := range q.Evidence {
-				s.evidence = append(s.evidence, seqs[id])
-			}
-			group = append(group, s)
-		}
-		all = append(all, group)
+		all = append(all, dialogue{readLines[turn](t, file), readLines[inquiry](t, strings.Replace(file, ".turns.", ".questions.", 1))})
 	}
 	return all
+}
+
+// samples returns the questions of each conversation, as it is and roughened.
+func samples(t *testing.T) (clean, rough [][]sample) {
+	for _, d := range dialogues(t) {
+		clean = append(clean, ask(t, d))
+		rough = append(rough, ask(t, roughen(d)))
+	}
+	return clean, rough
+}
+
+func ask(t *testing.T, d dialogue) (group []sample) {
+	var archive table
+	seqs := map[string]uint32{}
+	for i, turn := range d.turns {
+		seqs[turn.ID] = uint32(i)
+		entry, _ := Entry(Doc{Text: turn.Content, Speaker: turn.Speaker, Thread: turn.Thread, Time: turn.At})
+		archive.Add(uint32(i), entry)
+	}
+	for _, q := range d.questions {
+		res, err := Search(t.Context(), &archive, "", q.Question, 10, date(2026, 1, 1))
+		require.NoError(t, err)
+		s := sample{matches: res.Matches}
+		for _, id := range q.Evidence {
+			s.evidence = append(s.evidence, seqs[id])
+		}
+		group = append(group, s)
+	}
+	return group
 }
 
 // measure returns the sums of recall@10 and hit@3.
@@ -105,8 +127,8 @@ func measure(samples []sample, w signals) (recall, hits float64) {
 // evidence. The penalty draws the weights towards plain BM25, and
 // away from the short turns that real chats have more of than these.
 func train(samples []sample) signals {
-	const steps, rate, momentum, penalty = 200, 0.5, 0.9, 0.001
-	prior := signals{ownTerms: 6, length: 2}
+	const steps, rate, momentum, penalty = 100, 1.0, 0.9, 0.001
+	prior := signals{ownTerms: 6, length: 0.5, substance: 1}
 	w, velocity := prior, signals{}
 	for range steps {
 		var gradient signals
@@ -134,29 +156,50 @@ func train(samples []sample) signals {
 	return w
 }
 
+// percents returns recall@10 and hit@3.
+func percents(groups [][]sample, w signals) (recall, hits float64) {
+	all := slices.Concat(groups...)
+	recall, hits = measure(all, w)
+	return 100 * recall / float64(len(all)), 100 * hits / float64(len(all))
+}
+
+// leftOut measures each conversation with weights that were fitted on both forms
+// of the others. It returns recall@10 and hit@3 of the clean form, then of the rough.
+func leftOut(clean, rough [][]sample) (results [4]float64) {
+	percent := 100 / float64(len(slices.Concat(clean...)))
+	for out := range clean {
+		var others []sample
+		for i := range clean {
+			if i != out {
+				others = slices.Concat(others, clean[i], clean[i], rough[i]) // The rough form's labels are derived, and count half.
+			}
+		}
+		w := train(others)
+		for i, group := range [][]sample{clean[out], rough[out]} {
+			recall, hits := measure(group, w)
+			results[2*i] += recall * percent
+			results[2*i+1] += hits * percent
+		}
+	}
+	return results
+}
+
 func TestRecallOnLoCoMo(t *testing.T) {
-	all := slices.Concat(samples(t)...)
-	recall, hits := measure(all, weights)
-	assert.GreaterOrEqual(t, recall/float64(len(all)), 0.82)
-	assert.GreaterOrEqual(t, hits/float64(len(all)), 0.77)
+	clean, rough := samples(t)
+	recall, hits := percents(clean, weights)
+	assert.GreaterOrEqual(t, recall, 82.0)
+	assert.GreaterOrEqual(t, hits, 77.0)
+	recall, _ = percents(rough, weights)
+	assert.GreaterOrEqual(t, recall, 75.0, "roughened")
 }
 
 func TestFit(t *testing.T) {
 	if !*refit {
 		t.Skip("pass -fit")
 	}
-	groups := samples(t)
-	all := slices.Concat(groups...)
-	percent := 100 / float64(len(all))
-	var recall, hits float64
-	for i, out := range groups {
-		r, h := measure(out, train(slices.Concat(slices.Concat(groups[:i]...), slices.Concat(groups[i+1:]...))))
-		recall, hits = recall+r, hits+h
-	}
-	t.Logf("each conversation left out: recall@10 %.1f, hit@3 %.1f", recall*percent, hits*percent)
-	assert.GreaterOrEqual(t, recall*percent, 80.0)
-
-	w := train(all)
-	recall, hits = measure(all, w)
-	t.Logf("fitted on all: recall@10 %.1f, hit@3 %.1f, weights %.1f", recall*percent, hits*percent, w)
+	clean, rough := samples(t)
+	results := leftOut(clean, rough)
+	t.Logf("each conversation left out: recall@10 and hit@3 %.1f, roughened %.1f", results[:2], results[2:])
+	assert.GreaterOrEqual(t, results[0], 80.0)
+	t.Logf("weights fitted on all: %.1f", train(slices.Concat(slices.Concat(clean, clean, rough)...)))
 }

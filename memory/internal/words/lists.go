@@ -13,21 +13,6 @@ func Set(list string) map[string]bool {
 
 var clitics = Set("s m d re ve ll")
 
-var stopWords = Set(`
-	a an the this that these those some any each every all both either neither other another such own same
-	i me my mine myself we us our ours ourselves you your yours yourself yourselves
-	he him his himself she her hers herself it its itself they them their theirs themselves
-	what which who whom whose when where why how whether
-	am is are was were be been being have has had having do does did doing done
-	will would shall should can cannot could may might must
-	and or but nor so if then than because as while though although
-	of at by for with about against between into through during before after above below
-	to from up down in out on off over under onto upon
-	again once here there very too also just only not no yes more most much many ever really quite
-	want wants wanted please hi hey hello oh ok okay yeah yep wow um uh im ive dont
-	的 了 是 在 我 你 他 她 它 们 們 吗 嗎 呢 吧 啊 和 也 都 就 这 這 那 什 么 麼 哪 个 個 有 不 一 怎 何 私
-	の は が を に で と も か す ま し た て い る だ`)
-
 // irregular maps the forms that a stemmer misses to their base. Forms that are
 // also common words of their own, such as "left" and "rose", are absent.
 var irregular = func() map[string]string {

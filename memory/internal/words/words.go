@@ -1,22 +1,17 @@
 // Package words turns text into the terms by which it is found. Stored indexes
-// hold its output, so a change here makes old text harder to find.
+// hold its output, so a change here needs a migration that has them rebuilt.
 package words
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/blevesearch/snowballstem"
-	"github.com/blevesearch/snowballstem/english"
-	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/steward/steward/internal/runes"
 )
-
-// maxTerm is the length in bytes at which a term is cut.
-const maxTerm = 64
 
 // Kind says how much a token tells about its text.
 type Kind uint8
@@ -27,18 +22,37 @@ const (
 	Stop             // A word too common to search by. Its term is not stemmed.
 	Part             // A piece of the identifier before it.
 	Pair             // Two characters of a script without spaces, which may or may not be a word.
+	// Grammar is a stop word of the language, other than English, that the text seems
+	// to be in. It is indexed all the same, since a short text can mislead.
+	Grammar
 )
 
 // Token is one occurrence of a term.
 type Token struct {
 	Term       string
+	Stems      []string // Further terms that the word's other forms share, if it may not be English.
+	Short      string   // The short form of a hash.
 	Kind       Kind
 	Start, End int // Where it lies in the text, in bytes.
 }
 
-// Split returns the tokens of text, in order.
-func Split(text string) []Token {
-	s := splitter{text: text, tokens: make([]Token, 0, min(len(text)/4+1, 1024)), mixedCase: strings.ContainsFunc(text, unicode.IsLower)}
+// Text is a text as its terms.
+type Text struct {
+	Tokens []Token // In order.
+	// Languages holds those that it may be in, which is all that share its letters if nothing tells.
+	Languages Languages
+	Foreign   bool // Something tells of a language in Latin letters, and more than of English.
+	Sure      bool // Foreign rests on more than one word of grammar, which in "Mia likes tea" is a name.
+}
+
+// Split returns the tokens of text, in order, without their Stems.
+func Split(text string) []Token { return analyze(text, 0).Tokens }
+
+// Analyze splits text, tells its language by its stop words and letters, and stems it in that.
+func Analyze(text string) Text { return analyze(text, latin&^English) }
+
+func analyze(text string, stemmers Languages) Text {
+	s := splitter{text: text, tokens: make([]Token, 0, min(len(text)/4+1, 1024))}
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		switch {
@@ -50,14 +64,41 @@ func Split(text string) []Token {
 			at += size
 		}
 	}
-	return s.tokens
+
+	detected := detect(s.signs)
+	n := namer{stops: English, stemmers: detected & stemmers, mixedCase: strings.ContainsFunc(text, unicode.IsLower)}
+	out := Text{Languages: detected | s.scripts, Foreign: detected != 0 && !detected.Has(English)}
+	if out.Foreign {
+		n.stops = detected
+		out.Sure = len(s.signs) > 1 || strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && unicode.IsLetter(r) })
+	}
+	if detected == 0 {
+		out.Languages |= latin
+		if len(s.words) <= fewWords {
+			n.stemmers = stemmers
+		}
+	}
+
+	for _, w := range s.words {
+		t := &s.tokens[w.token]
+		n.name(t, text[t.Start:t.End], w.stop)
+	}
+	out.Tokens = slices.DeleteFunc(s.tokens, func(t Token) bool { return t.Term == "" })
+	return out
 }
 
 type splitter struct {
-	text      string
-	tokens    []Token
-	mixedCase bool
-	stemmer   *snowballstem.Env
+	text    string
+	tokens  []Token
+	words   []unnamed
+	signs   []Languages
+	scripts Languages
+}
+
+// unnamed is a word whose terms wait until the language of its text is known.
+type unnamed struct {
+	token int
+	stop  Languages // Those in which it is a stop word.
 }
 
 func inWord(r rune) bool {
@@ -96,7 +137,8 @@ func (s *splitter) word(start int) int {
 		_, size := utf8.DecodeRuneInString(text[start+i:])
 		switch after := strings.ToLower(text[start+i+size : end]); {
 		case after == "t":
-			s.tokens = append(s.tokens, Token{"not", Stop, start, end})
+			s.signs = append(s.signs, English)
+			s.tokens = append(s.tokens, Token{Term: "not", Kind: Stop, Start: start, End: end})
 		case clitics[after]:
 			s.identifier(start, start+i)
 		default: // O'Brien, l'hôtel
@@ -139,55 +181,18 @@ func (s *splitter) identifier(start, end int) {
 }
 
 func (s *splitter) add(start, end int, kind Kind) {
-	raw := s.text[start:end]
-	term := fold(raw)
-	switch {
-	case term == "":
+	if start == end {
 		return
-	case !stopWords[term]:
-		term = s.stem(strings.ReplaceAll(term, "_", ""))
-	case kind == Part:
-		return
-	case !s.mixedCase || len(raw) < 2 || raw != strings.ToUpper(raw) || term == "ok": // "US" and "IT" are names.
-		kind = Stop
 	}
-	if len(term) > maxTerm {
-		term = runes.Head(term, maxTerm)
+	word := lower(s.text[start:end])
+	stop := stopIn[word]
+	if sign := signOf(word, stop); sign != 0 && kind == Word {
+		s.signs = append(s.signs, sign)
 	}
-	s.tokens = append(s.tokens, Token{term, kind, start, end})
+	s.scripts |= scriptOf(word)
+	s.words = append(s.words, unnamed{len(s.tokens), stop})
+	s.tokens = append(s.tokens, Token{Term: word, Kind: kind, Start: start, End: end})
 }
-
-func (s *splitter) stem(word string) string {
-	if base, ok := irregular[word]; ok {
-		word = base
-	}
-	if len(word) <= 2 || len(word) > maxTerm {
-		return word
-	}
-	if s.stemmer == nil {
-		s.stemmer = snowballstem.NewEnv("")
-	}
-	s.stemmer.SetCurrent(word)
-	english.Stem(s.stemmer)
-	return s.stemmer.Current()
-}
-
-// fold removes differences of case, width and accent.
-func fold(word string) string {
-	if !strings.ContainsFunc(word, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return strings.ToLower(word)
-	}
-	return unaccent.Replace(strings.Map(func(r rune) rune {
-		// Marks of later blocks are the vowels of Indic scripts, and stay.
-		if r < 0x900 && unicode.Is(unicode.Mn, r) || r == ' ' {
-			return -1
-		}
-		return r
-	}, cases.Fold().String(norm.NFKD.String(word))))
-}
-
-// unaccent covers the letters that Unicode does not decompose.
-var unaccent = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ı", "i", "æ", "ae", "œ", "oe")
 
 // characters reads a run of an unspaced script, and returns where it ends. With
 // no dictionary to find its words, it yields each pair of neighbours, and each
@@ -200,14 +205,14 @@ func (s *splitter) characters(start int) int {
 			break
 		}
 		end := at + max(1, norm.NFKC.NextBoundaryInString(s.text[at:], true))
-		char := Token{strings.ToValidUTF8(norm.NFKC.String(s.text[at:end]), ""), Word, at, end}
-		if r, _ := utf8.DecodeRuneInString(char.Term); stopWords[char.Term] {
+		char := Token{Term: strings.ToValidUTF8(norm.NFKC.String(s.text[at:end]), ""), Kind: Word, Start: at, End: end}
+		if r, _ := utf8.DecodeRuneInString(char.Term); unspacedStops[char.Term] {
 			char.Kind = Stop
 		} else if unicode.Is(unicode.Han, r) || at == start && unicode.Is(unicode.Hangul, r) {
 			s.tokens = append(s.tokens, char)
 		}
 		if pair := prev.Term + char.Term; at > start && len(pair) <= maxTerm && (prev.Kind != Stop || char.Kind != Stop) {
-			s.tokens = append(s.tokens, Token{pair, Pair, prev.Start, end})
+			s.tokens = append(s.tokens, Token{Term: pair, Kind: Pair, Start: prev.Start, End: end})
 		}
 		prev, at = char, end
 	}

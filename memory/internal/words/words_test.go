@@ -18,7 +18,7 @@ func TestSplit(t *testing.T) {
 		"Go, SQL and APIs":                       "go sql api",
 		"C++ or C# or C":                         "c++ c# c",
 		"max_retries parseHTTPHeader":            "maxretri max retri parsehttphead pars http header",
-		"v1.2.3. Done":                           "v1.2.3",
+		"v1.2.3. Done":                           "1.2.3",
 		"Café CAFE\u0301 Straße Łódź ＡＰＩ": "cafe cafe strass lodz api",
 		"Ana's won’t l'hôtel":             "ana l hotel",
 		"she bought, we went":             "buy go",

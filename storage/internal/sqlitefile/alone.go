@@ -49,6 +49,6 @@ func openAlone(ctx context.Context, path string) (_ DB, err error) {
 	case !ours:
 		return DB{}, errors.New("it has none of Steward's tables")
 	}
-	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: handle, Readers: handle, Close: handle.Close}, dialect)
+	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: handle, Readers: handle, Close: handle.Close}, ownDialect())
 	return DB{tables, path}, err
 }

@@ -19,7 +19,7 @@ func Attach(ctx context.Context, host *sql.DB) (DB, error) {
 	if err != nil {
 		return DB{}, fmt.Errorf("attach to database: %w", err)
 	}
-	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: host, Readers: host}, dialect)
+	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: host, Readers: host}, hostDialect())
 	if err != nil {
 		return DB{}, fmt.Errorf("attach to database: %w", err)
 	}

@@ -90,7 +90,7 @@ func open(ctx context.Context, path string) (_ DB, err error) {
 			return DB{}, err
 		}
 	}
-	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: writers, Readers: readers, Close: closeBoth}, dialect)
+	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: writers, Readers: readers, Close: closeBoth}, ownDialect())
 	return DB{tables, path}, err
 }
 

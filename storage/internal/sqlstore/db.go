@@ -77,10 +77,15 @@ func (db *DB) Update(ctx context.Context, f func(Conn) error) error {
 	if db.dialect.Remote() {
 		return db.updateOnce(ctx, f)
 	}
+	return db.inTurn(ctx, func() error { return db.write(ctx, f) })
+}
+
+// inTurn runs f as this process's one writer.
+func (db *DB) inTurn(ctx context.Context, f func() error) error {
 	select {
 	case db.turn <- struct{}{}:
 		defer func() { <-db.turn }()
-		return db.write(ctx, f)
+		return f()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -1,6 +1,9 @@
 package sqlstore
 
-import "context"
+import (
+	"context"
+	"database/sql"
+)
 
 // Dialect is how one database differs from the others.
 type Dialect struct {
@@ -27,6 +30,10 @@ type Dialect struct {
 	Tables, LastSeq string
 	// Its target needs SetSeq, which has the table %[1]s number its rows after the number bound to it.
 	SetSeq string
+
+	// Scrub has the steps that clear deleted text out of SQLite's files. Each runs
+	// outside a transaction. A server has none: it vacuums in its own time.
+	Scrub []func(ctx context.Context, writers *sql.DB) error
 
 	Server
 }

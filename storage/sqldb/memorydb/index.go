@@ -16,11 +16,19 @@ type indexWriter struct {
 	added map[uint32]index.Entry // Not yet saved.
 }
 
+func newIndexWriter(x scopeIndex) *indexWriter { return &indexWriter{x, map[uint32]index.Entry{}} }
+
+// lockIndex returns a [staleError] for an index that must be rebuilt first.
 func lockIndex(c sqlstore.Conn, scope string) (*indexWriter, error) {
 	for {
 		x, err := openIndex(c, scope, c.ForUpdate)
-		if err != nil || x.found {
-			return &indexWriter{x, map[uint32]index.Entry{}}, err
+		switch {
+		case err != nil:
+			return nil, err
+		case x.stale.Valid:
+			return nil, staleError{scope}
+		case x.found:
+			return newIndexWriter(x), nil
 		}
 		if err := c.Exec("INSERT INTO steward_memory_scopes (scope) VALUES (?) ON CONFLICT DO NOTHING", scope); err != nil {
 			return nil, err
@@ -69,7 +77,7 @@ func (x *indexWriter) save() error {
 	if err := x.Insert("INSERT INTO steward_memory_tail (scope, seq, entry)", 3, tail, ""); err != nil {
 		return err
 	}
-	return x.Exec("UPDATE steward_memory_scopes SET next_seq = ?, packed = ?, chunks = ?, postings = ? WHERE scope = ?",
+	return x.Exec("UPDATE steward_memory_scopes SET next_seq = ?, packed_to = ?, chunks = ?, postings = ? WHERE scope = ?",
 		int64(x.next), int64(x.packed), x.chunks, x.postings, x.scope)
 }
 

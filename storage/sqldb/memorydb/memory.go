@@ -18,7 +18,7 @@ func Stores(database *sqldb.DB) memory.Stores {
 	db := (*sqlstore.DB)(database)
 	return memory.Stores{
 		Archive: archive{db}, Items: archive{db}, Index: indexReader{db}, Notes: notes{db},
-		Reductions: reductions{db}, Backfills: backfills{db}, Work: db.Work(),
+		Reductions: reductions{db}, Backfills: backfills{db}, Work: db.Work(), Upkeep: upkeep{db},
 	}
 }
 
@@ -47,14 +47,16 @@ func (s archive) List(ctx context.Context, q memory.Query) (store.Page[memory.It
 			out.Next = cursor.After(seq)
 			return nil
 		}
+		var unreduced int
 		var body sql.RawBytes
-		if err := rows.Scan(&seq, &body); err != nil {
+		if err := rows.Scan(&seq, &unreduced, &body); err != nil {
 			return err
 		}
 		item, err := sqlstore.Decode[memory.Item](body)
+		item.Reduced = item.Kind == memory.Turn && unreduced == 0
 		out.Items = append(out.Items, item)
 		return err
-	}, "SELECT seq, body FROM steward_memory_items"+w.String()+" ORDER BY seq LIMIT ?", append(w.Args, q.Size()+1)...)
+	}, "SELECT seq, unreduced, body FROM steward_memory_items"+w.String()+" ORDER BY seq LIMIT ?", append(w.Args, q.Size()+1)...)
 	return out, err
 }
 
@@ -62,19 +64,26 @@ func (s archive) LastEpisode(ctx context.Context, scope string) (memory.Item, er
 	return sqlstore.One[memory.Item](s.db.Reader(ctx), "SELECT body FROM steward_memory_items WHERE scope = ? AND kind = ? ORDER BY seq DESC LIMIT 1", scope, string(memory.Episode))
 }
 
+// latestSaying selects [memory.Place.Latest] for the chunk c. The first 32 characters of a [hashKey] are its text's.
+const latestSaying = `SELECT MAX(seq + 0) FROM steward_memory_chunks WHERE hash =
+	(SELECT MAX(hash) FROM steward_memory_chunks WHERE hash >= c.hash AND hash < substr(c.hash, 1, 32) || '~')`
+
 func (s archive) Locate(ctx context.Context, scope string, seqs []uint32) (map[uint32]memory.Place, error) {
 	c, places := s.db.Reader(ctx), make(map[uint32]memory.Place, len(seqs))
 	err := c.Each(func(rows sqlstore.Row) (err error) {
-		var seq uint32
+		var seq, latest uint32
 		var p memory.Place
 		var body sql.RawBytes
-		if err := rows.Scan(&seq, &p.Part, &body); err != nil {
+		if err := rows.Scan(&seq, &p.Part, &latest, &body); err != nil {
 			return err
+		}
+		if latest != seq {
+			p.Latest = &latest
 		}
 		p.Item, err = sqlstore.Decode[memory.Item](body)
 		places[seq] = p
 		return err
-	}, `SELECT c.seq, c.part, i.body FROM steward_memory_chunks c JOIN steward_memory_items i ON i.seq = c.item
+	}, `SELECT c.seq, c.part, (`+latestSaying+`), i.body FROM steward_memory_chunks c JOIN steward_memory_items i ON i.seq = c.item
 		WHERE c.scope = ? AND `+c.In("c.seq"), scope, sqlstore.Numbers(seqs))
 	return places, err
 }

@@ -16,14 +16,15 @@ type scopeIndex struct {
 	found            bool
 	next, packed     uint32
 	chunks, postings int
+	stale            sql.NullInt64 // While it is being rebuilt, the last item that is done.
 }
 
 func openIndex(c sqlstore.Conn, scope, lock string) (scopeIndex, error) {
 	x := scopeIndex{Conn: c, scope: scope}
 	err := c.Each(func(rows sqlstore.Row) error {
 		x.found = true
-		return rows.Scan(&x.next, &x.packed, &x.chunks, &x.postings)
-	}, "SELECT next_seq, packed, chunks, postings FROM steward_memory_scopes WHERE scope = ? "+lock, scope)
+		return rows.Scan(&x.next, &x.packed, &x.chunks, &x.postings, &x.stale)
+	}, "SELECT next_seq, packed_to, chunks, postings, reindex_after FROM steward_memory_scopes WHERE scope = ? "+lock, scope)
 	return x, err
 }
 
@@ -71,13 +72,17 @@ func (x scopeIndex) pages(numbers []uint32) (map[uint32]*index.Page, error) {
 type indexReader struct{ db *sqlstore.DB }
 
 func (r indexReader) view(ctx context.Context, scope string, f func(scopeIndex) error) error {
-	return r.db.View(ctx, func(c sqlstore.Conn) error {
+	read := func(c sqlstore.Conn) error {
 		x, err := openIndex(c, scope, "")
 		if err != nil {
 			return err
 		}
+		if x.stale.Valid {
+			return staleError{scope}
+		}
 		return f(x)
-	})
+	}
+	return withFreshIndex(ctx, r.db, func() error { return r.db.View(ctx, read) })
 }
 
 func (r indexReader) Find(ctx context.Context, scope string, l index.Lookup) (found index.Found, err error) {

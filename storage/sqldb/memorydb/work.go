@@ -42,7 +42,7 @@ func (s reductions) Apply(ctx context.Context, r memory.Reduction) error {
 		return err
 	}
 	conv := r.Conversation
-	return s.db.Update(ctx, func(c sqlstore.Conn) error {
+	return update(ctx, s.db, func(c sqlstore.Conn) error {
 		// The scope's lock keeps a new turn from slipping in as the unit ends.
 		if _, err := lockIndex(c, conv.Scope); err != nil {
 			return err
@@ -118,7 +118,7 @@ func (s backfills) Advance(ctx context.Context, step memory.BackfillStep) error 
 	if err != nil {
 		return err
 	}
-	return s.db.Update(ctx, func(c sqlstore.Conn) error {
+	return update(ctx, s.db, func(c sqlstore.Conn) error {
 		if err := c.Fence(step.Lease); err != nil {
 			return err
 		}

@@ -2,8 +2,8 @@ package memorydb
 
 import (
 	"context"
-	"database/sql"
 	"encoding/base64"
+	"encoding/hex"
 	"maps"
 	"slices"
 
@@ -24,7 +24,9 @@ type analyzed struct {
 func analyze(items ...memory.Item) ([]analyzed, error) {
 	out := make([]analyzed, len(items))
 	for i, item := range items {
-		body, err := sqlstore.Encode(item)
+		stored := item
+		stored.Reduced = false // Its column says so.
+		body, err := sqlstore.Encode(stored)
 		if err != nil {
 			return nil, err
 		}
@@ -33,14 +35,18 @@ func analyze(items ...memory.Item) ([]analyzed, error) {
 	return out, nil
 }
 
-func hashKey(c memory.Chunk) string { return base64.RawStdEncoding.EncodeToString(c.Hash[:]) }
+// hashKey sorts as the hash does among the chunks of one text.
+func hashKey(c memory.Chunk) string {
+	text := c.Text()
+	return base64.RawStdEncoding.EncodeToString(text) + hex.EncodeToString(c.Hash[len(text):])
+}
 
 func (s archive) Write(ctx context.Context, b memory.Batch) (outcomes []memory.Outcome, err error) {
 	items, err := analyze(b.Items...)
 	if err != nil {
 		return nil, err
 	}
-	err = s.db.Update(ctx, func(c sqlstore.Conn) (err error) {
+	err = update(ctx, s.db, func(c sqlstore.Conn) (err error) {
 		outcomes, err = writeMemory(c, b, items)
 		return err
 	})
@@ -76,7 +82,7 @@ func writeMemory(c sqlstore.Conn, b memory.Batch, items []analyzed) ([]memory.Ou
 			}
 			item.first = x.reserve(len(item.chunks))
 			stored = append(stored, item)
-			if item.Kind == memory.Turn && !b.ReduceAt.IsZero() && !queued[item.ConversationID] {
+			if item.Kind == memory.Turn && !item.Reduced && !b.ReduceAt.IsZero() && !queued[item.ConversationID] {
 				queued[item.ConversationID] = true
 				if err := c.ReadyAt(item.Conversation().Unit(), memory.ReduceKind, b.ReduceAt); err != nil {
 					return nil, err
@@ -97,7 +103,7 @@ func writeMemory(c sqlstore.Conn, b memory.Batch, items []analyzed) ([]memory.Ou
 
 func insertItem(c sqlstore.Conn, item *analyzed) (memory.Outcome, error) {
 	unreduced := 0
-	if item.Kind == memory.Turn {
+	if item.Kind == memory.Turn && !item.Reduced {
 		unreduced = 1
 	}
 	item.row = 0
@@ -149,117 +155,4 @@ func (x *indexWriter) addChunks(items []analyzed) error {
 		return err
 	}
 	return x.save()
-}
-
-func (s archive) Replace(ctx context.Context, item memory.Item) error {
-	items, err := analyze(item)
-	if err != nil {
-		return err
-	}
-	return s.db.Update(ctx, func(c sqlstore.Conn) error {
-		x, err := lockIndex(c, item.Scope)
-		if err != nil {
-			return err
-		}
-		next := &items[0]
-		err = c.Get(&next.row, "UPDATE steward_memory_items SET body = ? WHERE scope = ? AND id = ? RETURNING seq", next.body, item.Scope, item.ID)
-		if err != nil {
-			return sqlstore.About(err, "memory", item.ID)
-		}
-		old, err := x.dropChunks(selected(memory.Selection{Scope: item.Scope, ID: item.ID}))
-		if err != nil {
-			return err
-		}
-		if len(next.chunks) <= len(old) {
-			next.first = slices.Min(old)
-		} else {
-			next.first = x.reserve(len(next.chunks))
-		}
-		return x.addChunks(items)
-	})
-}
-
-// dropChunks removes the chunks of the selected items, and returns their
-// numbers. Where another item has the same text, its chunk is indexed instead.
-func (x *indexWriter) dropChunks(items sqlstore.Where) (seqs []uint32, err error) {
-	var live []uint32
-	var hashes []string
-	err = x.Each(func(rows sqlstore.Row) error {
-		var seq uint32
-		var hash string
-		var isLive int
-		err := rows.Scan(&seq, &hash, &isLive)
-		if seqs = append(seqs, seq); isLive == 1 {
-			live, hashes = append(live, seq), append(hashes, hash)
-		}
-		return err
-	}, "DELETE FROM steward_memory_chunks WHERE item IN (SELECT seq FROM steward_memory_items"+items.String()+") RETURNING seq, hash, live", items.Args...)
-	if err != nil {
-		return nil, err
-	}
-	if err := x.remove(live); err != nil {
-		return nil, err
-	}
-
-	var heirs []uint32
-	err = x.Each(func(rows sqlstore.Row) error {
-		var seq uint32
-		var part int
-		var body sql.RawBytes
-		if err := rows.Scan(&seq, &part, &body); err != nil {
-			return err
-		}
-		item, err := sqlstore.Decode[memory.Item](body)
-		if chunks := item.Chunks(); err == nil && part < len(chunks) {
-			heirs = append(heirs, seq)
-			x.add(seq, chunks[part].Entry)
-		}
-		return err
-	}, `SELECT c.seq, c.part, i.body FROM steward_memory_chunks c JOIN steward_memory_items i ON i.seq = c.item
-		WHERE c.scope = ? AND c.seq IN (SELECT MIN(seq) FROM steward_memory_chunks WHERE `+x.In("hash")+" GROUP BY hash)", x.scope, sqlstore.StringList(hashes))
-	if err != nil {
-		return nil, err
-	}
-	return seqs, x.Exec("UPDATE steward_memory_chunks SET live = 1 WHERE scope = ? AND "+x.In("seq"), x.scope, sqlstore.Numbers(heirs))
-}
-
-func (s archive) Forget(ctx context.Context, sel memory.Selection) (n int, err error) {
-	w := selected(sel)
-	err = s.db.Update(ctx, func(c sqlstore.Conn) error {
-		x, err := lockIndex(c, sel.Scope)
-		if err != nil {
-			return err
-		}
-		var dirty []string
-		if err := c.List(&dirty, "SELECT DISTINCT conversation FROM steward_memory_items"+w.String()+" AND unreduced = 1", w.Args...); err != nil {
-			return err
-		}
-		if sel == (memory.Selection{Scope: sel.Scope}) {
-			err = x.clear()
-		} else if _, err = x.dropChunks(w); err == nil {
-			err = x.save()
-		}
-		if err != nil {
-			return err
-		}
-		n = 0
-		for _, table := range []string{"steward_memory_items", "steward_memory_notes"} {
-			removed, err := c.Count("DELETE FROM "+table+w.String(), w.Args...)
-			if n += removed; err != nil {
-				return err
-			}
-		}
-		for _, id := range dirty {
-			err := c.Exec("DELETE FROM steward_work WHERE unit = ? AND NOT EXISTS (SELECT 1 FROM "+unreducedTurns+")",
-				memory.Conversation{Scope: sel.Scope, ID: id}.Unit(), sel.Scope, id)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	return n, nil
 }

@@ -3,6 +3,7 @@ package taskdb
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"slices"
 	"time"
 
@@ -91,12 +92,30 @@ func (s runs) Save(ctx context.Context, ch task.Change) error {
 
 // replaceRun overwrites a run unless it has ended, and counts the rows that it changed.
 func replaceRun(c sqlstore.Conn, r task.Run) (int, error) {
+	n, err := updateRun(c, r, 0)
+	if err != nil || n > 0 {
+		return n, err
+	}
+
+	// Its worker may still hold what has since been forgotten.
+	stored, err := sqlstore.One[task.Run](c, "SELECT body FROM steward_runs WHERE id = ? "+c.ForUpdate, r.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	r.Recalled = stored.Recalled
+	return updateRun(c, r, 1)
+}
+
+func updateRun(c sqlstore.Conn, r task.Run, redacted int) (int, error) {
 	body, err := sqlstore.Encode(r)
 	if err != nil {
 		return 0, err
 	}
-	return c.Count("UPDATE steward_runs SET status = ?, finished_at = ?, body = ? WHERE id = ? AND finished_at IS NULL",
-		r.Status, sql.NullInt64{Int64: r.FinishedAt.UnixMilli(), Valid: r.Status.Ended()}, body, r.ID)
+	return c.Count("UPDATE steward_runs SET status = ?, finished_at = ?, body = ? WHERE id = ? AND finished_at IS NULL AND redacted = ?",
+		r.Status, sql.NullInt64{Int64: r.FinishedAt.UnixMilli(), Valid: r.Status.Ended()}, body, r.ID, redacted)
 }
 
 func appendToRun(c sqlstore.Conn, ch task.Change) error {

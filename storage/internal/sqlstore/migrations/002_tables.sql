@@ -1,0 +1,23 @@
+-- Format version 2. Until it is released, every change to the tables goes here.
+
+-- Memory's index has other terms and traits, so it is dropped. Each scope's is
+-- rebuilt from its items before it is next used: reindex_after is the last item
+-- that is done, and NULL once all are.
+DELETE FROM steward_memory_chunks;
+DELETE FROM steward_memory_tail;
+DELETE FROM steward_memory_blocks;
+DELETE FROM steward_memory_pages;
+ALTER TABLE steward_memory_scopes ADD COLUMN reindex_after BIGINT;
+UPDATE steward_memory_scopes SET next_seq = 0, packed = 0, chunks = 0, postings = 0, reindex_after = 0;
+CREATE INDEX steward_memory_scopes_stale ON steward_memory_scopes (scope) WHERE reindex_after IS NOT NULL;
+-- A process of version 1 that still runs must fail, and not index by its old rules.
+ALTER TABLE steward_memory_scopes RENAME COLUMN packed TO packed_to;
+
+-- A row for each change whose old text may still lie in the database's files.
+CREATE TABLE steward_scrubs (
+    seq    {{log_serial}},
+    reason TEXT NOT NULL
+);
+
+-- redacted is 1 for a run whose stored "recalled" is to stay, whatever its worker saves.
+ALTER TABLE steward_runs ADD COLUMN redacted SMALLINT NOT NULL DEFAULT 0;
