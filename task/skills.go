@@ -64,16 +64,16 @@ func (s *Session) listSkills(ctx context.Context) (string, error) {
 	if len(s.task.Skills) == 0 {
 		return "", nil
 	}
-	list := "You have these skills. Before you do what one describes, call " + loadSkillTool + " and follow its instructions."
+	lines := []string{"You have these skills. Before you do what one describes, call " + loadSkillTool + " and follow its instructions."}
 	for _, name := range s.task.Skills {
 		found, _, err := s.findSkill(ctx, name)
 		if err != nil {
 			// Not wrapped: a caller must not take a skill's fault for bad input of its own.
 			return "", errors.New("skill " + name + ": " + err.Error())
 		}
-		list += "\n- " + name + ": " + found.Description
+		lines = append(lines, "- "+name+": "+found.Description)
 	}
-	return list, nil
+	return strings.Join(lines, "\n"), nil
 }
 
 type skillInput struct {

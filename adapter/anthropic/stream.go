@@ -115,7 +115,7 @@ func (b *openBlock) add(member, text string) {
 	if b.added[member] == nil {
 		b.added[member] = &strings.Builder{}
 	}
-	b.added[member].WriteString(text)
+	_, _ = b.added[member].WriteString(text) // It cannot fail.
 }
 
 func (b *openBlock) close() (object, error) {

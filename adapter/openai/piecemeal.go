@@ -40,7 +40,7 @@ func (p *piecemeal) add(piece object) {
 			if p.joined[member] == nil {
 				p.joined[member] = &strings.Builder{}
 			}
-			p.joined[member].WriteString(text)
+			_, _ = p.joined[member].WriteString(text) // It cannot fail.
 		case isText && text == "":
 		default:
 			p.latest[member] = value

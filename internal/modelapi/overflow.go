@@ -70,13 +70,13 @@ func checkWhole(req llm.Request, read llm.Usage) error {
 		return nil
 	}
 	least := leastTokens(req)
-	if read.InputTokens >= least {
+	if read.InputTokens+read.CachedTokens >= least { // Some gateways count the two apart.
 		return nil
 	}
 	return &llm.OverflowError{Tokens: least, Cut: true, Detail: fmt.Sprintf(
 		"the server read only %d tokens of %d or more, and silently dropped the rest. "+
 			"Give the model a larger window (for Ollama, set OLLAMA_CONTEXT_LENGTH=65536 and restart it), "+
-			"and tell Steward its size", read.InputTokens, least)}
+			"and set that size as the context window", read.InputTokens, least)}
 }
 
 // leastTokens returns a count that no tokenizer goes below. Schemas and reasoning

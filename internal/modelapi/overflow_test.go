@@ -57,6 +57,7 @@ func TestAPromptThatWasSilentlyCut(t *testing.T) {
 	assert.ErrorContains(t, overflow, "OLLAMA_CONTEXT_LENGTH")
 
 	assert.NoError(t, ask(prose, 9000))
+	assert.NoError(t, checkWhole(llm.Request{Messages: []llm.Message{llm.User(prose)}}, llm.Usage{InputTokens: 2000, CachedTokens: 8000}))
 	assert.NoError(t, ask(prose, 0), "the server does not count")
 	assert.NoError(t, ask(strings.Repeat(strings.Repeat("=", 79)+"\n", 2000), 2000), "long tokens")
 }

@@ -263,7 +263,7 @@ func writeEvents(w http.ResponseWriter, events []object) {
 	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 	for _, e := range events {
 		if name, ok := e["type"].(string); ok {
-			fmt.Fprintf(w, "event: %s\n", name)
+			fmt.Fprintf(w, "event: %s\n", name) //nolint:gosec // It is no web page.
 		}
 		fmt.Fprintf(w, "data: %s\n\n", encode(e))
 	}

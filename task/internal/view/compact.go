@@ -44,7 +44,7 @@ func (v *View) Request(transcript []llm.Message) llm.Request {
 
 	// The conversation as it was sent before is in the provider's cache.
 	if fits && v.botched == 0 {
-		req.Messages = append(messages[:n:n], llm.User(v.instruction()))
+		req.Messages = slices.Concat(messages[:n], []llm.Message{llm.User(v.instruction())})
 		req.NoCalls = len(req.Tools) > 0
 		v.pending.weight = v.weighRequest(req.Messages)
 		return req
