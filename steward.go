@@ -93,7 +93,8 @@ type Steward struct {
 	Guard      *permission.Guard // Every tool call passes it.
 	Events     event.Log
 
-	pruner *pruner
+	pruner  *pruner
+	monitor *monitor
 }
 
 // New checks cfg and wires the services. It starts nothing.
@@ -140,7 +141,7 @@ func New(cfg Config) (*Steward, error) {
 	if s.Plans, err = s.newPlans(cfg); err != nil {
 		return nil, fmt.Errorf("configure plans: %w", err)
 	}
-	s.pruner = newPruner(s, cfg)
+	s.pruner, s.monitor = newPruner(s, cfg), newMonitor(cfg)
 	return s, nil
 }
 
@@ -148,7 +149,8 @@ func New(cfg Config) (*Steward, error) {
 // executes queued runs, reduces conversations, prunes, and resumes the runs, workflows
 // and plans that were approved or whose process died. It then drains, and returns nil once all that it started
 // has stopped; only then may the database be closed. A host that only calls
-// Tasks.Run needs none of it.
+// Tasks.Run needs none of it. If the database's file is removed or replaced, it
+// stops in the same way and returns an error that wraps store.ErrGone.
 func (s *Steward) Run(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	for _, w := range s.workers() {
@@ -172,5 +174,5 @@ type worker interface {
 }
 
 func (s *Steward) workers() []worker {
-	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.pruner}
+	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.pruner, s.monitor}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/timetext"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/port/invalid"
 )
@@ -151,16 +152,11 @@ func (l *loader) details(v yamldoc.Value, r *Rule) {
 }
 
 func readTime(v yamldoc.Value) time.Time {
-	text := strings.Replace(v.Text(), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t
-		}
+	t, err := timetext.Time(v.Text(), nil)
+	if err != nil && v.Kind() == jsontree.String {
+		v.Problem(`must be a date, or a time with a zone such as "2030-01-31T18:00:00Z"`)
 	}
-	if v.Kind() == jsontree.String {
-		v.Problem(`must be a time with a zone, such as "2030-01-31T18:00:00Z"`)
-	}
-	return time.Time{}
+	return t
 }
 
 func (l *loader) add(v yamldoc.Value, r Rule) {

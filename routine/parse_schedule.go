@@ -2,10 +2,9 @@ package routine
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
 	"time"
 
+	"github.com/steward/steward/internal/timetext"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/scheduler"
@@ -29,8 +28,9 @@ func (p *parser) schedule(v yamldoc.Value) {
 		w.Every = interval(v.Require("every"))
 		if from := text(v.Get("from")); from != "" {
 			var err error
-			if w.From, err = time.Parse(time.RFC3339, from); err != nil {
-				v.Get("from").Problem("must be an RFC 3339 time, such as 2026-01-31T09:00:00Z")
+			w.From, err = timetext.Time(from, nil)
+			if err != nil {
+				v.Get("from").Problem("%v", err)
 			}
 		}
 	case "calendar":
@@ -61,16 +61,12 @@ func (p *parser) schedule(v yamldoc.Value) {
 	}
 }
 
-var intervalPattern = regexp.MustCompile(`^(\d{1,9})([smhd])$`)
-
 func interval(v yamldoc.Value) time.Duration {
 	const longest = 100 * 365 * 24 * time.Hour
-	units := map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
-	if m := intervalPattern.FindStringSubmatch(v.Text()); m != nil {
-		if n, _ := strconv.Atoi(m[1]); n > 0 && time.Duration(n) <= longest/units[m[2]] {
-			return time.Duration(n) * units[m[2]]
-		}
+	d, err := timetext.Duration(v.Text())
+	if err != nil || d < time.Second || d > longest || d%time.Millisecond != 0 {
+		v.Merge(invalid.Field("", "must be a duration such as 90m, 1h30m or 2d, from one second to 100 years"))
+		return 0
 	}
-	v.Merge(invalid.Field("", "must be a number above zero and then s, m, h or d, such as 90m, and at most 100 years"))
-	return 0
+	return d
 }

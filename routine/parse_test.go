@@ -62,7 +62,7 @@ func TestParseRefuses(t *testing.T) {
 	for rest, want := range map[string]string{
 		"schedule: {kind: cron, cron: '0 0 * * * *'}\n" + ping:                ":5: schedule.cron: ",
 		"schedule: {kind: cron, cron: '0 0 * * *', timezone: EST}\n" + ping:   `:5: schedule.timezone: "EST"`,
-		"schedule: {kind: interval, every: 0s}\n" + ping:                      ":5: schedule.every: must be a number above zero",
+		"schedule: {kind: interval, every: 0s}\n" + ping:                      ":5: schedule.every: must be a duration",
 		"schedule: {kind: interval, every: 1h, catchup: one}\n" + ping:        ":5: schedule.catchup: ",
 		"schedule: {kind: calendar, rrule: sometimes}\n" + ping:               ":5: schedule.rrule: ",
 		"schedule: {kind: event}\n" + ping:                                    ":5: schedule.on: ",
@@ -71,7 +71,7 @@ func TestParseRefuses(t *testing.T) {
 		manual + "target: {agent: {prompt: Go, cwd: ../x}}\n":                 ":6: target.agent.cwd: must lie inside",
 		manual + "target: {tool: a, inputs: {x: '${{ event.y }}'}}\n":         ":6: target.inputs.x: ${{ event.y }} needs",
 		manual + ping + "enabeld: true\n":                                     `"enabled"`,
-		manual + ping + "enabled: yes\n":                                      ":7: enabled: ",
+		manual + ping + "enabled: maybe\n":                                    ":7: enabled: ",
 		manual + ping + "version: 1.0\n":                                      ":7: version: ",
 		manual + ping + "retry: {max_attempts: 11}\n":                         ":7: retry.max_attempts: must be from 1 to 10",
 		manual + ping + "fires_events: [task_run_completed]\n":                ":7: fires_events[0]: ",

@@ -108,9 +108,7 @@ func (s *Scheduler) read(ctx context.Context, claims []work.Claim) ([]claimed, e
 		held[i].retry = sc.Retry
 		held[i].keep = sc.Keep.orDefault()
 		held[i].pauseAfter = sc.PauseAfter
-		if sc.When.Cron != "" || sc.When.RRule != "" {
-			held[i].zone = cmp.Or(sc.When.Zone, "UTC")
-		}
+		held[i].zone = sc.When.zoneName()
 	}
 	return held, err
 }

@@ -1,10 +1,15 @@
 package scheduler
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/zone"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/scheduler/internal/calendar"
 )
@@ -16,6 +21,7 @@ type When struct {
 	// daylight saving skips fires right after the gap, and one that it repeats
 	// fires the first time. If the minute or hour starts with "*", the schedule
 	// follows elapsed time instead. Two restricted day fields mean either.
+	// "CRON_TZ=" or "TZ=" and a zone may come first.
 	Cron     string        `json:"cron,omitempty"`
 	RRule    string        `json:"rrule,omitempty"`     // An RFC 5545 rule, such as "FREQ=WEEKLY;BYDAY=MO;BYHOUR=9".
 	Every    time.Duration `json:"-"`                   // An interval of elapsed time, in whole milliseconds.
@@ -47,7 +53,8 @@ func (w *When) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, w.
 
 // String describes w in a few words.
 func (w When) String() string {
-	text := w.Cron + w.RRule
+	w, _ = w.withoutPrefix() // If that fails, it is described as it was written.
+	text := strings.Join(strings.Fields(w.Cron+w.RRule), " ")
 	switch {
 	case w.Every != 0:
 		return "every " + w.Every.String()
@@ -55,14 +62,38 @@ func (w When) String() string {
 		return "at " + w.At.Format(time.RFC3339)
 	case text == "":
 		return "on demand"
-	case w.Zone != "":
-		return text + " in " + w.Zone
+	case strings.Contains(strings.ToUpper(text), "TZID="):
+		return text
 	}
-	return text
+	return text + " in " + cmp.Or(w.Zone, "UTC")
+}
+
+// Location returns the zone of w's Cron or RRule, which is UTC if it names none.
+func (w When) Location() (*time.Location, error) {
+	w, err := w.withoutPrefix()
+	if err != nil {
+		return nil, err
+	}
+	return zone.Load(w.Zone)
+}
+
+var zonePrefix = regexp.MustCompile(`(?i)^\s*(?:CRON_)?TZ=["']?([^\s"']+)["']?\s+`)
+
+// withoutPrefix moves a zone from before a cron's fields to Zone.
+func (w When) withoutPrefix() (When, error) {
+	prefix := zonePrefix.FindStringSubmatch(w.Cron)
+	if prefix == nil {
+		return w, nil
+	}
+	if w.Zone != "" && !strings.EqualFold(w.Zone, prefix[1]) {
+		return w, fmt.Errorf("is %s, and the cron names %s: keep one of them", w.Zone, prefix[1])
+	}
+	w.Cron, w.Zone = w.Cron[len(prefix[0]):], prefix[1]
+	return w, nil
 }
 
 const (
-	maxExpression = 1024
+	maxExpression = 8192
 	maxPreview    = 10_000
 )
 
@@ -95,14 +126,15 @@ func (w When) series(made time.Time) (calendar.Series, error) {
 		return nil, err
 	}
 	var bad invalid.Error
-	loc, err := calendar.Zone(w.Zone)
-	if bad.Merge("zone", err); err != nil {
+	loc, err := w.Location()
+	bad.Merge("zone", err)
+	if err != nil {
 		loc = time.UTC
 	}
 	series, from := calendar.Once(w.At), w.From
 	switch {
 	case w.Cron != "":
-		series, err = calendar.Cron(w.Cron, loc)
+		series, err = calendar.Cron(zonePrefix.ReplaceAllString(w.Cron, ""), loc)
 		bad.Merge("cron", err)
 	case w.RRule != "":
 		if from.IsZero() {
@@ -153,4 +185,13 @@ func (w When) checkShape() error {
 		bad.Add("jitter", "must not be negative")
 	}
 	return bad.Err()
+}
+
+// zoneName returns the zone in which w's times are written, or "" if they are of none.
+func (w When) zoneName() string {
+	if w.Cron == "" && w.RRule == "" {
+		return ""
+	}
+	w, _ = w.withoutPrefix() // A stored one has passed this.
+	return cmp.Or(w.Zone, "UTC")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
@@ -32,6 +33,8 @@ type Stores struct {
 	Execute    record.Stores
 	Routine    routine.Stores
 	Workflow   workflow.Stores
+
+	Health store.Health // Nil means that the database is taken to be well while it answers.
 
 	// Files lists the files that hold the stores, if any. The root package has
 	// the guard rate a tool's write to them as high risk.

@@ -17,7 +17,7 @@ const (
 	hold    = "hold"
 )
 
-// restTime is how long a dirty worktree must have lain untouched to be salvaged.
+// restTime is how long a worktree must have lain untouched to be reclaimed or salvaged.
 const restTime = 15 * time.Minute
 
 // usualDefaults are never deleted, whichever branch is the default.
@@ -112,12 +112,14 @@ func (c collector) classify(ctx context.Context, w linkedTree) verdict {
 		v.Reason = "its work is not integrated: " + state
 	case tree.caution != "":
 		v.Reason = tree.caution
-	case !tree.dirty:
-		v.Class = reclaim
-	case state != "merged":
+	case tree.dirty && state != "merged":
 		v.Reason = "it has changes, and no merged pull request"
+	case !tree.dirty && tree.unsaved != "":
+		v.Reason = "it holds the ignored file " + tree.unsaved + ", which is no known build output"
 	case c.Clock.Now().Sub(tree.changed) < restTime:
 		v.Reason = "it has changed in the last 15 minutes"
+	case !tree.dirty:
+		v.Class = reclaim
 	default:
 		v.Class = salvage
 	}

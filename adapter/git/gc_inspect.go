@@ -18,7 +18,8 @@ import (
 // treeState is what lies in a worktree beside its commits.
 type treeState struct {
 	dirty   bool
-	changed time.Time // The latest change to a dirty file.
+	changed time.Time // The latest change to any file.
+	unsaved string    // An ignored file that nothing is known to make again.
 	caution string    // Why it must stay, even if git calls it clean.
 }
 
@@ -31,6 +32,10 @@ var (
 		`.*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|gpg|tfstate|tfvars|sqlite3?|db))$`)
 	// Package managers and compilers fill these, often with such names.
 	rebuilt = []string{"node_modules", "__pycache__", ".venv", "venv", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".gradle", ".next", "target"}
+	// These hold build output too, but a key or database may have been put there.
+	built = strings.Fields("dist build obj coverage htmlcov .nyc_output .nuxt .svelte-kit .turbo .parcel-cache .dart_tool _build zig-out .zig-cache")
+	// builtFile matches what compilers and desktops leave beside the sources.
+	builtFile = regexp.MustCompile(`\.(?:o|obj|pyc|pyo|class|tsbuildinfo)$|^(?:\.DS_Store|Thumbs\.db|\.eslintcache|\.coverage)$`)
 )
 
 func inspect(ctx context.Context, dir string) (s treeState, _ error) {
@@ -64,7 +69,29 @@ func inspect(ctx context.Context, dir string) (s treeState, _ error) {
 			s.changed = info.ModTime()
 		}
 	}
-	return s, s.checkHidden(ctx, dir)
+	return s, cmp.Or(s.checkHidden(ctx, dir), s.findLatest(os.DirFS(dir)))
+}
+
+// findLatest notes the latest change to any file, tracked or ignored.
+func (s *treeState) findLatest(files fs.FS) error {
+	return fs.WalkDir(files, ".", func(_ string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		info, err := d.Info()
+		if err == nil && info.ModTime().After(s.changed) {
+			s.changed = info.ModTime()
+		}
+		return err
+	})
+}
+
+// disposable reports whether an ignored file is known build output.
+func disposable(name string) bool {
+	folders := strings.Split(path.Dir(name), "/")
+	return builtFile.MatchString(path.Base(name)) || slices.ContainsFunc(folders, func(folder string) bool {
+		return slices.Contains(built, folder) || slices.Contains(rebuilt, folder) || strings.HasSuffix(folder, ".egg-info")
+	})
 }
 
 func (s *treeState) checkIgnored(files fs.FS, top string, budget *int) error {
@@ -79,6 +106,8 @@ func (s *treeState) checkIgnored(files fs.FS, top string, budget *int) error {
 		case sensitive.MatchString(d.Name()):
 			s.caution = "it holds the ignored file " + name + ", which looks sensitive"
 			return fs.SkipAll
+		case d.Type().IsRegular() && !disposable(name):
+			s.unsaved = cmp.Or(s.unsaved, name)
 		}
 		return nil
 	}

@@ -221,3 +221,23 @@ func ExampleWorktreeGC() {
 	fmt.Println(gc.Name, gc.Risk)
 	// Output: worktree_gc medium
 }
+
+func TestOnlyOldBuildOutputIsDisposable(t *testing.T) {
+	g := newGrove(t)
+	g.put(g.dir, ".gitignore", "notes/\ndata/\ndist/\nnode_modules/\n*.pyc\n")
+	commit(t, g.dir, "Ignore more")
+	g.put(g.add("notes"), "notes/plan.md", "work")
+	g.put(g.add("results"), "data/results.csv", "work")
+	built := g.add("built")
+	for _, name := range []string{"dist/app.js", "node_modules/left-pad/index.js", "main.pyc"} {
+		g.put(built, name, "made")
+	}
+
+	rested := g.cfg.Clock
+	g.cfg.Clock = porttest.NewClock(time.Now().Add(14 * time.Minute))
+	assert.Equal(t, "held", g.collect(`{"apply":true}`)["built"].Result)
+	g.cfg.Clock = rested
+	for name, row := range g.collect(`{"apply":true}`) {
+		assert.Equal(t, name == "built", row.Result == "reclaimed", name)
+	}
+}

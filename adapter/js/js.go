@@ -3,7 +3,7 @@
 // An entry is an ES module with a default export. It may import files in its
 // workflow's folder, and use promises. It has no files, network, processes or
 // timers, and each call gets a new interpreter, so none sees another's state.
-// Time is limited and memory is not: load only entries that you trust.
+// Time and memory are limited, against mistakes: load only entries that you trust.
 package js
 
 import (
@@ -28,7 +28,9 @@ const maxCallDepth = 2000
 // Loader implements [workflow.Entries]. Its zero value is ready to use.
 type Loader struct {
 	Timeout time.Duration // For loading a module, and for each call; zero means 10 s.
-	Clock   clock.Clock   // Nil means the wall clock.
+	// Memory is by how many bytes the process's heap may grow meanwhile; zero means 512 MiB.
+	Memory uint64
+	Clock  clock.Clock // Nil means the wall clock.
 }
 
 // Load evaluates a module and reads its default export.
@@ -101,9 +103,19 @@ func (m *module) run(ctx context.Context, read func(string) (string, error), met
 	c, limit := clock.OrSystem(m.loader.Clock), cmp.Or(m.loader.Timeout, 10*time.Second)
 	ctx, cancel := clock.WithTimeout(ctx, c, limit, fmt.Errorf("%s ran for longer than the limit of %s", m.name, limit))
 	defer cancel()
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	memory := cmp.Or(m.loader.Memory, 512<<20)
+	defer durable.Background(ctx, func(ctx context.Context) {
+		watchHeap(ctx, memory, func() { interrupt(fmt.Errorf("%s needs more memory than the limit of %d MiB", m.name, memory>>20)) })
+	})()
+
 	out, err := durable.Call(ctx, c, slog.New(slog.DiscardHandler), func(ctx context.Context) (json.RawMessage, error) {
 		vm := newRuntime(c)
 		defer context.AfterFunc(ctx, func() { vm.Interrupt(nil) })()
+		if _, err := vm.RunScript("bounds", fmt.Sprintf("%s(%d)", boundBuiltins, memory)); err != nil {
+			return nil, err
+		}
 		methods, err := vm.RunScript("bridge", bridge)
 		if err != nil {
 			return nil, err

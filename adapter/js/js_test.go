@@ -81,3 +81,21 @@ func TestTimeLimit(t *testing.T) {
 	_, err := js.Loader{Timeout: time.Second, Clock: clock}.Load(t.Context(), workflow.Entry{Name: "e.mjs", Read: files{"e.mjs": "for (;;) {}"}.read})
 	assert.ErrorContains(t, err, "limit of 1s")
 }
+
+func TestMemoryIsLimited(t *testing.T) {
+	load := func(text string) error {
+		_, err := js.Loader{Memory: 32 << 20, Timeout: time.Minute}.Load(t.Context(), workflow.Entry{Name: "entry.mjs", Read: files{"entry.mjs": text}.read})
+		return err
+	}
+	for _, text := range []string{
+		`const all = []; for (;;) all.push("x".repeat(1 << 16))`,
+		`const all = []; for (;;) try { all.push(new Array(1 << 12).fill(1)) } catch {}`,
+		`"x".repeat(2 ** 40)`,
+		`new Array(2 ** 31).fill(0)`,
+		`new Float64Array(2 ** 33)`,
+	} {
+		assert.ErrorContains(t, load(text), "more memory than the limit of 32 MiB", text)
+	}
+	assert.Error(t, load(`let s = "x"; for (;;) s += s`))
+	assert.NoError(t, load(`for (let i = 0; i < 2000; i++) "x".repeat(1 << 16); export default new Uint8Array([1, 2]).join()`), "garbage is no fault")
+}

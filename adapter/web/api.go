@@ -15,7 +15,7 @@ func (h *Handler) operations() []operation {
 	const ok, created, accepted, gone = http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent
 	s := h.s
 	return []operation{
-		op(healthPattern, "Check that the database answers", ok, h.health),
+		op(healthPattern, "Check that the database can store", ok, h.health),
 		{pattern: "GET /api/openapi.json", summary: "Get this description", status: ok, serve: serveDescription},
 		{pattern: eventsPattern, summary: "Follow the event log", status: ok, serve: h.events, query: []string{"after", "types"}},
 

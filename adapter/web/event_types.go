@@ -20,7 +20,7 @@ var ownEvents = []string{
 	task.EventSaved, task.EventDeleted, task.EventRunQueued, task.EventRunStarted, task.EventRunWaiting, task.EventRunResumed, task.EventRunCompleted,
 	extract.EventChanged, ledger.EventOpened, ledger.EventChanged, ledger.EventDeleted,
 	permission.EventApprovalRequested, permission.EventApprovalChanged,
-	scheduler.EventSaved, scheduler.EventPaused, scheduler.EventResumed, scheduler.EventDeleted,
+	scheduler.EventSaved, scheduler.EventPaused, scheduler.EventResumed, scheduler.EventResting, scheduler.EventDeleted,
 	scheduler.EventFireWaiting, scheduler.EventFireRetry, scheduler.EventFireEnded,
 	routine.EventSuspended, routine.EventNotification, routine.EventChainStopped,
 	workflow.EventStarted, workflow.EventWaiting, workflow.EventQueued, workflow.EventResumed, workflow.EventEnding, workflow.EventCompleted,

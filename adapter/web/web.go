@@ -179,8 +179,8 @@ type health struct {
 }
 
 func (h *Handler) health(r *http.Request, _ none) (health, error) {
-	if _, err := h.s.Events.Last(r.Context()); err != nil {
-		return health{}, errors.Join(refusal{http.StatusServiceUnavailable, "the database does not answer"}, err)
+	if err := h.s.Healthy(r.Context()); err != nil {
+		return health{}, errors.Join(refusal{http.StatusServiceUnavailable, "the database can store nothing"}, err)
 	}
 	return health{Status: "ok"}, nil
 }

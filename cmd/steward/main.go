@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"reflect"
@@ -13,6 +12,8 @@ import (
 	_ "time/tzdata" // Zones must mean the same on a machine that has none.
 
 	"github.com/alecthomas/kong"
+
+	"github.com/steward/steward/internal/timetext"
 )
 
 // globals are the flags that are valid anywhere on the line.
@@ -64,6 +65,7 @@ func newParser(c *cli) *kong.Kong {
 		kong.Description("Steward is the part of an agent that works while nobody is watching."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.TypeMapper(reflect.TypeFor[time.Time](), kong.MapperFunc(readTime)),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(readDuration)),
 	)
 }
 
@@ -73,12 +75,20 @@ func readTime(c *kong.DecodeContext, target reflect.Value) error {
 	if err := c.Scan.PopValueInto("time", &text); err != nil {
 		return err
 	}
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return fmt.Errorf("%q is not an RFC 3339 time, such as 2026-01-31T09:00:00Z", text)
-	}
+	t, err := timetext.Time(text, nil)
 	target.Set(reflect.ValueOf(t))
-	return nil
+	return err
+}
+
+// readDuration reads a flag's duration, which may have days.
+func readDuration(c *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := c.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	d, err := timetext.Duration(text)
+	target.SetInt(int64(d))
+	return err
 }
 
 func run() int {

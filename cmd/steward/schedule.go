@@ -9,8 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/steward/steward"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/timetext"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
@@ -50,11 +53,12 @@ func (c scheduleNextCmd) Run(a *app) error {
 	} else if len(times) == 0 && c.Count > 0 {
 		return fmt.Errorf("%q never fires after %s", c.Expr, c.After.Format(time.RFC3339))
 	}
-	zone, err := time.LoadLocation(c.TZ)
+	zone, err := w.Location()
 	if err != nil {
 		return err
 	}
 	return a.print(times, func() {
+		note("%s:", w)
 		for _, t := range times {
 			say("%s", t.In(zone).Format(time.RFC3339+"  Mon"))
 		}
@@ -70,10 +74,10 @@ type scheduleAddCmd struct {
 	Cron     string        `group:"When" placeholder:"EXPR" help:"Five cron fields, or a macro such as @daily."`
 	Rrule    string        `group:"When" placeholder:"RULE" help:"An RFC 5545 rule."`
 	Every    time.Duration `group:"When" placeholder:"90m" help:"An interval."`
-	At       time.Time     `group:"When" placeholder:"TIME" help:"Once, at an RFC 3339 time."`
+	At       string        `group:"When" placeholder:"TIME" help:"Once: at an RFC 3339 time, or at a wall-clock time such as 2027-03-01T08:30 in --tz."`
 	OnDemand bool          `group:"When" help:"Only when triggered."`
-	TZ       string        `group:"When" placeholder:"ZONE" help:"The IANA zone of --cron or --rrule. Default: UTC."`
-	From     time.Time     `group:"When" placeholder:"TIME" help:"The anchor of --every or --rrule."`
+	TZ       string        `group:"When" placeholder:"ZONE" help:"The IANA zone of --cron, --rrule, --at and --from. Default: UTC."`
+	From     string        `group:"When" placeholder:"TIME" help:"The anchor of --every or --rrule: a date or a time."`
 	Jitter   time.Duration `group:"When" placeholder:"30s" help:"Delay each fire by a random time up to this."`
 
 	Catchup      scheduler.CatchUp `group:"Rules" placeholder:"skip|one|all" help:"What fires after downtime. Default: the latest time, until half the way to the next."`
@@ -88,7 +92,58 @@ type scheduleAddCmd struct {
 	KeepFailed   int               `group:"Rules" placeholder:"30" help:"Failed fires to keep; -1 keeps all."`
 }
 
+// Validate refuses a second --cron and the like, which would take the place of the first unnoticed.
+func (scheduleAddCmd) Validate(line *kong.Context) error {
+	seen := map[*kong.Flag]bool{}
+	for _, step := range line.Path {
+		flag := step.Flag
+		if flag == nil || flag.Group == nil || flag.Group.Key != "When" {
+			continue
+		}
+		if seen[flag] {
+			return fmt.Errorf("--%s is given twice: a schedule has one, so add a second schedule with another --id", flag.Name)
+		}
+		seen[flag] = true
+	}
+	return nil
+}
+
+func (c scheduleAddCmd) when() (w scheduler.When, err error) {
+	w = scheduler.When{Cron: c.Cron, RRule: c.Rrule, Every: c.Every, OnDemand: c.OnDemand, Zone: c.TZ, Jitter: c.Jitter}
+	if c.At == "" && c.From == "" {
+		return w, nil
+	}
+
+	var loc *time.Location
+	if c.TZ != "" {
+		loc, err = w.Location()
+		if err != nil {
+			return w, fmt.Errorf("--tz: %w", err)
+		}
+	}
+	if c.Cron == "" && c.Rrule == "" {
+		w.Zone = "" // It has been used up.
+	}
+	for flag, to := range map[string]struct {
+		text string
+		time *time.Time
+	}{"at": {c.At, &w.At}, "from": {c.From, &w.From}} {
+		if to.text == "" {
+			continue
+		}
+		*to.time, err = timetext.Time(to.text, loc)
+		if err != nil {
+			return w, fmt.Errorf("--%s: %w; --tz names a zone", flag, err)
+		}
+	}
+	return w, nil
+}
+
 func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
+	times, err := c.when()
+	if err != nil {
+		return err
+	}
 	if c.Timeout < 0 {
 		return fmt.Errorf("--timeout %v must not be negative", c.Timeout)
 	}
@@ -107,7 +162,7 @@ func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
 	job.Timeout = cmp.Or(c.Timeout, job.Timeout)
 	d := scheduler.Definition{
 		ID: cmp.Or(c.ID, t.ID), Description: t.Title, Job: job,
-		When:    scheduler.When{Cron: c.Cron, RRule: c.Rrule, Every: c.Every, At: c.At, OnDemand: c.OnDemand, Zone: c.TZ, From: c.From, Jitter: c.Jitter},
+		When:    times,
 		CatchUp: c.Catchup, CatchUpLimit: c.CatchupLimit, Overlap: c.Overlap, PauseAfter: c.PauseAfter,
 		Retry: scheduler.Retry{Attempts: c.Attempts, Backoff: c.Backoff, Initial: c.RetryAfter},
 		Keep:  scheduler.Keep{Others: c.Keep, Failed: c.KeepFailed},
@@ -143,6 +198,9 @@ func (c scheduleAddCmd) checkPlace(ctx context.Context, s *steward.Steward, d sc
 func (a *app) printSchedule(sc scheduler.Schedule, err error) error {
 	if err != nil {
 		return err
+	}
+	if loc, err := sc.When.Location(); err == nil && sc.When.Cron != "" {
+		sc.When.Zone = loc.String() // So that one with no zone says which it got.
 	}
 	return a.print(sc, func() {
 		say("Schedule %s (%s): %s.", sc.ID, sc.When, standing(sc))

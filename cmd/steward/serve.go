@@ -54,6 +54,9 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if err := s.Healthy(ctx); err != nil {
+		return err
+	}
 
 	if a.Model == "" {
 		log.Warn("no model is named, so tasks and their schedules are left to another process")

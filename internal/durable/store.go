@@ -39,7 +39,7 @@ func Store(ctx context.Context, write Write) error {
 		p = patience{life: lasting, limit: callerPatience, log: OrSilent(nil)}
 	}
 	var waited time.Duration
-	for failures := 1; waited < p.limit; failures++ {
+	for failures := 1; waited < p.limit && !errors.Is(err, store.ErrGone); failures++ {
 		p.log.ErrorContext(ctx, "progress was not stored; trying again", "error", err)
 
 		// A store recovers in real time, whatever the service's clock.

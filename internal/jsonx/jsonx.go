@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"time"
 	"unicode/utf8"
+
+	"github.com/steward/steward/internal/timetext"
 )
 
 // Marshal is [json.Marshal] without the escaping of <, > and &, so that raw
@@ -40,7 +42,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	parsed, err := timetext.Duration(string(text))
 	*d = Duration(parsed)
 	return err
 }

@@ -70,6 +70,8 @@ func syntaxError(text string, err error) error {
 		message += plainSpaces
 	case start > 0 && start < number && gluedKey.MatchString(lines[start-1]): // The parser read on, looking for the key's end.
 		number, message = start, message+plainSpaces
+	case markedValue.MatchString(line):
+		message += "; put quotes round the value, since YAML gives a meaning to a " + markedValue.FindStringSubmatch(line)[1] + " at its start"
 	case strings.Contains(bad.Message, "mapping values are not allowed"):
 		message += `; check the indentation, and put quotes round a value that holds ": "`
 	case bad.ContextMark.Line > 0 && bad.ContextMark.Line < number:
@@ -77,6 +79,9 @@ func syntaxError(text string, err error) error {
 	}
 	return problemAt(number, "", message)
 }
+
+// markedValue matches a value that starts as "*/5 * * * *" and "@daily" do.
+var markedValue = regexp.MustCompile("(?::|^\\s*-) +([*@%`])")
 
 // converter turns YAML nodes into JSON ones, and counts what aliases expand to.
 type converter struct{ values, bytes int }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/suggest"
+	"github.com/steward/steward/internal/timetext"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -161,20 +162,31 @@ func (v Value) Strings() []string {
 	return texts
 }
 
-// OneOf returns the string v, which must be among the choices.
+// OneOf returns the choice that the string v names, in any letter case.
 func (v Value) OneOf(choices ...string) string {
 	if !v.Exists() {
 		return ""
 	}
-	if v.Kind() != jsontree.String || !slices.Contains(choices, v.node.Text) {
+	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, v.node.Text) })
+	if v.Kind() != jsontree.String || i < 0 {
 		v.Problem(`must be one of "%s", not %s%s`, strings.Join(choices, `", "`), v.node.Describe(), suggest.Hint(v.node.Text, choices))
 		return ""
 	}
-	return v.node.Text
+	return choices[i]
 }
 
-// Bool returns the boolean v.
-func (v Value) Bool() bool { return v.is(jsontree.Bool) && v.node.Text == "true" }
+// Bool returns the boolean v. Where one is wanted, the words of older YAML mean what they did.
+func (v Value) Bool() bool {
+	if v.Kind() == jsontree.String {
+		switch strings.ToLower(v.node.Text) {
+		case "yes", "on":
+			return true
+		case "no", "off":
+			return false
+		}
+	}
+	return v.is(jsontree.Bool) && v.node.Text == "true"
+}
 
 // Int returns the whole number v.
 func (v Value) Int() int {
@@ -203,14 +215,14 @@ func (v Value) Float() float64 {
 	return f
 }
 
-// Duration returns v, which is written as for [time.ParseDuration].
+// Duration returns v, which is written as for [timetext.Duration].
 func (v Value) Duration() time.Duration {
 	if !v.Exists() {
 		return 0
 	}
-	d, err := time.ParseDuration(v.node.Text)
+	d, err := timetext.Duration(v.node.Text)
 	if err != nil {
-		v.Problem("must be a duration such as 90s, 10m or 1h30m, not %s", v.node.Describe())
+		v.Problem("must be a duration such as 90s, 10m, 1h30m or 2d, not %s", v.node.Describe())
 	}
 	return d
 }

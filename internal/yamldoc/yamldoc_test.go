@@ -113,7 +113,7 @@ func TestReaders(t *testing.T) {
 func TestReadersReportEverythingByLine(t *testing.T) {
 	doc := parse(t, `titel: x
 version: 1.0
-on: yes
+on: maybe
 n: 1.5
 big: 1e30
 wait: 30
@@ -139,7 +139,7 @@ zzz: 1`)
 	assert.EqualError(t, doc.Err(), `f.yaml:1: titel: is not a known key; did you mean "title"?
 f.yaml:1: title: is required
 f.yaml:2: version: must be a string, not 1.0; put it in quotes
-f.yaml:3: on: must be true or false, not "yes"
+f.yaml:3: on: must be true or false, not "maybe"
 f.yaml:4: n: must be a whole number, not 1.5
 f.yaml:5: big: is out of range
 f.yaml:6: wait: must be a duration such as 90s, 10m or 1h30m, not 30

@@ -1,4 +1,4 @@
-// Package zone carries a schedule's time zone to the runs that its fire starts,
+// Package zone loads time zones by the names that people write. It also carries a schedule's time zone to the runs that its fire starts,
 // through whatever routines and workflows lie between.
 package zone
 
@@ -23,6 +23,6 @@ func From(ctx context.Context) *time.Location {
 	if !ok {
 		return nil
 	}
-	location, _ := time.LoadLocation(name) // Its schedule has loaded it before.
+	location, _ := Load(name) // Its schedule has loaded it before.
 	return location
 }

@@ -20,7 +20,20 @@ var (
 	// ErrConflict means that a record is not in the state that a change
 	// requires. Nothing was changed.
 	ErrConflict = errors.New("conflict")
+	// ErrGone means that the database's file was removed or replaced while it was
+	// open. Nothing more can be stored, and what was just written is lost.
+	ErrGone = errors.New("the database is gone")
 )
+
+// Health is how a daemon looks after a database.
+type Health interface {
+	// Present returns [ErrGone] if the database is. It is cheap, and does not use the database.
+	Present() error
+	// Probe commits a write that changes nothing.
+	Probe(ctx context.Context) error
+	// Size returns about how many bytes the database holds.
+	Size(ctx context.Context) (int64, error)
+}
 
 // Retention says which ended records to prune.
 type Retention struct {

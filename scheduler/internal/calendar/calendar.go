@@ -3,8 +3,6 @@ package calendar
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -27,22 +25,6 @@ func Every(d time.Duration, anchor time.Time) Series {
 // Once returns the one instant at, or none if it is zero.
 func Once(at time.Time) Series {
 	return func(after time.Time) (time.Time, bool) { return at.UTC(), !at.IsZero() && at.After(after) }
-}
-
-// Zone loads an IANA zone. It refuses abbreviations, which look as if they
-// followed daylight saving and do not, and "Local", which differs by machine.
-func Zone(name string) (*time.Location, error) {
-	if name == "" || name == "UTC" {
-		return time.UTC, nil
-	}
-	if !strings.Contains(name, "/") {
-		return nil, fmt.Errorf("%q is not the name of an IANA zone: write UTC, or a name such as America/New_York", name)
-	}
-	loc, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, fmt.Errorf("%q is not a known zone: write a name such as America/New_York, in that letter case", name)
-	}
-	return loc, nil
 }
 
 var errNever = errors.New("never fires: no date matches it")

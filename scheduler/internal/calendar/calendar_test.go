@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/steward/steward/internal/zone"
 )
 
 func at(text string) time.Time {
@@ -22,8 +24,8 @@ func at(text string) time.Time {
 	return t.UTC()
 }
 
-func zone(t *testing.T, name string) *time.Location {
-	loc, err := Zone(name)
+func location(t *testing.T, name string) *time.Location {
+	loc, err := zone.Load(name)
 	require.NoError(t, err)
 	return loc
 }
@@ -48,7 +50,7 @@ func TestCronCases(t *testing.T) {
 			Invalid  bool
 		}
 		require.NoError(t, dec.Decode(&c))
-		s, err := Cron(c.Expr, zone(t, c.TZ))
+		s, err := Cron(c.Expr, location(t, c.TZ))
 		if c.Invalid {
 			assert.Error(t, err, c.Expr)
 		} else if assert.NoError(t, err, c.Expr) {
@@ -63,7 +65,7 @@ func TestCronAgainstBruteForce(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	zones := []string{"Europe/Dublin", "Antarctica/Troll", "Australia/Lord_Howe", "America/Havana", "Pacific/Chatham", "Africa/Casablanca", "America/Nuuk", "Pacific/Apia"}
 	for range 400 {
-		loc := zone(t, zones[rng.IntN(len(zones))])
+		loc := location(t, zones[rng.IntN(len(zones))])
 		_, change := time.Date([]int{2011, 2027, 2040}[rng.IntN(3)], time.Month(1+rng.IntN(12)), 1, 0, 0, 0, 0, loc).ZoneBounds()
 		if change.IsZero() {
 			continue
@@ -124,20 +126,13 @@ func TestCronByRule(t *testing.T) {
 }
 
 func TestLastDayOfLeapYear(t *testing.T) {
-	s, err := Cron("0 12 * * *", zone(t, "America/New_York"))
+	s, err := Cron("0 12 * * *", location(t, "America/New_York"))
 	require.NoError(t, err)
 	assert.Equal(t, []time.Time{at("2040-12-31T17:00:00Z"), at("2041-01-01T17:00:00Z")}, take(s, at("2040-12-31T01:00:00Z"), 2))
 }
 
-func TestZoneRefuses(t *testing.T) {
-	for _, name := range []string{"EST", "CET", "EST5EDT", "Local", "+02:00", "Mars/Olympus", "../etc/passwd"} {
-		_, err := Zone(name)
-		assert.ErrorContains(t, err, name)
-	}
-}
-
 func TestRule(t *testing.T) {
-	ny := zone(t, "America/New_York")
+	ny := location(t, "America/New_York")
 	start := time.Date(1990, 1, 1, 0, 0, 0, 0, ny)
 	for _, c := range []struct {
 		rule, after string
@@ -199,7 +194,7 @@ func FuzzCron(f *testing.F) {
 	}
 	after := at("2026-03-08T06:59:00Z")
 	f.Fuzz(func(t *testing.T, expr string) {
-		if s, err := Cron(expr, zone(t, "America/New_York")); err == nil {
+		if s, err := Cron(expr, location(t, "America/New_York")); err == nil {
 			next, ok := s(after)
 			require.True(t, ok && next.After(after), "%v", next)
 		}

@@ -23,12 +23,16 @@ var periods = map[rrule.Frequency]time.Duration{
 // Rule returns the instants of an RFC 5545 recurrence rule in a zone. It starts
 // at start, unless the text has a DTSTART line, whose zone then counts too.
 func Rule(text string, start time.Time, loc *time.Location) (Series, error) {
-	opt, err := parseRule(text, loc)
+	r, err := readRecurrence(text, loc)
 	if err != nil {
 		return nil, err
 	}
-	if !opt.Dtstart.IsZero() {
-		start, loc = opt.Dtstart, opt.Dtstart.Location()
+	if !r.start.IsZero() {
+		start, loc = r.start, r.start.Location()
+	}
+	opt, err := parseRule(r.rule, loc)
+	if err != nil {
+		return nil, err
 	}
 	// The library is given wall-clock readings only: it mistakes changes of offset.
 	_, offset := start.In(loc).Zone()
@@ -47,21 +51,16 @@ func Rule(text string, start time.Time, loc *time.Location) (Series, error) {
 		next := rule.After(after, false)
 		return next, !next.IsZero()
 	}, loc, opt.Freq <= rrule.DAILY || len(opt.Byhour) > 0 && opt.Freq == rrule.HOURLY)
-	return func(after time.Time) (time.Time, bool) {
+	return r.without(func(after time.Time) (time.Time, bool) {
 		if after.Before(start) { // Nor may the first pass of a repeated hour count.
 			after = start.Truncate(time.Second).Add(-time.Nanosecond)
 		}
 		next, ok := instants(after)
 		return next, ok && (until.IsZero() || !next.After(until))
-	}, nil
+	}), nil
 }
 
-func parseRule(text string, loc *time.Location) (rrule.ROption, error) {
-	lines := strings.Fields(text)
-	if len(lines) == 0 || len(lines) > 2 {
-		return rrule.ROption{}, errors.New("must be one RRULE, after an optional DTSTART line")
-	}
-	rule := strings.TrimPrefix(strings.TrimSuffix(strings.ToUpper(lines[len(lines)-1]), ";"), "RRULE:")
+func parseRule(rule string, loc *time.Location) (rrule.ROption, error) {
 	parts := strings.Split(rule, ";")
 	for i, part := range parts {
 		switch key, value, _ := strings.Cut(part, "="); {
@@ -73,17 +72,35 @@ func parseRule(text string, loc *time.Location) (rrule.ROption, error) {
 			return rrule.ROption{}, errors.New("BYEASTER is no part of RFC 5545")
 		}
 	}
-	lines[len(lines)-1] = strings.Join(parts, ";")
-	opt, err := rrule.StrToROptionInLocation(strings.Join(lines, "\n"), loc)
+	opt, err := rrule.StrToROptionInLocation(strings.Join(parts, ";"), loc)
 	if err != nil {
 		return rrule.ROption{}, fmt.Errorf("is not a rule such as FREQ=WEEKLY;BYDAY=MO;BYHOUR=9: %w", err)
 	}
-	if !opt.Dtstart.IsZero() {
-		if _, err := Zone(opt.Dtstart.Location().String()); err != nil {
-			return rrule.ROption{}, fmt.Errorf("DTSTART: %w", err)
+	opt.Byweekday = allNumbered(*opt)
+	return *opt, nil
+}
+
+// allNumbered returns a rule's weekdays, with a plain one spelt out as each of its
+// occurrences if others are numbered. The library would want a day to be both.
+func allNumbered(opt rrule.ROption) []rrule.Weekday {
+	if opt.Freq > rrule.MONTHLY || !slices.ContainsFunc(opt.Byweekday, func(day rrule.Weekday) bool { return day.N() != 0 }) {
+		return opt.Byweekday
+	}
+	weeks := 5
+	if opt.Freq == rrule.YEARLY && len(opt.Bymonth) == 0 {
+		weeks = 53
+	}
+	var days []rrule.Weekday
+	for _, day := range opt.Byweekday {
+		if day.N() != 0 {
+			days = append(days, day)
+			continue
+		}
+		for n := range weeks {
+			days = append(days, day.Nth(n+1))
 		}
 	}
-	return *opt, nil
+	return days
 }
 
 // checkRule refuses, among others, the rules on which the library would never return.

@@ -33,6 +33,8 @@ func dialect(l *listener) sqlstore.Dialect {
 		},
 		InList:  "= ANY (?)",
 		Strings: "SELECT unnest(CAST(? AS TEXT[])) AS value",
+		Size: `SELECT CAST(COALESCE(SUM(pg_total_relation_size(oid)), 0) AS BIGINT) FROM pg_class
+		WHERE relkind = 'r' AND starts_with(relname, 'steward_') AND pg_table_is_visible(oid)`,
 		Types: []string{
 			"{{serial}}", serial,
 			"{{log_serial}}", serial,

@@ -34,6 +34,7 @@ var dialect = sqlstore.Dialect{
 		"{{clustered}}", "WITHOUT ROWID",
 		"{{server_tables}}", "",
 	},
+	Size:    "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()",
 	Tables:  `SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'steward_*' ORDER BY name`,
 	LastSeq: "SELECT COALESCE(MAX(seq), 0) FROM sqlite_sequence WHERE name = 'steward_events'",
 }
@@ -90,12 +91,17 @@ func open(ctx context.Context, path string) (_ DB, err error) {
 			return DB{}, err
 		}
 	}
-	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: writers, Readers: readers, Close: closeBoth}, ownDialect())
-	return DB{tables, path}, err
+	files := presence{}
+	tables, err := sqlstore.Open(ctx, sqlstore.Pools{Writers: writers, Readers: readers, Close: closeBoth, Present: files.check}, ownDialect())
+	if err != nil {
+		return DB{}, err
+	}
+	return DB{tables, path}, files.note(path)
 }
 
+// pool never creates the file, or a late connection would make an empty one in place of one that was removed.
 func pool(path string, size int, options string) *sql.DB {
-	handle := sql.OpenDB(connector{URI(path) + "?_synchronous=FULL&_stmt_cache_size=128&" + options})
+	handle := sql.OpenDB(connector{URI(path) + "?mode=rw&_synchronous=FULL&_stmt_cache_size=128&" + options})
 	handle.SetMaxOpenConns(size)
 	handle.SetMaxIdleConns(size)
 	return handle

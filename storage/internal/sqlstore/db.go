@@ -9,6 +9,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -34,12 +35,14 @@ type DB struct {
 	turn     chan struct{}
 	receipts receipts
 	close    func() error
+	present  func() error
 }
 
 // Pools are the connections of a database.
 type Pools struct {
 	Writers, Readers *sql.DB      // They may be the same.
 	Close            func() error // Nil if they are the host's.
+	Present          func() error // See store.Health; nil for a database that cannot go unnoticed.
 }
 
 // Open brings the tables up to date. If it fails, the pools are still the caller's to close.
@@ -50,6 +53,7 @@ func Open(ctx context.Context, pools Pools, d Dialect) (*DB, error) {
 		dialect: d,
 		turn:    make(chan struct{}, 1),
 		close:   pools.Close,
+		present: pools.Present,
 	}
 	if err := db.migrate(ctx, migrationFiles); err != nil {
 		return nil, err
@@ -85,7 +89,9 @@ func (db *DB) inTurn(ctx context.Context, f func() error) error {
 	select {
 	case db.turn <- struct{}{}:
 		defer func() { <-db.turn }()
-		return f()
+		err := f()
+		// It is asked afterwards, since only then is a commit known to be where others look.
+		return cmp.Or(health{db}.Present(), err)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -25,6 +25,8 @@ type Dialect struct {
 	// read by its key) and {{server_tables}}.
 	Types []string
 
+	Size string // Selects about how many bytes are in use.
+
 	// The source of a copy needs Tables, which selects the names of ours, and
 	// LastSeq, which selects the highest number that the event log has given out.
 	Tables, LastSeq string

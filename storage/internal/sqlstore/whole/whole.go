@@ -20,6 +20,7 @@ func Stores(db *sqlstore.DB) storage.Stores {
 	timed := schedulerdb.Stores((*sqldb.DB)(db))
 	return storage.Stores{
 		Events:     db.Events(),
+		Health:     db.Health(),
 		Work:       db.Work(),
 		Task:       taskdb.Stores(db),
 		Permission: permissiondb.Stores(db),
