@@ -45,7 +45,7 @@ func TestPublishedWorktreeRoutine(t *testing.T) {
 	require.NoError(t, err)
 	clock, sink := porttest.NewClock(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)), new(porttest.Sink)
 	s, err := steward.New(steward.Config{
-		Stores: inmem.New(), Workspace: workspace, Policy: policy, Clock: clock, Sink: sink, Tools: []tool.Tool{git.WorktreeGC(git.GCConfig{})},
+		Stores: inmem.New(), Workspace: workspace, Policy: policy, Clock: clock, Sink: sink, Tools: []tool.Tool{git.WorktreeGC(git.GCConfig{Clock: porttest.NewClock(time.Now().Add(time.Hour))})},
 		Routine: routine.Config{Workspaces: []routine.Workspace{{Dir: workspace.Dir(), FS: workspace.FS()}}},
 	})
 	require.NoError(t, err)

@@ -122,3 +122,16 @@ target: {tool: worktree_gc, inputs: {apply: true}}
 	fmt.Println(r.Principal(), "runs", r.Target, "at", r.Schedule, warnings, err)
 	// Output: routine:tidy runs tool worktree_gc at 0 4 * * * in Europe/Oslo [] <nil>
 }
+
+func TestARoutineAsPeopleWriteIt(t *testing.T) {
+	r, _, err := routine.Parse("R.md", []byte(manifest("rr", "schedule: {kind: Interval, every: 1d 12h, from: 2026-01-31}\nenabled: no\n"+ping)))
+	require.NoError(t, err)
+	assert.False(t, r.Enabled)
+	assert.Equal(t, scheduler.When{Every: 36 * time.Hour, From: time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC)}, r.Schedule.When)
+
+	for _, cron := range []string{"*/5 * * * *", "* * * * *", "@daily"} {
+		_, _, err = routine.Parse("R.md", []byte(manifest("rr", "schedule:\n  kind: cron\n  cron: "+cron+"\n"+ping)))
+		assert.ErrorContains(t, err, "R.md:7:")
+		assert.ErrorContains(t, err, "put quotes round the value")
+	}
+}

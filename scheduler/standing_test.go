@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -15,6 +16,9 @@ import (
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/storage"
+	"github.com/steward/steward/storage/inmem"
+	"github.com/steward/steward/storage/sqlite"
 )
 
 // byHand returns a scheduler on a clock that the test sets, and a function that sets it and ticks.
@@ -119,4 +123,32 @@ func TestNoScheduleTakesEveryWorker(t *testing.T) {
 		time.Sleep(121 * time.Second)
 		assert.Equal(t, []string{"2m0s completed"}, c.story())
 	})
+}
+
+func TestASlowFireIsNotPrunedAsItEnds(t *testing.T) {
+	db, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "steward.db"))
+	require.NoError(t, err)
+	defer db.Close()
+
+	for _, stores := range []storage.Stores{inmem.New(), db.Stores()} {
+		c, clock := &cluster{t: t, stores: stores}, porttest.NewClock(epoch)
+		s := c.node(scheduler.Handler{}, func(cfg *scheduler.Config) { cfg.Clock = clock })
+		c.put(s, scheduler.Definition{Overlap: scheduler.OverlapAllow, Keep: scheduler.Keep{Others: 2}})
+		finish := func(f scheduler.Fire) {
+			clock.Advance(time.Second)
+			_, err := s.Await(t.Context(), f.ID)
+			require.NoError(t, err)
+		}
+
+		slow := c.trigger(s, "s")
+		for range 3 {
+			finish(c.trigger(s, "s"))
+		}
+		finish(slow)
+		assert.Equal(t, slow.ID, c.fires("s")[0].ID)
+		for range 2 {
+			finish(c.trigger(s, "s"))
+		}
+		assert.Len(t, c.fires("s"), 2, "it goes in its turn")
+	}
 }

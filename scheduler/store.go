@@ -127,7 +127,8 @@ type Change struct {
 	Ends      bool
 	Unsettled bool
 	// Keep says how many of the schedule's ended fires stay once this one has
-	// left the queue, with no field zero. Those still in the queue always stay.
+	// left the queue, with no field zero. Those still in the queue always stay, and
+	// so should a slow one that ended after the oldest of those that are kept.
 	Keep   Keep
 	Events []event.Event
 }

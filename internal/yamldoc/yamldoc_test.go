@@ -142,7 +142,7 @@ f.yaml:2: version: must be a string, not 1.0; put it in quotes
 f.yaml:3: on: must be true or false, not "maybe"
 f.yaml:4: n: must be a whole number, not 1.5
 f.yaml:5: big: is out of range
-f.yaml:6: wait: must be a duration such as 90s, 10m or 1h30m, not 30
+f.yaml:6: wait: must be a duration such as 90s, 10m, 1h30m or 2d, not 30
 f.yaml:7: mode: must be one of "deny", "wait", not "wiat"; did you mean "wait"?
 f.yaml:8: list: must be a list, such as ["a"]
 f.yaml:9: retry: must be an object, not 3

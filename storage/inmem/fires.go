@@ -90,7 +90,8 @@ func (s *schedulerState) admit(scheduleID string) {
 	}
 }
 
-// pruneFires removes the ended fires of a schedule but the latest few.
+// pruneFires removes the ended fires of a schedule but the latest few, and any
+// that ended after the oldest of those did.
 func (s *schedulerState) pruneFires(scheduleID string, keep scheduler.Keep) {
 	for statuses, n := range map[[2]scheduler.Status]int{
 		{scheduler.Failed}: keep.Failed, {scheduler.Completed}: keep.Others, {scheduler.Skipped, scheduler.Missed}: keep.Others,
@@ -101,9 +102,10 @@ func (s *schedulerState) pruneFires(scheduleID string, keep scheduler.Keep) {
 				ids = append(ids, f.ID)
 			}
 		}
-		if n >= 0 && len(ids) > n {
+		if n > 0 && len(ids) > n {
+			kept := s.fires.find(ids[len(ids)-n]).FinishedAt
 			old, _ := s.fires.require("fire", ids[:len(ids)-n]) // They were just seen.
-			s.fires.remove(func(f *scheduler.Fire) bool { return old[f.ID] && s.work[f.ID] == nil })
+			s.fires.remove(func(f *scheduler.Fire) bool { return old[f.ID] && !f.FinishedAt.After(kept) && s.work[f.ID] == nil })
 		}
 	}
 }

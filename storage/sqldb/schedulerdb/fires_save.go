@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/storage/internal/sqlstore"
@@ -138,7 +139,8 @@ func (b *fireBatch) write(c sqlstore.Conn) error {
 		if p := phase(step.status); p == phaseOpen { // Leaving the phase alone leaves its index alone.
 			err = c.Exec("UPDATE steward_fires SET status = ?, state = ? WHERE "+c.In("id"), step.status, state, sqlstore.StringList(ids))
 		} else {
-			err = c.Exec("UPDATE steward_fires SET phase = ?, status = ?, state = ? WHERE "+c.In("id"), p, step.status, state, sqlstore.StringList(ids))
+			err = c.Exec("UPDATE steward_fires SET phase = ?, status = ?, state = ?, ended_at = ? WHERE "+c.In("id"),
+				p, step.status, state, max(0, step.state.FinishedAt.UnixMilli()), sqlstore.StringList(ids))
 		}
 		if err != nil {
 			return err
@@ -167,16 +169,26 @@ func (b *fireBatch) write(c sqlstore.Conn) error {
 	return c.AppendEvents(b.events...)
 }
 
-// pruneFires removes the ended fires of each schedule but the latest few.
+// pruneFires removes the ended fires of each schedule but the latest few, and any
+// that ended after the oldest of those did.
 func pruneFires(c sqlstore.Conn, keep map[string]scheduler.Keep) error {
 	for id, k := range keep {
 		for phase, n := range map[int]int{phaseFailed: k.Failed, phaseCompleted: k.Others, phasePassed: k.Others} {
-			if n < 0 {
+			if n <= 0 {
 				continue
 			}
-			err := c.Exec(`DELETE FROM steward_fires WHERE schedule_id = ? AND phase = ?
-				AND seq <= (SELECT seq FROM steward_fires WHERE schedule_id = ? AND phase = ? ORDER BY seq DESC LIMIT 1 OFFSET ?)
-				AND NOT EXISTS (SELECT 1 FROM steward_work WHERE unit = steward_fires.id)`, id, phase, id, phase, n)
+			var kept struct {
+				Seq     int64 `db:"seq"`
+				EndedAt int64 `db:"ended_at"`
+			}
+			err := c.Get(&kept, "SELECT seq, ended_at FROM steward_fires WHERE schedule_id = ? AND phase = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", id, phase, n-1)
+			if errors.Is(err, store.ErrNotFound) {
+				continue
+			}
+			if err == nil {
+				err = c.Exec(`DELETE FROM steward_fires WHERE schedule_id = ? AND phase = ? AND seq < ? AND ended_at <= ?
+					AND NOT EXISTS (SELECT 1 FROM steward_work WHERE unit = steward_fires.id)`, id, phase, kept.Seq, kept.EndedAt)
+			}
 			if err != nil {
 				return err
 			}

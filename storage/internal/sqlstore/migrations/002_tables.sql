@@ -21,3 +21,6 @@ CREATE TABLE steward_scrubs (
 
 -- redacted is 1 for a run whose stored "recalled" is to stay, whatever its worker saves.
 ALTER TABLE steward_runs ADD COLUMN redacted SMALLINT NOT NULL DEFAULT 0;
+
+-- When a worker ended the fire, so that a slow one is not pruned as it ends.
+ALTER TABLE steward_fires ADD COLUMN ended_at BIGINT NOT NULL DEFAULT 0;
