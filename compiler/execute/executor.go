@@ -105,7 +105,7 @@ func New(cfg Config) (*Executor, error) {
 	x.runner = durable.NewRunner(durable.Config{
 		Queue: cfg.Stores.Work, Kinds: x.kinds(), Carrier: cfg.Carrier, Clock: cfg.Clock, Logger: cfg.Logger, Lease: cfg.Lease, Drain: cfg.Drain,
 		Concurrency: 2, // Each has workers of its own, which build and test.
-		Open: durable.Each(func(l work.Lease) durable.Unit { return (&run{Executor: x, cfg: cfg}).under(l) }),
+		Open:        durable.Each(func(l work.Lease) durable.Unit { return (&run{Executor: x, cfg: cfg}).under(l) }),
 	})
 	return x, nil
 }

@@ -232,7 +232,8 @@ func verdict(e record.Execution) error {
 	var errs []error
 	if e.Status == record.Failed {
 		errs = append(errs, ErrFailed)
-	} else if e.Status == record.Running {
+	}
+	if e.Status == record.Running {
 		errs = append(errs, fmt.Errorf("plan %s: %w", e.JobID, &work.Wait{Until: e.WaitUntil}))
 	}
 	for _, res := range e.Nodes {

@@ -66,7 +66,7 @@ func TestWhatMustGoWrongIsRefused(t *testing.T) {
 		many = append(many, fmt.Sprintf("<a%d}", i))
 	}
 	for yaml, want := range map[string]string{
-		`steps: [<a, aproval: always}]`:                    `aproval: is not a known key; did you mean "approval"?`,
+		`steps: [<a, aproval: always}]`:                    `aproval: is not a known key; did you mean "approval"?`, //nolint:misspell // It is the mistake.
 		"steps: [" + strings.Join(many, ", ") + "]":        "is 100, and every run takes 120 steps",
 		`steps: [<bounded, inputs: {n: 11, m: $input.m}}]`: "would be refused by bounded: n:",
 	} {
