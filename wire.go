@@ -54,7 +54,10 @@ func (s *Steward) newGuard(cfg Config, registry *tool.Registry) (*permission.Gua
 func guarding(cfg Config) permission.Config {
 	c := cfg.Permission
 	c.Stores, c.Policy = cfg.Stores.Permission, permission.Join(cfg.Policy, c.Policy)
-	c.Protected = slices.Concat(cfg.Stores.Files, c.Protected)
+	c.Private = slices.Concat(cfg.Stores.Files, c.Private)
+	if c.Vault == nil && cfg.Routine.Vault != nil {
+		c.Vault = permission.NewVault(nil, cfg.Routine.Vault)
+	}
 	cfg.share(&c.Sink, &c.Clock, &c.Logger)
 	return c
 }
@@ -159,6 +162,10 @@ func (s *Steward) newRoutines(cfg Config) (*routine.Service, error) {
 	c.Guard = cmp.Or(c.Guard, s.Guard)
 	c.Tasks = cmp.Or(c.Tasks, s.runner(cfg))
 	c.Ledger = cmp.Or(c.Ledger, s.Ledger)
+	// What a routine fetches through the guard's vault is then hidden from every caller.
+	if vault := s.Guard.Vault(); vault != nil && (c.Vault == nil || cfg.Permission.Vault == nil) {
+		c.Vault = vault.Get
+	}
 	c.Workflows = cmp.Or(c.Workflows, s.Workflows)
 	c.Scheduler.Courier = or(c.Scheduler.Courier, cfg.Courier)
 	cfg.share(&c.Sink, &c.Clock, &c.Logger)

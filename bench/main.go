@@ -26,6 +26,7 @@ type suite struct {
 var suites = []suite{
 	{"tasks", benchTasks},
 	{"permission", benchPermission},
+	{"sandbox", benchSandbox},
 	{"scheduler", benchScheduler},
 	{"cluster", benchCluster},
 	{"memory", benchMemory},

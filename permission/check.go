@@ -23,10 +23,15 @@ type check struct {
 
 	// unmatched, if set, hears of each part that only an allow rule is missing for.
 	unmatched func(*part)
+	// onFile, if set, hears of each path that a command names.
+	onFile func(at *place, write bool)
 
 	kin      []string // The file tools whose rules judge this one too.
 	searches bool     // As in the tool's Touches.
 	oneFile  bool     // A search is asking about a file that it has found.
+
+	accompanied bool // The line has a command that needs a rule.
+	stages      bool // The line may add files to git's index.
 
 	toolRisk tool.Risk
 	risk     tool.Risk
@@ -55,7 +60,9 @@ type part struct {
 	danger    string // Why it is high risk.
 	unknown   string // Why nothing can allow it.
 
+	line    bool // The text is a whole shell line.
 	command *shell.Command
+	outside []outsideWrite
 	places  []*place // All that the command is known to touch; kept only for grants.
 	path    *place   // Nil if the path cannot be known.
 	url     *address
@@ -77,6 +84,7 @@ func (c *check) run(in *touched, risk tool.Risk) Decision {
 	}
 	for _, line := range in.lines {
 		c.commands(shell.Line(line, c.shellOptions(dir)))
+		c.judge(&part{tool: c.tool, text: line, kind: commandKind, line: true, aside: true})
 	}
 	if in.argv != nil {
 		c.commands(shell.Program(in.argv, c.shellOptions(dir)))
@@ -105,6 +113,9 @@ func (c *check) toolPath(name string, write bool) {
 	p := part{tool: c.tool, text: name, kind: pathKind, path: &at, danger: c.pathDanger(&at, write, false)}
 	if at.real == "" {
 		p.unknown = "the path cannot be resolved"
+	}
+	if !write {
+		c.guardOwnFiles(&at, name, true)
 	}
 	p.lists = c.searches && !write
 	p.folder = p.lists && !c.oneFile
@@ -140,7 +151,9 @@ func (c *check) judge(p *part) {
 }
 
 func (c *check) keep(f finding) {
-	if f.verdict.strictness() > c.result.verdict.strictness() {
+	// A rule explains an allowed line better than a builtin that needed none.
+	better := f.verdict == Allow && c.result.verdict == Allow && c.result.rule == nil
+	if better || f.verdict.strictness() > c.result.verdict.strictness() {
 		c.result = f
 	}
 }

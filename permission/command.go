@@ -33,6 +33,11 @@ func (c *check) commands(list []shell.Command, err error) {
 		return
 	}
 	for i := range list {
+		cmd := &list[i]
+		c.accompanied = c.accompanied || len(cmd.Words) > 0 && !cmd.Idle
+		c.stages = c.stages || cmd.Stages || slices.ContainsFunc(cmd.Inner, func(inner shell.Command) bool { return inner.Stages })
+	}
+	for i := range list {
 		c.command(&list[i])
 	}
 }
@@ -60,7 +65,7 @@ func (c *check) command(cmd *shell.Command) {
 		}
 	}
 	if len(cmd.Words) > 0 || cmd.Opaque != "" { // A redirection is judged by its path alone.
-		c.judge(&p)
+		c.judgeCommand(&p)
 	}
 }
 
@@ -70,6 +75,7 @@ func (c *check) effects(p *part, cmd *shell.Command) {
 	if cmd.Dirs == nil {
 		p.unknown = cmp.Or(p.unknown, unknownDir)
 	}
+	c.history(cmd)
 	for _, u := range cmd.URLs {
 		p.danger = cmp.Or(p.danger, urlDanger(&u))
 	}
@@ -85,8 +91,12 @@ func (c *check) effects(p *part, cmd *shell.Command) {
 
 // file judges one place that a file of cmd may be, and adds it to p.
 func (c *check) file(p *part, cmd *shell.Command, f *shell.File, at *place) {
+	if c.onFile != nil && at != nil && at.real != "" {
+		c.onFile(at, f.Write)
+	}
 	if f.Mentioned {
 		if at != nil {
+			c.guardOwnFiles(at, cmd.Text, false)
 			c.judge(&part{tool: readTool, text: cmd.Text, kind: pathKind, path: at, aside: true, mentioned: true})
 		}
 		return
@@ -107,6 +117,13 @@ func (c *check) file(p *part, cmd *shell.Command, f *shell.File, at *place) {
 	}
 	if f.Write {
 		file.risk = tool.Medium
+	}
+	if at != nil && f.Write && file.aside {
+		c.noteWrite(p, f, at)
+	}
+	if at != nil && !f.Write && !f.Listed {
+		c.guardOwnFiles(at, cmd.Text, true)
+		c.guardOwnFilesBeneath(at, f.Sweep, cmd.Text)
 	}
 	if !file.aside && (at == nil || at.real == "") {
 		file.unknown = "the path is not known"

@@ -14,9 +14,19 @@ type commandPattern struct {
 	star  bool
 	// The words after the first, sorted for wide matching.
 	options, operands []string
+
+	text *textPattern // If it is set, nothing else is.
 }
 
-func parseCommandPattern(text string) (*commandPattern, error) {
+func parseCommandPattern(text string, wide bool) (*commandPattern, error) {
+	if rest, ok := strings.CutPrefix(text, textPrefix); ok {
+		pattern, err := parseTextPattern(rest, wide)
+		if err != nil {
+			return nil, err
+		}
+		return &commandPattern{text: pattern}, nil
+	}
+
 	words, star, err := shell.Pattern(text)
 	if err != nil {
 		return nil, err
@@ -33,6 +43,20 @@ func parseCommandPattern(text string) (*commandPattern, error) {
 }
 
 func isOption(word string) bool { return len(word) > 1 && word[0] == '-' }
+
+// everything reports whether the pattern is a star alone.
+func (p *commandPattern) everything() bool { return p.text == nil && len(p.words) == 0 }
+
+// spelt returns the words that the pattern spells out.
+func (p *commandPattern) spelt() (words []string) {
+	if p.text != nil {
+		return p.text.leading
+	}
+	for _, w := range p.words {
+		words = append(words, w.Text)
+	}
+	return words
+}
 
 func (p *commandPattern) program() string {
 	if len(p.words) == 0 {
@@ -90,15 +114,21 @@ func appendCandidates(dst []*rule, c *shell.Command, rules *toolRules, principal
 
 // covers is the narrow match: the very words, and a star only for those that
 // neither write nor execute.
-func (p *commandPattern) covers(c *shell.Command) bool {
-	return slices.ContainsFunc(c.Starts, func(start int) bool {
-		words, n := c.Words[start:], len(p.words)
-		return (len(words) == n || p.star && len(words) > n && start+n >= c.Named) && slices.Equal(words[:n], p.words)
+func (p *commandPattern) covers(all []shell.Word, starts []int, named int) bool {
+	return slices.ContainsFunc(starts, func(start int) bool {
+		words, n := all[start:], len(p.words)
+		if p.text != nil {
+			return p.text.covers(words, named-start)
+		}
+		return (len(words) == n || p.star && len(words) > n && start+n >= named) && slices.Equal(words[:n], p.words)
 	})
 }
 
 // meets is the wide match: by the program's base name, in any of its forms.
 func (p *commandPattern) meets(c *shell.Command) (best match) {
+	if p.text != nil {
+		return p.text.meets(c)
+	}
 	if len(p.words) == 0 {
 		return sureMatch
 	}

@@ -10,5 +10,6 @@
 // about, it turns to an [Approver], or stores an [Approval] for somebody to
 // answer later, or refuses. A [Session] adds the [Grants] of one run.
 //
-// This is not a sandbox: allowing "go test *" allows whatever the tests do.
+// Rules judge only what a call says. What an allowed program then does is held by a
+// sandbox, such as adapter/sandbox, which follows the caller's [Confinement].
 package permission

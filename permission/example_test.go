@@ -30,7 +30,7 @@ func Example() {
 	}
 	// Output:
 	// "(the output)" <nil>
-	// "" permission denied: "make clean": no bash rule allows it, and nobody is there to approve it
+	// "" permission denied: "make clean": no bash rule allows it (bash(make clean) would), and nobody is there to approve it
 }
 
 // A host that dispatches tools itself needs only the verdict.

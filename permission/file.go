@@ -163,7 +163,7 @@ func (l *loader) add(v yamldoc.Value, r Rule) {
 	r.Source = fmt.Sprintf("%s:%d", cmp.Or(l.file.Name, "policy"), v.Line())
 	ready, err := compile(r)
 	switch {
-	case err != nil && l.foreign:
+	case err != nil && l.foreign && r.Effect == Allow: // A deny that is left out would fail open.
 		l.warn(v, "cannot be carried over: %v", err)
 	case err != nil:
 		v.Merge(err)
@@ -171,6 +171,9 @@ func (l *loader) add(v yamldoc.Value, r Rule) {
 		l.warn(v, "%s is left out, because the file is not trusted", ready.text)
 	default:
 		l.rules = append(l.rules, ready)
+		if ready.also != nil && ready.also[0].Tool == r.Tool { // Another name may be a real tool's.
+			l.warn(v, "%s is also read as %s: write that, if it is what you mean", ready.text, ready.alsoText())
+		}
 	}
 }
 

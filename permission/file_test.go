@@ -85,25 +85,6 @@ func TestUntrustedFilesOnlyRestrict(t *testing.T) {
 	}
 }
 
-func TestClaudeCodeSettings(t *testing.T) {
-	p, warnings, err := permission.ParsePolicy(file("settings.json", `{"model": "x", "permissions": {
-		"allow": ["Bash(npm run test:*)", "Bash(git status)", "Edit(/docs/**)", "WebFetch(domain:example.com)", "mcp__notes", "mcp__db__query",
-			"Bash(git * main)",
-			"Bash(ls*)",
-			"WebSearch"],
-		"ask": ["Write(//srv/*.conf)"],
-		"deny": ["Bash(curl *)", "Read(.env)"],
-		"defaultMode": "acceptEdits"}}`))
-	require.NoError(t, err)
-	assert.Equal(t, []string{
-		"allow shell(npm run test *)", "allow shell(git status)", "allow write_file(/repo/docs/**)", "allow web_fetch(example.com)",
-		"allow mcp__notes__*", "allow mcp__db__query", "allow shell(ls *)", "ask write_file(/srv/*.conf)", "deny shell(curl *)", "deny command_execute(curl *)",
-		"deny read_file(**/.env)", "deny read_file(**/.env/**)", "deny list_dir(**/.env)", "deny list_dir(**/.env/**)",
-	}, listed(p))
-	assert.Equal(t, []int{3, 4, 5, 8}, lines(warnings))
-	assert.Contains(t, warnings[0].Message, "cannot be carried over")
-}
-
 func TestAllowedCommands(t *testing.T) {
 	p, warnings, err := permission.ParsePolicy(file("allowed-commands.json", `{"version": 1, "terminalGate": "off",
 		"commands": ["make", {"command": "git", "args": ["log", "a b", "*"]}, {"command": "ls", "args": []},

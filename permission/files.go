@@ -30,7 +30,7 @@ func Readable(ctx context.Context) (func(path string) bool, error) {
 		c.result = finding{}
 		file := c.run(&touched{reads: []string{path}}, spec.Risk)
 		// If the call had to ask, a person has answered that very question for the folder.
-		answered := call.Verdict == Ask && file.Verdict == Ask && file.Reason == call.Reason
+		answered := call.Verdict == Ask && file.Verdict == Ask && file.Rule == call.Rule && file.Risk == call.Risk
 		return file.Verdict == Allow || answered
 	}, nil
 }

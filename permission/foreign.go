@@ -2,6 +2,7 @@ package permission
 
 import (
 	"encoding/json"
+	"errors"
 	"path"
 	"strings"
 
@@ -17,86 +18,75 @@ func (l *loader) claudeSettings(block yamldoc.Value) {
 	if !block.Exists() {
 		l.warn(block, "is missing, so the file gives no rules")
 	}
+	planning := false
+	if mode := block.Get("defaultMode"); mode.Kind() == jsontree.String && mode.Text() == "plan" {
+		planning = true
+		l.add(mode, Rule{Effect: Deny, Tool: writeTool, Reason: "plan mode changes no file"})
+	}
+
 	for key, list := range block.Members() {
-		if Verdict(key).strictness() == 0 {
-			if hint := suggest.Hint(key, []string{"allow", "ask", "deny"}); hint != "" {
-				list.Problem("is not a known key%s", hint)
+		if Verdict(key).strictness() > 0 {
+			for _, v := range list.List() {
+				l.claudeRule(v, Verdict(key), planning)
 			}
-			l.warn(list, "has no counterpart, and is left out")
 			continue
 		}
-		for _, v := range list.List() {
-			if v.Kind() != jsontree.String {
-				v.Problem(`must be a rule such as "Bash(git log:*)"`)
-			} else if name, pattern, err := splitRule(strings.TrimSuffix(v.Text(), "()")); err != nil {
-				v.Problem("%v", err)
-			} else {
-				l.claudeRule(v, Rule{Effect: Verdict(key), Tool: name, Pattern: pattern})
-			}
+		if hint := suggest.Hint(key, []string{"allow", "ask", "deny"}); hint != "" {
+			list.Problem("is not a known key%s", hint)
+		}
+		if key != "defaultMode" || !planning {
+			l.warn(list, "has no counterpart, and is left out")
 		}
 	}
 }
 
-func (l *loader) claudeRule(v yamldoc.Value, r Rule) {
-	tools, patterns := []string{r.Tool}, []string{r.Pattern}
-	switch domain, isDomain := strings.CutPrefix(r.Pattern, "domain:"); {
-	case r.Tool == "Bash":
-		if tools, patterns[0] = []string{"shell"}, l.claudeCommand(v, r.Pattern); r.Effect != Allow {
-			tools = append(tools, "command_execute")
-		}
-	case r.Tool == "Read":
-		tools, patterns = []string{readTool, "list_dir"}, l.claudePaths(r.Pattern)
-	case r.Tool == "Edit" || r.Tool == "Write" || r.Tool == "MultiEdit":
-		tools, patterns = []string{writeTool}, l.claudePaths(r.Pattern)
-	case r.Tool == "LS":
-		tools, patterns = []string{"list_dir"}, l.claudePaths(r.Pattern)
-	case r.Tool == "WebFetch" && (isDomain || r.Pattern == ""):
-		tools, patterns[0] = []string{"web_fetch"}, domain
-	case strings.HasPrefix(r.Tool, "mcp__") && r.Pattern == "":
-		if strings.Count(r.Tool, "__") == 1 && !strings.HasSuffix(r.Tool, "*") { // All of a server's tools.
-			tools[0] += "__*"
-		}
-	default:
-		l.warn(v, "%s cannot be carried over: there is no such tool here", runes.Clip(r.String(), maxShown))
+func (l *loader) claudeRule(v yamldoc.Value, effect Verdict, planning bool) {
+	if v.Kind() != jsontree.String {
+		v.Problem(`must be a rule such as "Bash(git log:*)"`)
 		return
 	}
-	for _, r.Tool = range tools {
-		for _, r.Pattern = range patterns {
-			l.add(v, r)
-		}
+	name, pattern, err := splitRule(strings.TrimSuffix(v.Text(), "()"))
+	if err != nil {
+		v.Problem("%v", err)
+		return
 	}
-}
 
-func (l *loader) claudeCommand(v yamldoc.Value, pattern string) string {
-	if prefix, ok := strings.CutSuffix(pattern, ":*"); ok {
-		return prefix + " *"
+	written := Rule{Effect: effect, Tool: name, Pattern: pattern}
+	rules, err := l.claude().translate(written)
+	if errors.Is(err, errNoCounterpart) && effect != Allow && (strings.Contains(name, "_") || meantRules(written) != nil) {
+		rules, err = []Rule{written}, nil // It names one of ours, or one of theirs with a slip.
 	}
-	if prefix, ok := strings.CutSuffix(pattern, "*"); ok && prefix != "" && !strings.Contains(prefix, "*") && isAlnum(rune(prefix[len(prefix)-1])) {
-		l.warn(v, "%q is carried over as %q, which matches whole words only", pattern, prefix+" *")
-		return prefix + " *"
-	}
-	return pattern
-}
-
-// claudePaths rewrites a pattern that is anchored, and covers directories, as
-// those of a .gitignore do.
-func (l *loader) claudePaths(pattern string) []string {
 	switch {
-	case pattern == "":
-		return []string{""}
-	case strings.HasPrefix(pattern, "//"):
-		pattern = pattern[1:]
-	case strings.HasPrefix(pattern, "/") && l.file.Dir != "":
-		pattern = shell.EscapeGlob(cleanPath(l.file.Dir)) + pattern
-	case strings.HasPrefix(pattern, "/"):
-		pattern = "." + pattern
-	case !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") && !strings.HasPrefix(pattern, "~") && strings.Trim(pattern, "./") != "":
-		pattern = "**/" + pattern
+	case err != nil && rules == nil:
+		l.warn(v, "%s cannot be carried over: %v", runes.Clip(written.String(), maxShown), err)
+	case err != nil:
+		l.warn(v, "%s is widened: %v", runes.Clip(written.String(), maxShown), err)
 	}
-	if last := path.Base(pattern); strings.HasSuffix(pattern, "/") || last != "*" && strings.Contains(last, "*") {
-		return []string{pattern}
+
+	for _, r := range rules {
+		if planning && r.Effect == Allow && r.Tool == shellTool && !onlyReads(r.Pattern) {
+			l.warn(v, "%s is left out, since plan mode runs only what reads", runes.Clip(written.String(), maxShown))
+			continue
+		}
+		l.add(v, r)
 	}
-	return []string{pattern, pattern + "/**"}
+}
+
+func (l *loader) claude() claude {
+	if l.file.Dir == "" {
+		return claude{}
+	}
+	c := claude{dir: cleanPath(l.file.Dir)}
+	if source := path.Dir(cleanPath(l.file.Name)); isAbs(source) && source != c.dir && source != path.Join(c.dir, ".claude") {
+		c.source = source
+	}
+	return c
+}
+
+// onlyReads reports whether a command pattern is of a program that only reads or prints.
+func onlyReads(pattern string) bool {
+	commands, err := shell.Line(strings.TrimSuffix(pattern, " *"), shell.Options{Dir: "/"})
+	return err == nil && len(commands) == 1 && commands[0].Quiet
 }
 
 // allowedCommands reads the list of an allowed-commands.json, where an entry

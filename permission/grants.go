@@ -19,6 +19,9 @@ type Grants struct {
 	Dir   string   `json:"dir,omitempty"`   // Where the run works and its grants hold; empty means the guard's.
 	Allow []string `json:"allow,omitempty"` // Each "tool" or "tool(pattern)".
 	Tools []string `json:"tools,omitempty"` // Further tools that the run sees, but is not granted.
+	// Secrets names those of the guard's vault that the run's commands get as variables.
+	Secrets []string `json:"secrets,omitempty"`
+	Sandbox Sandbox  `json:"sandbox,omitzero"`
 	// Within holds the grants of the run's creator. The run sees and is granted
 	// only what its creator was too.
 	Within *Grants `json:"within,omitempty"`
@@ -41,21 +44,29 @@ func GrantsFrom(ctx context.Context) *Grants {
 
 // grantSet is Grants made ready for matching.
 type grantSet struct {
-	dir    string
-	policy *Policy
-	tools  []string
-	within *grantSet
+	dir     string
+	policy  *Policy
+	tools   []string
+	secrets []string
+	sandbox Sandbox
+	within  *grantSet
 }
 
 func (g *Grants) compile(root string, depth int) (*grantSet, error) {
 	switch {
 	case depth > maxGrantDepth:
 		return nil, invalid.Field("", "runs are nested deeper than the limit of %d", maxGrantDepth)
-	case len(g.Allow)+len(g.Tools) > maxGrants:
+	case len(g.Allow)+len(g.Tools)+len(g.Secrets) > maxGrants:
 		return nil, invalid.Field("allow", "there are more than the limit of %d grants and tools", maxGrants)
 	}
 	var bad invalid.Error
 	set := &grantSet{dir: cleanPath(anchor(root, g.Dir)), tools: slices.Clone(g.Tools)}
+	set.secrets, set.sandbox = slices.Clone(g.Secrets), g.Sandbox.clone()
+	for i, name := range g.Secrets {
+		bad.Merge(fmt.Sprintf("secrets[%d]", i), checkSecretName(name))
+	}
+	bad.Merge("sandbox", g.Sandbox.Validate())
+
 	rules := make([]*rule, 0, len(g.Allow))
 	for i, text := range g.Allow {
 		r, err := parseRule(Allow, text)
@@ -84,6 +95,7 @@ func (g *grantSet) export() *Grants {
 		return nil
 	}
 	out := &Grants{Dir: g.dir, Tools: slices.Clone(g.tools), Within: g.within.export()}
+	out.Secrets, out.Sandbox = slices.Clone(g.secrets), g.sandbox.clone()
 	for _, r := range g.policy.rules {
 		out.Allow = append(out.Allow, r.text)
 	}

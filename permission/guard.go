@@ -36,8 +36,16 @@ type Config struct {
 	// Protected lists further files and directories whose writing is high risk,
 	// such as policy files and the database. Relative ones lie in Dir.
 	Protected []string
-	// HarmlessEnv names the variables that a command may set and still be allowed.
+	// Private lists files and directories that no call may read, as none may a
+	// ".steward" folder. They are Protected too. Relative ones lie in Dir.
+	Private []string
+	// HarmlessEnv names further variables that a command may set and still be allowed.
 	HarmlessEnv []string
+
+	Vault *Vault // Nil means that there are no secrets.
+	// Sandbox is what runs the commands of Tools. Nil means the Resolver, if that is
+	// one too, as a local workspace is. With none, what requires a sandbox is refused.
+	Sandbox Confiner
 
 	Approver    Approver      // Nil means that nobody is ever there.
 	ApprovalTTL time.Duration // How long a stored approval waits. Zero means 24 hours.
@@ -56,6 +64,8 @@ type Guard struct {
 	dir      string
 	former   []string
 	env      Env
+	vault    *Vault
+	sandbox  Confiner
 	approver Approver
 	ttl      time.Duration
 	stores   Stores
@@ -84,15 +94,22 @@ func New(cfg Config) (*Guard, error) {
 	if err := bad.Err(); err != nil {
 		return nil, err
 	}
+	if cfg.Sandbox == nil {
+		cfg.Sandbox, _ = cfg.Resolver.(Confiner)
+	}
 	return &Guard{
 		tools: cfg.Tools, policy: cfg.Policy, dir: dir, former: slices.Clone(cfg.Former),
 		env: Env{
 			Resolver: cfg.Resolver, Home: cfg.Home, HarmlessEnv: slices.Clone(cfg.HarmlessEnv),
-			Protected: slices.DeleteFunc(slices.Clone(cfg.Protected), func(name string) bool { return name == "" }),
+			Protected: named(slices.Concat(cfg.Protected, cfg.Private)), Private: named(cfg.Private),
 		},
-		approver: cfg.Approver, ttl: cmp.Or(cfg.ApprovalTTL, 24*time.Hour), stores: cfg.Stores,
+		vault: cfg.Vault, sandbox: cfg.Sandbox, approver: cfg.Approver, ttl: cmp.Or(cfg.ApprovalTTL, 24*time.Hour), stores: cfg.Stores,
 		sink: cfg.Sink, clock: clock.OrSystem(cfg.Clock), logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
 	}, nil
+}
+
+func named(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
 }
 
 // Dir returns the absolute directory in which calls work unless they say otherwise.

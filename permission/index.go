@@ -12,6 +12,7 @@ type toolRules struct {
 	// against these deny and ask rules instead.
 	byProgram    map[string][]*rule
 	pathLimiters []*rule
+	lineLimiters []*rule // The deny and ask rules that may speak of a whole line.
 	pathAllows   []*rule // Any of them may cover something in a folder that is searched.
 }
 
@@ -29,6 +30,9 @@ func newToolRules(rules []*rule) *toolRules {
 			if limits {
 				t.byProgram[r.command.program()] = append(t.byProgram[r.command.program()], r)
 			}
+		}
+		if r.command != nil && r.command.text != nil && r.command.text.inLine != nil {
+			t.lineLimiters = append(t.lineLimiters, r)
 		}
 		if r.path != nil {
 			paths = append(paths, keyed{r, r.path.keys()})

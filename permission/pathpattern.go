@@ -24,6 +24,9 @@ type pathPattern struct {
 	root string // "" for the working directory, "~" for the home one, or the top of a volume.
 	up   int    // How many ".." lead it.
 	glob string
+	// contents matches what lies in a folder that glob matches, which a deny or ask
+	// covers too. It is nil if glob ends in a bare "*" or "**".
+	contents *pathPattern
 }
 
 func parsePathPattern(text string) (*pathPattern, error) {
@@ -59,6 +62,9 @@ func parsePathPattern(text string) (*pathPattern, error) {
 		}
 	}
 	p.glob = strings.Join(parts, "/")
+	if last := path.Base(p.glob); last != "*" && last != "**" {
+		p.contents = &pathPattern{root: p.root, up: p.up, glob: strings.Join(append(parts, "**"), "/")}
+	}
 	return p, nil
 }
 

@@ -23,7 +23,7 @@ type permitKey struct{}
 func (p *Permit) Spec() tool.Spec { return p.request.spec }
 
 // Dispatch makes the call, exactly as it was checked. A panic in the tool is
-// returned as an error.
+// returned as an error. The vault's values are taken out of what it returns.
 func (p *Permit) Dispatch(ctx context.Context) (result tool.Result, err error) {
 	switch {
 	case p.used.Swap(true):
@@ -33,10 +33,14 @@ func (p *Permit) Dispatch(ctx context.Context) (result tool.Result, err error) {
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)
 	}
+	if err := p.checkSandbox(ctx); err != nil {
+		return result, err
+	}
 	defer func() {
 		if v := recover(); v != nil {
 			result, err = tool.Result{}, fmt.Errorf("tool %q panicked: %v", p.request.spec.Name, v)
 		}
+		result, err = p.session.guard.vault.hideIn(result, err)
 	}()
 	return p.session.guard.tools.Dispatch(context.WithValue(ctx, permitKey{}, p), p.request.call)
 }

@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,42 @@ type Resolver interface {
 	// that ".." leaves the directory that a link leads to. The path has not been
 	// cleaned. What lies beyond its last existing component is kept as written.
 	Resolve(path string) (Resolved, error)
+}
+
+// Inspector is a [Resolver] that can also look at files and at git. Without one, the
+// guard cannot tell that "git log -p" or a recursive copy would reach a file that
+// must not be read, unless a rule's pattern alone says so.
+type Inspector interface {
+	Resolver
+	Stat(path string) (fs.FileInfo, error)
+	// Tracked returns the top of the work tree that holds dir, and the paths from
+	// there of all files that its index or any commit has. With untracked set, it
+	// adds those that "git add" would take. Outside a repository it returns nothing.
+	Tracked(dir string, untracked bool) (top string, files []string, err error)
+}
+
+// entry is what is known to lie at a path.
+type entry uint8
+
+const (
+	absent entry = iota
+	fileEntry
+	folderEntry
+)
+
+func (c *check) entry(abs string) entry {
+	inspector, ok := c.env.Resolver.(Inspector)
+	if !ok {
+		return absent
+	}
+	info, err := inspector.Stat(filepath.FromSlash(abs))
+	switch {
+	case err != nil:
+		return absent
+	case info.IsDir():
+		return folderEntry
+	}
+	return fileEntry
 }
 
 // Resolved is where a path leads.

@@ -11,14 +11,16 @@ import (
 	"github.com/steward/steward/port/tool"
 )
 
-// Policy is an immutable set of rules, safe for concurrent use. The nil Policy
-// has none, and so asks about everything.
+// Policy is a set of rules, immutable unless it is [Live], and safe for concurrent
+// use. The nil Policy has none, and so asks about everything.
 type Policy struct {
 	rules []*rule
 	tools map[string]*toolRules // By Rule.Tool.
-	wild  []string              // The keys of tools that end in "*".
+	wild  []string              // The keys of tools that have a star.
 
 	harmless []string // Adds to Env.HarmlessEnv.
+
+	live func() *Policy // If it is set, nothing else is.
 }
 
 // NewPolicy returns a policy of trusted rules. If any is malformed, it returns
@@ -46,11 +48,14 @@ func newPolicy(rules []*rule) *Policy {
 	byTool := map[string][]*rule{}
 	for _, r := range rules {
 		byTool[r.Tool] = append(byTool[r.Tool], r)
+		for _, meant := range r.also {
+			byTool[meant.Tool] = append(byTool[meant.Tool], meant)
+		}
 	}
 	p := &Policy{rules: rules, tools: make(map[string]*toolRules, len(byTool))}
 	for name, rules := range byTool {
 		p.tools[name] = newToolRules(rules)
-		if strings.HasSuffix(name, "*") {
+		if strings.Contains(name, "*") {
 			p.wild = append(p.wild, name)
 		}
 	}
@@ -58,7 +63,9 @@ func newPolicy(rules []*rule) *Policy {
 }
 
 // Join returns a policy with the rules of all the given ones. Order never matters.
-func Join(policies ...*Policy) *Policy {
+func Join(policies ...*Policy) *Policy { return derive(policies, join) }
+
+func join(policies []*Policy) *Policy {
 	var rules []*rule
 	var harmless []string
 	for _, p := range policies {
@@ -74,19 +81,23 @@ func Join(policies ...*Policy) *Policy {
 // Restrictions returns p without its allow rules. It is all that may be taken
 // from a source that is not trusted, such as a repository or a model.
 func (p *Policy) Restrictions() *Policy {
-	return newPolicy(slices.DeleteFunc(slices.Clone(p.all()), func(r *rule) bool { return r.Effect == Allow }))
+	return derive([]*Policy{p}, func(from []*Policy) *Policy {
+		return newPolicy(slices.DeleteFunc(slices.Clone(from[0].all()), func(r *rule) bool { return r.Effect == Allow }))
+	})
 }
 
 // Rules returns a copy of the rules.
 func (p *Policy) Rules() []Rule {
-	rules := make([]Rule, len(p.all()))
-	for i, r := range p.all() {
+	all := p.all()
+	rules := make([]Rule, len(all))
+	for i, r := range all {
 		rules[i] = r.clone()
 	}
 	return rules
 }
 
 func (p *Policy) all() []*rule {
+	p = p.now()
 	if p == nil {
 		return nil
 	}
@@ -117,7 +128,9 @@ type Env struct {
 	Home     string    // What "~" stands for. Empty means that it is not known.
 	// Protected lists further files and directories whose writing is high risk.
 	Protected []string
-	// HarmlessEnv names the variables that a command may set and still be allowed.
+	// Private lists files and directories, such as the database, that no call may read.
+	Private []string
+	// HarmlessEnv names further variables that a command may set and still be allowed.
 	HarmlessEnv []string
 }
 
@@ -129,7 +142,7 @@ func (p *Policy) Check(spec tool.Spec, call tool.Call, env Env) Decision {
 		return Decision{Verdict: Deny, Reason: redact("the input is not valid: " + err.Error())}
 	}
 	c := newCheck(&env, &spec, &call)
-	c.policies[0] = p
+	c.policies[0] = p.now()
 	return c.run(&in, spec.Risk)
 }
 
@@ -147,11 +160,14 @@ func (p *Policy) Warnings(tools []tool.Spec) []invalid.Problem {
 		}
 		switch {
 		case fits || r.Tool == readTool || r.Tool == writeTool:
+		case !known && r.also != nil:
+			warnings = append(warnings, invalid.Problem{File: r.Source, Message: fmt.Sprintf(
+				"%s: there is no tool named %q, so it is read as %s", r.text, r.Tool, r.alsoText())})
 		case known:
 			warnings = append(warnings, invalid.Problem{File: r.Source, Message: fmt.Sprintf(
 				"%s: the pattern does not fit what the tool touches, so the rule allows nothing, and as a deny or ask it asks about every call", r.text)})
 		default:
-			warnings = append(warnings, invalid.Problem{File: r.Source, Message: fmt.Sprintf("%s: there is no tool named %q", r.text, r.Tool)})
+			warnings = append(warnings, invalid.Problem{File: r.Source, Message: fmt.Sprintf("%s: there is no tool named %q%s", r.text, r.Tool, inOurWords(r.Rule))})
 		}
 	}
 	return warnings

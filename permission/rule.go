@@ -26,6 +26,8 @@ const (
 	readTool  = "read_file"
 	writeTool = "write_file"
 
+	editTool    = "edit_file"
+	fetchTool   = "web_fetch"
 	shellTool   = "shell"
 	programTool = "command_execute"
 )
@@ -137,9 +139,22 @@ type rule struct {
 	command *commandPattern
 	path    *pathPattern
 	url     *urlPattern
+	also    []*rule // What it was meant to say, if it has a slip.
 }
 
 func compile(src Rule) (*rule, error) {
+	r, err := compileAsWritten(src)
+	if err != nil {
+		return r, err
+	}
+	r.also = r.readings()
+
+	var bad invalid.Error
+	r.checkExamples(&bad)
+	return r, bad.Err()
+}
+
+func compileAsWritten(src Rule) (*rule, error) {
 	r := &rule{Rule: src, text: src.String()}
 	r.Priority = cmp.Or(r.Priority, defaultPriority)
 	r.cited = excerpt(r.text, maxPattern)
@@ -148,7 +163,11 @@ func compile(src Rule) (*rule, error) {
 	if r.Effect.strictness() == 0 {
 		bad.Add("effect", `is %q: write "allow", "ask" or "deny"`, r.Effect)
 	}
-	bad.Merge("", checkToolName(r.Tool))
+	if r.Effect == Allow || r.Tool == "" {
+		bad.Merge("", checkToolName(r.Tool))
+	} else if checkToolName(strings.ReplaceAll(r.Tool, "*", "x")) != nil { // A restriction may have stars anywhere.
+		bad.Merge("", checkToolName(r.Tool))
+	}
 	if r.Scope != "" {
 		if r.Scope = cleanPath(r.Scope); !isAbs(r.Scope) {
 			bad.Add("scope", "%q is not an absolute directory", src.Scope)
@@ -157,11 +176,7 @@ func compile(src Rule) (*rule, error) {
 	if r.AllowHighRisk && r.Effect != Allow {
 		bad.Add("allow_high_risk", "belongs only on an allow rule")
 	}
-	if err := r.compilePattern(presumedKinds(r.Tool)); err != nil {
-		bad.Merge("", err)
-	} else if len(bad.Problems) == 0 {
-		r.checkExamples(&bad)
-	}
+	bad.Merge("", r.compilePattern(presumedKinds(r.Tool)))
 	return r, bad.Err()
 }
 
@@ -174,6 +189,7 @@ func (r *rule) compilePattern(want kinds) error {
 	if len(r.Pattern) > maxPattern {
 		return fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPattern)
 	}
+	wide := r.Effect != Allow
 	var whyNot []string
 	try := func(k kinds, name string, parse func() error) {
 		if want&k == 0 {
@@ -185,9 +201,9 @@ func (r *rule) compilePattern(want kinds) error {
 		}
 		r.kinds |= k
 	}
-	try(commandKind, "command", func() (err error) { r.command, err = parseCommandPattern(r.Pattern); return })
+	try(commandKind, "command", func() (err error) { r.command, err = parseCommandPattern(r.Pattern, wide); return })
 	try(pathKind, "path", func() (err error) { r.path, err = parsePathPattern(r.Pattern); return })
-	try(urlKind, "URL", func() (err error) { r.url, err = parseURLPattern(r.Pattern); return })
+	try(urlKind, "URL", func() (err error) { r.url, err = parseURLPattern(r.Pattern, wide); return })
 	if r.kinds == 0 {
 		return fmt.Errorf("%q is %s", runes.Clip(r.Pattern, maxShown), strings.Join(whyNot, "; and "))
 	}
@@ -211,10 +227,9 @@ func isAlnum(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
-// namesTool reports whether a rule's tool, which may end in "*", covers a name.
+// namesTool reports whether a rule's tool, which may have stars, covers a name.
 func namesTool(pattern, name string) bool {
-	prefix, wild := strings.CutSuffix(pattern, "*")
-	return pattern == name || wild && strings.HasPrefix(name, prefix)
+	return pattern == name || strings.Contains(pattern, "*") && matchesStars(pattern, name)
 }
 
 // inForce reports whether r applies to a principal at a time. If the time is

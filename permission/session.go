@@ -28,6 +28,9 @@ type Caller struct {
 	// name. Nil means that every tool is seen and none is granted.
 	Grants     *Grants
 	Unattended Unattended
+	// Authored says that a person wrote these calls, as in a routine's file. With no
+	// Grants, their commands are then sandboxed only under [WithSandbox].
+	Authored bool
 	// Lease is that of the outermost unit of work, which an answer wakes. Once it
 	// is lost, the session stores nothing, and so allows nothing. A zero Token
 	// means no such fence.
@@ -70,6 +73,7 @@ func (s *Session) Close() { s.closed.Store(true) }
 func (s *Session) attended() *Session {
 	inner := *s
 	inner.caller.Unattended = UnattendedDeny
+	inner.caller.Authored = false // What a tool does in turn may be a model's choice.
 	return &inner
 }
 
@@ -115,7 +119,7 @@ func (s *Session) newCheck(saved *Policy, spec *tool.Spec) check {
 	env := s.guard.env
 	env.Now = s.guard.clock.Now()
 	c := newCheck(&env, spec, &tool.Call{Principal: s.caller.Principal, Dir: s.dir})
-	c.policies, c.grants, c.root = [2]*Policy{s.guard.policy, saved}, s.grants, cleanPath(s.guard.dir)
+	c.policies, c.grants, c.root = [2]*Policy{s.guard.policy.now(), saved}, s.grants, cleanPath(s.guard.dir)
 	c.addCallers(s.caller.Callers)
 	return c
 }

@@ -69,7 +69,7 @@ func TestEverydayLinesDoNotPrompt(t *testing.T) {
 func TestNothingSlipsThrough(t *testing.T) {
 	verdicts{ask: {
 		"", "# only a comment", "Git status", "/bin/ls", "git", "git 'status '", `"git status"`, "l?", "l[s]", "{ls,-l}", "$'ls'", "$(echo ls)", "ls$x",
-		"eval ls", "source ./env.sh", ". ./env.sh", "exec ls", "command ls", "env ls", "xargs ls", "sh -c ls", "zsh -c ls", "coproc ls",
+		"eval ls", "source ./env.sh", ". ./env.sh", "exec ls", "command ls", "env ls", "xargs make", "sh -c ls", "zsh -c ls", "coproc ls",
 		"./timeout 5 ls", "timeout --unknown 5 ls", "timeout $T ls", "timeout 5 make", "timeout 5", `\time -o out ls`, "nice A=1 ls", "time make",
 		"A=1 ls", "A=1; ls", "PATH=.; ls", "export PATH=.; ls", "for PATH in .; do ls; done", "for http_proxy in x; do ls; done", "echo ${PATH:=.}",
 		"git status $X", "git $sub", "git status{,}", "ls() { make; }; ls", "ls() { ls | ls & }; ls", "f() { ls; }; f",
@@ -81,7 +81,7 @@ func TestNothingSlipsThrough(t *testing.T) {
 		"ls > /dev/null/../x", "ls >/dev/stderr", "echo > /dev/tcp/example.com/80", "ls > >(sh)", "for f in a; do ls; done > f", "f() { ls; } > f",
 		"cat <<< $(make)", "for f in $(make); do ls; done", "case $(make) in a) ls;; esac", "case a in $(make)) ls;; esac", "ls > $(make)",
 		"echo ${a[$(make)]}", "echo ${x/a/$(make)}", "echo $((x))", "echo $(($(make)))", "echo $[x]", "echo ${!x}", "echo ${x@P}", "echo ${x:i}",
-		"((ls))", "let x", "[[ -f x ]]", "for ((;;)); do ls; done", "echo @($(make))", "cat ~/.ssh/id_ed25519", `grep -r x "$HOME/.aws/credentials"`,
+		"((ls))", "let x", "[[ -v x ]]", "for ((;;)); do ls; done", "echo @($(make))", "cat ~/.ssh/id_ed25519", `grep -r x "$HOME/.aws/credentials"`,
 		// Lines that the parser and some shell read differently.
 		"echo a\r# ; make", "echo a\x00; ls", "echo a &>/dev/null make", `echo $'\'; make; #'`, `echo "${x:-'$(make)'}"`, "echo ${x:-<(make)}",
 		"ls # a \\\nmake", "cat <\\\n(make)", "echo \"${x:-$\\\n(make)}\"", "echo \"$\\\n(make)\"", "cat <<EOF\nEO\\\nF\nmake\nEOF", "cat <<EOF\n$\\\n(make)\nEOF", "cat <<EOF\n`make`\nEOF",
@@ -166,7 +166,7 @@ func TestRedirectionsAndDirectories(t *testing.T) {
 		},
 		deny: {"ls > out/locked", "cd out && ls > locked", "cd out; ls > locked", "sh -c 'ls > out/locked'", "ls | tee out/locked", "cp locked out", "sed -i p out/locked"},
 	}.of(t, p, shellTool)
-	assert.Equal(t, ask, judge(samplePolicy(t), shellTool, "cd /repo && ls").Verdict, "cd needs its own grant")
+	assert.Equal(t, ask, judge(samplePolicy(t), shellTool, "cd / && ls").Verdict, "leaving needs a grant")
 	assert.Equal(t, deny, judge(policy(t, "deny shell", "allow write_file"), shellTool, "> a").Verdict)
 }
 

@@ -97,7 +97,9 @@ type urlPattern struct {
 	subdomains               bool // Any host beneath host, or any at all if that is empty.
 }
 
-func parseURLPattern(text string) (*urlPattern, error) {
+// parseURLPattern lets a deny or ask have a star within a label. In an allow, that
+// would cover names that anybody can register.
+func parseURLPattern(text string, wide bool) (*urlPattern, error) {
 	p := &urlPattern{}
 	if scheme, rest, ok := strings.Cut(text, "://"); ok {
 		if p.scheme, text = strings.ToLower(scheme), rest; scheme == "" || strings.ContainsAny(scheme, "*/ ") {
@@ -125,6 +127,11 @@ func parseURLPattern(text string) (*urlPattern, error) {
 		return p, nil
 	}
 	host, p.subdomains = strings.CutPrefix(host, "*.")
+	if wide && strings.Contains(host, "*") {
+		_, err := canonicalHost(strings.ReplaceAll(host, "*", "x"))
+		p.host = strings.ToLower(strings.TrimSuffix(host, "."))
+		return p, err
+	}
 	var err error
 	if p.host, err = canonicalHost(strings.Trim(host, "[]")); err != nil {
 		return nil, err
@@ -134,6 +141,7 @@ func parseURLPattern(text string) (*urlPattern, error) {
 
 func (p *urlPattern) keys() []string {
 	keys := strings.FieldsFunc(p.host, func(r rune) bool { return r == '.' })
+	keys = slices.DeleteFunc(keys, func(label string) bool { return strings.Contains(label, "*") })
 	for _, part := range components(p.glob) {
 		if strings.ContainsAny(part, globChars) {
 			break
@@ -146,12 +154,21 @@ func (p *urlPattern) keys() []string {
 // matches compares whole labels. A bare host stands for http and https on their
 // own ports, or, when matching widely, for any scheme and port.
 func (p *urlPattern) matches(a *address, wide bool) bool {
-	host := a.host == p.host
-	if p.subdomains {
-		host = p.host == "" || strings.HasSuffix(a.host, "."+p.host)
-	}
+	host := p.matchesHost(a.host)
 	open := wide && p.scheme == ""
 	scheme := open || a.scheme == p.scheme || p.scheme == "" && (a.scheme == "http" || a.scheme == "https")
 	port := p.port == "*" || a.port == p.port || p.port == "" && (open || a.port == defaultPort(a.scheme))
 	return host && scheme && port && (p.glob == "" || doublestar.MatchUnvalidated(p.glob, a.path[1:]))
+}
+
+func (p *urlPattern) matchesHost(host string) bool {
+	if strings.Contains(p.host, "*") {
+		want, have := strings.Split(p.host, "."), strings.Split(host, ".")
+		extra := len(have) - len(want)
+		return extra >= 0 && (extra > 0) == p.subdomains && slices.EqualFunc(want, have[extra:], matchesStars)
+	}
+	if p.subdomains {
+		return p.host == "" || strings.HasSuffix(host, "."+p.host)
+	}
+	return host == p.host
 }

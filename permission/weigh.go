@@ -1,6 +1,8 @@
 package permission
 
 import (
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -91,6 +93,8 @@ func (c *check) weigh(p *part) finding {
 		return finding{verdict: Ask, rule: t.allow, reason: "it is high risk: " + p.danger}
 	case t.allow != nil:
 		return finding{verdict: Allow, rule: t.allow}
+	case c.free(p.command) && (c.accompanied || !p.command.Comments):
+		return finding{verdict: Allow, reason: needsNoRule}
 	}
 	if c.unmatched != nil {
 		unmatched := *p
@@ -112,8 +116,17 @@ func (c *check) whyUnmatched(p *part) string {
 	if p.command != nil {
 		reason += starHint(p.command)
 	}
+	if p.outside != nil {
+		reason += fmt.Sprintf("; a star does not cover writing %q, outside the workspace", shown(p.outside[0].word))
+	}
 	if c.grants != nil && !c.confined(p, c.grants.dir) {
-		reason += "; a run's grants hold only inside its directory"
+		return reason + "; a run's grants hold only inside its directory"
+	}
+	if c.oneFile {
+		return reason // Nobody reads it.
+	}
+	if rule := c.smallestRule(p); rule != "" {
+		reason += " (" + rule + " would)"
 	}
 	return reason
 }
@@ -160,6 +173,8 @@ func (c *check) candidates(dst []*rule, rules *toolRules, p *part) []*rule {
 		dst = append(dst, rules.misfits[c.kinds]...)
 	}
 	switch {
+	case p.line:
+		return append(dst[:0], rules.lineLimiters...)
 	case p.command != nil:
 		return appendCandidates(dst, p.command, rules, c.principal)
 	case p.url != nil:
@@ -183,10 +198,12 @@ func (c *check) fit(r *rule, p *part) match {
 		sure = true
 	case r.kinds&p.kind == 0:
 		return mayMatch // A misfit: what it was meant to restrict is not known.
+	case p.line:
+		sure = r.command.text.meetsLine(p.text)
 	case p.command != nil && wide:
 		return r.command.meets(p.command)
 	case p.command != nil:
-		sure = r.command.covers(p.command)
+		sure = c.covered(r, p)
 	case p.url != nil:
 		sure = r.url.matches(p.url, wide)
 	case wide && p.path == nil:
@@ -217,16 +234,48 @@ func (c *check) base(r *rule, dir string) string {
 }
 
 func (c *check) meetsPath(r *rule, at *place) match {
+	if at.under != nil && r.path.contents != nil && !strings.ContainsAny(r.path.glob, globChars) &&
+		c.entry(anchor(r.path.from(c.base(r, c.dir)), r.path.glob)) == folderEntry {
+		return c.meetsPattern(r, r.path.contents, at) // It is no file, so --exclude-dir is enough.
+	}
+
+	result := c.meetsPattern(r, r.path, at)
+	if r.path.contents == nil || result == sureMatch {
+		return result
+	}
+	// Where the path is only partly known, taking "*.pem" for a folder would make every search ask.
+	if exact := at.glob == nil && at.under == nil; exact || c.mayNameFolder(r) {
+		return max(result, c.meetsPattern(r, r.path.contents, at))
+	}
+	fixed := place{written: at.written, real: at.real, folds: at.folds}
+	return max(result, min(c.meetsPattern(r, r.path.contents, &fixed), mayMatch))
+}
+
+// mayNameFolder guesses from a rule's last name, or else looks.
+func (c *check) mayNameFolder(r *rule) bool {
+	glob := r.path.glob
+	if glob == "" || !strings.Contains(path.Base(glob), ".") {
+		return true
+	}
+	name := strings.TrimRight(strings.TrimPrefix(glob, "**/"), "*")
+	return c.entry(anchor(r.path.from(c.base(r, c.dir)), name)) == folderEntry
+}
+
+func (c *check) meetsPattern(r *rule, p *pathPattern, at *place) match {
 	top := &place{written: "/"}
 	switch {
-	case r.path.root == "~" && c.env.Home == "":
-		anywhere := pathPattern{glob: "**/" + r.path.glob}
+	case p.root == "~" && c.env.Home == "":
+		anywhere := pathPattern{glob: "**/" + p.glob}
 		return anywhere.meets(at, top)
-	case r.path.root == "" && r.Scope == "" && strings.HasPrefix(r.path.glob, "**/"):
-		return r.path.meets(at, top)
+	case p.root == "" && r.Scope == "" && strings.HasPrefix(p.glob, "**/"):
+		if p == r.path.contents && at.inside(c.place(c.workspace())) {
+			// The folders that the workspace itself lies in are not what such a rule is about.
+			return p.meets(at, c.place(c.workspace()))
+		}
+		return p.meets(at, top)
 	}
 	// A run that works in a directory of its own is still kept from the workspace's files.
-	return max(r.path.meets(at, c.place(c.base(r, c.dir))), r.path.meets(at, c.place(c.base(r, c.workspace()))))
+	return max(p.meets(at, c.place(c.base(r, c.dir))), p.meets(at, c.place(c.base(r, c.workspace()))))
 }
 
 // inScope reports whether a part lies in a rule's scope: wholly for an allow,

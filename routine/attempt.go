@@ -57,6 +57,9 @@ func (f firing) run(ctx context.Context) (json.RawMessage, error) {
 		}
 		ctx = context.WithValue(ctx, secretsKey{}, secrets{f.cfg.Vault, f.Routine.Principal(), names})
 	}
+	if f.Routine.Sandbox != nil {
+		ctx = permission.WithSandbox(ctx, *f.Routine.Sandbox)
+	}
 	if err := f.checkEventText(ctx, t); err != nil {
 		return nil, err
 	}

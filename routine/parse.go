@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/sandboxkey"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
@@ -38,12 +39,13 @@ func Parse(name string, data []byte) (_ Routine, warnings []invalid.Problem, _ e
 	}
 	p := &parser{name: name}
 	root := doc.Root().Only("schema", "id", "description", "version", "schedule", "target", "enabled", "identity",
-		"retry", "on_failure", "history", "fires_events", "tags", "metadata")
+		"retry", "on_failure", "history", "fires_events", "tags", "metadata", "sandbox")
 	p.header(root)
 	p.schedule(root.Require("schedule"))
 	p.target(root.Require("target"))
 	p.retry(root.Get("retry").Only("max_attempts", "backoff", "initial_ms", "max_ms", "on"))
 	p.outcomes(root)
+	p.sandbox(root.Get("sandbox"))
 	p.metadata(root.Get("metadata"))
 	if err := doc.Err(); err != nil {
 		return Routine{}, nil, err
@@ -134,9 +136,19 @@ func (p *parser) outcomes(root yamldoc.Value) {
 	}
 }
 
+// sandbox reads one of the places where the key may stand.
+func (p *parser) sandbox(v yamldoc.Value) {
+	s := sandboxkey.Read(v)
+	if s != nil && p.Sandbox != nil {
+		v.Problem("is given twice")
+	}
+	p.Sandbox = cmp.Or(s, p.Sandbox)
+}
+
 func (p *parser) metadata(v yamldoc.Value) {
 	p.Metadata = object(v)
-	v = v.Get("steward").Only("overlap", "timeout", "unattended", "catchup")
+	v = v.Get("steward").Only("overlap", "timeout", "unattended", "catchup", "sandbox")
+	p.sandbox(v.Get("sandbox"))
 	p.Overlap = scheduler.Overlap(v.Get("overlap").OneOf("skip", "queue", "allow"))
 	p.Unattended = permission.Unattended(v.Get("unattended").OneOf("deny", "wait"))
 	timeout := v.Get("timeout")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/sandboxkey"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/task"
 )
@@ -53,6 +54,10 @@ func (p *parser) agent(v yamldoc.Value) *Agent {
 	}
 	for key, value := range v.Members() {
 		if key == "prompt" || key == "cwd" || !value.Exists() {
+			continue
+		}
+		if key == "sandbox" && sandboxkey.Known(value) {
+			p.sandbox(value)
 			continue
 		}
 		flag := key + "=" + string(value.JSON())

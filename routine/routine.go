@@ -38,6 +38,9 @@ type Routine struct {
 	Tags        []string        `json:"tags,omitempty"`
 	Metadata    json.RawMessage `json:"metadata,omitempty"`
 
+	// Sandbox, if set, confines the commands that the file itself names, and tightens the sandbox of any task that it starts.
+	Sandbox *permission.Sandbox `json:"sandbox,omitempty"`
+
 	// These come from metadata.steward.
 	Overlap    scheduler.Overlap     `json:"overlap,omitempty"`
 	Timeout    time.Duration         `json:"timeout_ns,omitempty"`

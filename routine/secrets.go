@@ -1,16 +1,13 @@
 package routine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"net/url"
 	"slices"
-	"strings"
 
+	hiding "github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/routine/internal/secret"
 	"github.com/steward/steward/task"
@@ -100,7 +97,7 @@ func (t secretTools) fill(ctx context.Context, s secrets, call tool.Call) (tool.
 			return written
 		}))
 	})
-	return t.dispatchHiding(ctx, call, hider(found))
+	return t.dispatchHiding(ctx, call, found)
 }
 
 // checkPlaces refuses a secret where it would change what the guard has judged,
@@ -128,40 +125,18 @@ func judged(t tool.Touches) []string {
 	return slices.Concat([]string{t.Command, t.Program, t.Dir}, t.Reads, t.Writes, t.URLs)
 }
 
-func (t secretTools) dispatchHiding(ctx context.Context, call tool.Call, hide *strings.Replacer) (result tool.Result, err error) {
+func (t secretTools) dispatchHiding(ctx context.Context, call tool.Call, found map[string]string) (result tool.Result, err error) {
+	names := map[string]string{}
+	for name, value := range found {
+		names[value] = name
+	}
+	hide := hiding.NewHider(names).Hide
+
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("tool %s panicked: %v", call.Name, p)
 		}
-		if result.Content = hide.Replace(result.Content); err != nil {
-			err = hiddenError{hide.Replace(err.Error()), err}
-		}
+		result.Content, err = hide(result.Content), hiding.HideInError(err, hide)
 	}()
 	return t.Dispatcher.Dispatch(ctx, call)
 }
-
-// hider replaces each secret, as it is and as JSON and URLs write it, longest first.
-func hider(found map[string]string) *strings.Replacer {
-	forms := map[string]string{}
-	for name, value := range found {
-		escaped, _ := json.Marshal(value) // A string always encodes.
-		plain := quote(value)
-		for _, form := range []string{value, string(escaped[1 : len(escaped)-1]), string(plain[1 : len(plain)-1]), url.QueryEscape(value)} {
-			forms[form] = "[secret " + name + "]"
-		}
-	}
-	delete(forms, "")
-	var pairs []string
-	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, form, forms[form])
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-type hiddenError struct {
-	text  string
-	cause error
-}
-
-func (e hiddenError) Error() string { return e.text }
-func (e hiddenError) Unwrap() error { return e.cause }

@@ -36,6 +36,7 @@ var (
 func (s *Service) session(w *workspace, r Routine, fire work.Lease) (*permission.Session, error) {
 	return s.cfg.Guard.Open(permission.Caller{
 		Principal: r.Principal(), Scope: r.Principal(), Dir: w.Dir, RunID: fire.Unit, Lease: fire, Unattended: r.Unattended,
+		Authored: true,
 	})
 }
 

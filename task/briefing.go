@@ -84,6 +84,9 @@ func (s *Session) brief(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := s.checkCommands(ctx, specs); err != nil {
+		return err
+	}
 	b.System, err = s.systemText(ctx, b)
 	if err != nil {
 		return err

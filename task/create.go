@@ -27,7 +27,7 @@ import (
 // with a session. If the key has a run already, it returns that one and no session.
 func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Run, *Session, error) {
 	if run, found, err := s.byKey(ctx, req); err != nil || found {
-		return run, nil, err
+		return run.shown(), nil, err
 	}
 	t, c, err := s.prepare(ctx, req)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -53,11 +53,11 @@ func (s *Service) create(ctx context.Context, req Request, status RunStatus) (Ru
 	case err != nil:
 		return Run{}, nil, err
 	case run.ID != c.Run.ID: // Another request with the key got in first.
-		return run, nil, s.checkRepeat(ctx, req, run)
+		return run.shown(), nil, s.checkRepeat(ctx, req, run)
 	}
 	session := s.newSession(t, run, lease, c.Messages)
 	session.opening = c.Events
-	return run, session, nil
+	return run.shown(), session, nil
 }
 
 // insert stores a new run. Only an inner one is tried again: its key makes that
@@ -190,6 +190,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	}
 	rendered, err := s.render(t.Definition, req.Inputs)
 	bad.Merge("", err)
+	run.Checkpoint.Passwords = s.passwords(t.Definition)
 	run.Inputs, c.Messages = rendered.Inputs, []llm.Message{llm.User(rendered.Text)}
 	return t, c, bad.Err()
 }

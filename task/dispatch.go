@@ -249,9 +249,9 @@ func (s *Session) notify(ctx context.Context, typ string, call openCall, err err
 	if s.svc.cfg.Sink == nil {
 		return
 	}
-	data := CallEvent{RunID: s.id, Tool: call.Name, Input: call.Input}
+	data := CallEvent{RunID: s.id, Tool: call.Name, Input: s.hider.HideJSON(call.Input)}
 	if err != nil {
-		data.Error = clip(err.Error(), 2000)
+		data.Error = clip(s.hider.Hide(err.Error()), 2000)
 	}
 	s.svc.cfg.Sink.Emit(ctx, event.New(typ, s.id, s.svc.now(), data))
 }

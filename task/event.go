@@ -71,6 +71,7 @@ type CompactedEvent struct {
 }
 
 func runEvent(typ string, r Run, at time.Time) event.Event {
+	r = r.shown()
 	data := RunEvent{
 		RunID: r.ID, TaskID: r.TaskID, ThreadID: r.ThreadID, Principal: r.Principal,
 		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID, Quiet: r.Quiet, Refused: len(r.Denied),

@@ -70,7 +70,7 @@ func (x *execution) Work(caller context.Context) error {
 // load reads a stored run, and marks it as running. One that has ended or is
 // gone has no lease to work under.
 func (x *execution) load(ctx context.Context) error {
-	run, err := x.svc.GetRun(ctx, x.id)
+	run, err := x.svc.cfg.Stores.Runs.Get(ctx, x.id)
 	if err == nil {
 		run, err = x.svc.stopIfArchived(ctx, run)
 	}
@@ -136,7 +136,7 @@ func (x *execution) result(ctx context.Context, o durable.Outcome) (Run, error) 
 	if !o.Stored() {
 		return x.reload(ctx, o.Err)
 	}
-	run := x.session.Run()
+	run := x.session.Run().shown()
 	switch run.Status {
 	case Failed:
 		return run, &failure{run.err(), o.Err}
@@ -160,7 +160,7 @@ func (x *execution) reload(ctx context.Context, cause error) (Run, error) {
 	case x.session == nil:
 		return Run{}, err
 	default:
-		return x.session.Run().End(Cancelled, taskDeleted, x.svc.now()), ErrCancelled
+		return x.session.Run().shown().End(Cancelled, taskDeleted, x.svc.now()), ErrCancelled
 	}
 }
 
@@ -182,7 +182,7 @@ func (s *Session) caller() permission.Caller {
 	}
 	return permission.Caller{
 		Principal: run.Principal, Callers: callers, RunID: s.id, Scope: run.Scope, Lease: s.lease, Unattended: s.task.Unattended,
-		Grants: &permission.Grants{Dir: run.Dir, Allow: s.task.Allow, Tools: s.task.RequiredTools, Within: run.Checkpoint.Ceiling},
+		Grants: s.grants(),
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"unicode"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/sandboxkey"
+	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
@@ -12,11 +14,37 @@ import (
 
 // Parse reads a task file: YAML front matter, whose keys are the JSON names of
 // a [Definition], and then the template. Blank lines before the template and
-// space after it are dropped.
+// space after it are dropped. It reads other programs' files too: see [Import].
 //
 // The definition that it returns is valid. The error is an [*invalid.Error]
 // that lists every problem with its line and field, under the given file name.
 func Parse(name string, data []byte) (Definition, error) {
+	d, _, err := Import(name, data)
+	return d, err
+}
+
+// Import is [Parse], with warnings of what will not act as it is written.
+//
+// A Claude Code command file or a SKILL.md is known by its keys or its path. Its
+// name becomes the id, its allowed-tools grants, and $ARGUMENTS an input.
+func Import(name string, data []byte) (Definition, []invalid.Problem, error) {
+	text, err := textfile.Decode(data)
+	if err == nil && len(data) <= yamldoc.MaxBytes && isForeign(name, text) {
+		return parseForeign(name, text)
+	}
+
+	d, err := parseOwn(name, data)
+	before, _, literal := strings.Cut(text, "$ARGUMENTS")
+	if err != nil || !literal {
+		return d, nil, err
+	}
+	return d, []invalid.Problem{{
+		File: name, Line: 1 + strings.Count(before, "\n"),
+		Message: `$ARGUMENTS is plain text in a task file: write {{arguments}}, and add that to "inputs"`,
+	}}, nil
+}
+
+func parseOwn(name string, data []byte) (Definition, error) {
 	doc, err := yamldoc.ParseFrontMatter(name, data)
 	if err != nil {
 		return Definition{}, err
@@ -54,7 +82,7 @@ func Parse(name string, data []byte) (Definition, error) {
 
 func readDefinition(v yamldoc.Value) Definition {
 	v.Only("id", "title", "description", "template", "system", "inputs", "output", "allow", "required_tools", "skills",
-		"unattended", "limits", "context_flags", "conversation_id", "status")
+		"secrets", "sandbox", "unattended", "limits", "context_flags", "conversation_id", "status")
 	limits := v.Get("limits").Only("turns", "tokens", "timeout", "context")
 	return Definition{
 		ID:            v.Get("id").Text(),
@@ -66,6 +94,8 @@ func readDefinition(v yamldoc.Value) Definition {
 		Output:        v.Get("output").JSON(),
 		Allow:         v.Get("allow").Strings(),
 		RequiredTools: v.Get("required_tools").Strings(),
+		Secrets:       v.Get("secrets").Strings(),
+		Sandbox:       readSandbox(v.Get("sandbox")),
 		Skills:        v.Get("skills").Strings(),
 		Unattended:    permission.Unattended(v.Get("unattended").Text()),
 		Limits: Limits{
@@ -78,6 +108,16 @@ func readDefinition(v yamldoc.Value) Definition {
 		ConversationID: v.Get("conversation_id").Text(),
 		Status:         Status(v.Get("status").Text()),
 	}
+}
+
+func readSandbox(v yamldoc.Value) permission.Sandbox {
+	if string(v.JSON()) == "false" {
+		v.Problem("cannot be switched off by a task: give it what it needs under write or read, or start Steward with --sandbox off")
+	}
+	if s := sandboxkey.Read(v); s != nil {
+		return *s
+	}
+	return permission.Sandbox{}
 }
 
 // trimBody returns a body that starts on the given line less the blank lines

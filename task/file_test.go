@@ -53,6 +53,8 @@ output: {type: array}
 allow: ["shell(git log *)"]
 required_tools: [write_file]
 skills: [notes]
+secrets: [GH_TOKEN]
+sandbox: {network: false, write: [~/out], read: ~/.npmrc, required: true}
 unattended: wait # for an approval
 limits: {turns: 5, tokens: 1000, timeout: 90s, context: 8000}
 context_flags: [no]
@@ -73,6 +75,8 @@ func TestParseReadsEveryField(t *testing.T) {
 		Output:         json.RawMessage(`{"type":"array"}`),
 		Allow:          []string{"shell(git log *)"},
 		RequiredTools:  []string{"write_file"},
+		Secrets:        []string{"GH_TOKEN"},
+		Sandbox:        permission.Sandbox{Network: new(false), Write: []string{"~/out"}, Read: []string{"~/.npmrc"}, Required: true},
 		Skills:         []string{"notes"},
 		Unattended:     permission.UnattendedWait,
 		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second, Context: 8000},

@@ -13,9 +13,11 @@ import (
 	"github.com/steward/steward/port/store"
 )
 
-// GetRun returns a run, or [store.ErrNotFound].
+// GetRun returns a run, or [store.ErrNotFound]. Here, as wherever the service returns
+// a run or a transcript, an input with "format: password" is hidden.
 func (s *Service) GetRun(ctx context.Context, id string) (Run, error) {
-	return s.cfg.Stores.Runs.Get(ctx, id)
+	run, err := s.cfg.Stores.Runs.Get(ctx, id)
+	return run.shown(), err
 }
 
 // ListRuns returns a page of runs, newest first.
@@ -23,7 +25,11 @@ func (s *Service) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], er
 	if err := field.OneOf("status", cmp.Or(q.Status, Pending), Pending, Running, Waiting, Completed, Failed, Cancelled); err != nil {
 		return store.Page[Run]{}, err
 	}
-	return s.cfg.Stores.Runs.List(ctx, q)
+	page, err := s.cfg.Stores.Runs.List(ctx, q)
+	for i, run := range page.Items {
+		page.Items[i] = run.shown()
+	}
+	return page, err
 }
 
 // unfinished yields the runs that have not ended.
@@ -45,8 +51,16 @@ func (s *Service) unfinished(ctx context.Context) iter.Seq2[Run, error] {
 // nothing shortened or summarized.
 func (s *Service) Transcript(ctx context.Context, runID string) ([]llm.Message, error) {
 	messages, err := s.cfg.Stores.Runs.Transcript(ctx, runID)
+	if err != nil || len(messages) == 0 {
+		return messages, err
+	}
 	detachBriefing(messages)
-	return messages, err
+
+	run, err := s.cfg.Stores.Runs.Get(ctx, runID)
+	if err != nil {
+		return nil, err
+	}
+	return shownMessages(run.hider(), messages)
 }
 
 // Prune removes the runs that ended before r.Before, and counts them.
@@ -101,7 +115,7 @@ func (s *Service) stop(ctx context.Context, runID, reason string) (Run, error) {
 	}
 	event.Emit(ctx, s.cfg.Sink, e)
 	s.withdraw(ctx, runID)
-	return run, nil
+	return run.shown(), nil
 }
 
 // withdraw takes back what an ended run was asking for. An approval that is

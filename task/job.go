@@ -25,6 +25,7 @@ type jobPayload struct {
 	Principal string             `json:"principal,omitempty"`
 	Ceiling   *permission.Grants `json:"ceiling,omitempty"`
 	Callers   []string           `json:"callers,omitempty"`
+	Passwords []string           `json:"passwords,omitempty"` // The inputs that whatever shows the job must hide.
 }
 
 // Job checks req as [Service.Check] does, and returns it as a job for a
@@ -44,7 +45,7 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 	if err != nil {
 		return scheduler.Job{}, err
 	}
-	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers})
+	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers, c.Run.Checkpoint.Passwords})
 	return scheduler.Job{Kind: durable.KindIn(c.Run.Checkpoint.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
 }
 

@@ -20,7 +20,7 @@ func (s *Session) recall(ctx context.Context) {
 	if memory == nil || run.TaskID == "" || run.Turns > 0 || run.Recalled != "" {
 		return
 	}
-	text, err := memory.Recall(ctx, run, s.prompt())
+	text, err := memory.Recall(ctx, run.shown(), run.hider().Hide(s.prompt()))
 	if err != nil {
 		s.svc.cfg.Logger.WarnContext(ctx, "run starts without its memory", "run", s.id, "error", err)
 		return
@@ -40,7 +40,7 @@ func (s *Session) remember(ctx context.Context, output string) {
 		return
 	}
 	run.Output = output
-	if err := memory.Remember(ctx, run, s.prompt()); err != nil {
+	if err := memory.Remember(ctx, run.shown(), run.hider().Hide(s.prompt())); err != nil {
 		s.svc.cfg.Logger.WarnContext(ctx, "run was not remembered", "run", s.id, "error", err)
 	}
 }

@@ -58,6 +58,8 @@ type Run struct {
 	Usage  llm.Usage       `json:"usage"`            // Its children's included.
 	Turns  int             `json:"turns"`
 	Model  string          `json:"model,omitempty"` // The one that answered last.
+	// Sandbox says what confined its commands: "bubblewrap", "landlock", "none" or "off". It is empty if it could run none.
+	Sandbox string `json:"sandbox,omitempty"`
 
 	ApprovalID string    `json:"approval_id,omitempty"` // What a waiting run, or its child, waits for.
 	WaitUntil  time.Time `json:"wait_until,omitzero"`   // When that approval expires.
@@ -79,6 +81,7 @@ type Checkpoint struct {
 	Definition *Definition        `json:"definition,omitempty"` // Of a one-off run.
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
 	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
+	Passwords  []string           `json:"passwords,omitempty"`  // The inputs that are not shown again.
 	TokenCap   int                `json:"token_cap,omitempty"`  // What was left of its creator's limit.
 	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
 	Nested     bool               `json:"nested,omitempty"`     // Whether the call in flight is an inner unit, which can go on.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
@@ -27,6 +28,7 @@ type Session struct {
 	guard   *permission.Session
 	ctx     context.Context // Ends when the run must stop; an agent's calls may have shorter ones.
 	cancel  context.CancelCauseFunc
+	hider   *secret.Hider // Of its password inputs.
 	opening []event.Event // Stored, and not yet emitted.
 	done    chan struct{} // Closed when the outcome is stored, or cannot be.
 
@@ -54,7 +56,7 @@ func (s *Service) newSession(t Task, run Run, lease work.Lease, messages []llm.M
 	}
 	session := &Session{
 		svc: s, id: run.ID, task: t, limits: limits, lease: lease, done: make(chan struct{}),
-		run: run, messages: messages, saved: len(messages), since: s.cfg.Clock.Now(),
+		run: run, messages: messages, saved: len(messages), since: s.cfg.Clock.Now(), hider: run.hider(),
 	}
 
 	session.view.Configured = limits.Context

@@ -35,6 +35,10 @@ type Definition struct {
 	// RequiredTools names further tools that a run can see. Their calls need a
 	// rule of the host's, or an approval. A run fails at once if one does not exist.
 	RequiredTools []string `json:"required_tools,omitempty"`
+	// Secrets names those of the guard's vault that a run's commands get as variables.
+	Secrets []string `json:"secrets,omitempty"`
+	// Sandbox changes how a run's commands are confined. Its paths are grants.
+	Sandbox permission.Sandbox `json:"sandbox,omitzero"`
 	// Skills names the Agent Skills that a run can load. It may read their folders.
 	Skills []string `json:"skills,omitempty"`
 	// Unattended says what becomes of a call that must ask while nobody is
@@ -156,7 +160,7 @@ func (d Definition) Validate() error {
 		bad.Merge("output", err)
 	}
 
-	bad.Merge("", permission.Grants{Allow: d.Allow}.Validate())
+	bad.Merge("", permission.Grants{Allow: d.Allow, Secrets: d.Secrets, Sandbox: d.Sandbox}.Validate())
 	var tools invalid.Error
 	tools.Merge("", permission.Grants{Tools: d.RequiredTools}.Validate())
 	for _, p := range tools.Problems {

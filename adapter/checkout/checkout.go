@@ -12,17 +12,20 @@ import (
 
 	"github.com/steward/steward/adapter/git"
 	"github.com/steward/steward/adapter/local"
+	"github.com/steward/steward/adapter/sandbox"
 	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/port/tool"
 )
 
 // Sites is the [execute.Sites] of this machine. Its zero value is ready to use.
-type Sites struct{}
+type Sites struct {
+	Sandbox sandbox.Config // For checks, and for the commands of a model that works on a node.
+}
 
 // Open opens a site's repository, and its folder for worktrees with the file and
 // command tools. That folder is by default steward/worktrees in the user's cache.
-func (Sites) Open(ctx context.Context, site record.Site) (execute.Place, error) {
+func (s Sites) Open(ctx context.Context, site record.Site) (execute.Place, error) {
 	repo, err := git.Open(ctx, site.Repo)
 	if err != nil {
 		return execute.Place{}, err
@@ -31,7 +34,7 @@ func (Sites) Open(ctx context.Context, site record.Site) (execute.Place, error) 
 	if err != nil {
 		return execute.Place{}, fmt.Errorf("make a folder for worktrees: %w", err)
 	}
-	trees, err := local.Open(local.Config{Dir: dir, Env: site.Env})
+	trees, err := local.Open(local.Config{Dir: dir, Env: site.Env, Sandbox: s.Sandbox})
 	if err != nil {
 		return execute.Place{}, err
 	}

@@ -25,11 +25,11 @@ const (
 
 // CommandTools returns shell, which runs a line with Bash, and command_execute,
 // which runs a program with no shell. A command starts inside the workspace,
-// with the environment of [Config.Env]. When it exits, times out or is
-// cancelled, the processes that it started are ended too.
+// in [Config.Sandbox], with the environment of [Config.Env] and its run's secrets.
+// When it exits, times out or is cancelled, the processes that it started are ended too.
 //
 // Both return JSON: exitCode, signal, stdout, stderr, durationMs and, when they
-// apply, truncated and timedOut. A failed command is a result, not an error.
+// apply, truncated, timedOut and sandbox. A failed command is a result, not an error.
 func (w *Workspace) CommandTools() []tool.Tool {
 	const ending = " Returns its exit code and output. Background processes end with it."
 	return []tool.Tool{
@@ -97,7 +97,7 @@ func (w *Workspace) execute(ctx context.Context, in executeInput) (outcome, erro
 	cmd := &exec.Cmd{Path: path, Args: append([]string{in.Command}, in.Args...), Dir: dir, Env: w.env.list(dir)}
 	call, _ := tool.CallFrom(ctx)
 	timeout := cmp.Or(time.Duration(in.TimeoutMs)*time.Millisecond, call.Timeout, defaultTimeoutMs*time.Millisecond)
-	out, err := w.run(ctx, cmd, in.Stdin, timeout)
+	out, err := w.runConfined(ctx, cmd, in.Stdin, timeout)
 	if err != nil {
 		return outcome{}, fmt.Errorf("run %.300q: %w", in.Command, err)
 	}

@@ -66,6 +66,7 @@ func newSite(t *testing.T, cfg local.Config) *site {
 	t.Helper()
 	cfg.Dir = filepath.Join(t.TempDir(), "ws")
 	require.NoError(t, os.Mkdir(cfg.Dir, 0o755))
+	cfg.Sandbox.CacheDir = t.TempDir()
 	w, err := local.Open(cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, w.Close()) })

@@ -16,19 +16,24 @@ import (
 // group is a command and what it starts: a session of its own, which also
 // keeps it from the host's terminal.
 type group struct {
-	id int
+	id         int
+	supervised bool // Its leader is a sandbox, which takes all with it when it dies.
 
 	// The watchdog kills the group if the host dies, which closes the lifeline.
 	watchdog *exec.Cmd
 	lifeline io.Closer
 }
 
-func startGroup(cmd *exec.Cmd) (*group, error) {
+func startGroup(j job) (*group, error) {
+	cmd := j.cmd
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	if err := j.cell.Start(cmd); err != nil {
 		return nil, err
 	}
-	g := &group{id: cmd.Process.Pid}
+	g := &group{id: cmd.Process.Pid, supervised: j.cell.Supervised()}
+	if g.supervised {
+		return g, nil // It watches the host itself.
+	}
 	watchdog := &exec.Cmd{
 		Path: "/bin/sh", Args: []string{"sh", "-c", `read _; kill -s KILL -- "-$0"`, strconv.Itoa(g.id)},
 		Dir: "/", Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -40,7 +45,17 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	return g, nil
 }
 
-func (g *group) interrupt() { _ = syscall.Kill(-g.id, syscall.SIGTERM) } // The group may be gone.
+func (g *group) interrupt() {
+	if !g.supervised {
+		_ = syscall.Kill(-g.id, syscall.SIGTERM) // The group may be gone.
+		return
+	}
+	for _, pid := range processes() {
+		if id, err := syscall.Getpgid(pid); err == nil && id == g.id && pid != g.id {
+			_ = syscall.Kill(pid, syscall.SIGTERM)
+		}
+	}
+}
 
 func (g *group) kill() {
 	_ = syscall.Kill(-g.id, syscall.SIGKILL)
@@ -68,3 +83,5 @@ func signalName(state *os.ProcessState) *string {
 	}
 	return nil
 }
+
+func signalCalled(number int) string { return unix.SignalName(syscall.Signal(number)) }

@@ -14,7 +14,8 @@ import (
 // group is a command and what it starts: a job, which also ends if the host dies.
 type group struct{ job windows.Handle }
 
-func startGroup(cmd *exec.Cmd) (*group, error) {
+func startGroup(j job) (*group, error) {
+	cmd := j.cmd
 	// Windows hands a batch file to cmd.exe, which would run its arguments as commands.
 	ext := strings.ToLower(filepath.Ext(cmd.Path))
 	if (ext == ".bat" || ext == ".cmd") && strings.ContainsAny(strings.Join(cmd.Args, ""), "\"%&|<>^!()\r\n") {
@@ -64,3 +65,5 @@ func (g *group) kill() { _ = windows.TerminateJobObject(g.job, 1) } // Closing t
 func (g *group) close() { _ = windows.CloseHandle(g.job) }
 
 func signalName(*os.ProcessState) *string { return nil }
+
+func signalCalled(int) string { return "" }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/steward/steward/adapter/sandbox"
 	"github.com/steward/steward/port/clock"
 )
 
@@ -23,18 +24,27 @@ type outcome struct {
 	DurationMs int64   `json:"durationMs"`
 	Truncated  bool    `json:"truncated,omitempty"`
 	TimedOut   bool    `json:"timedOut,omitempty"`
+	Sandbox    string  `json:"sandbox,omitempty"` // What it seems to have refused, and the remedy.
+}
+
+// job is a command that is ready to start.
+type job struct {
+	cmd  *exec.Cmd
+	cell *sandbox.Cell // Nil if it is not confined.
+	keep int           // Bytes of each stream.
 }
 
 // run runs cmd to its end, and leaves no process or goroutine behind.
-func (w *Workspace) run(ctx context.Context, cmd *exec.Cmd, input string, timeout time.Duration) (outcome, error) {
+func (w *Workspace) run(ctx context.Context, j job, input string, timeout time.Duration) (outcome, error) {
+	cmd := j.cmd
 	// Given plain writers, Wait would also wait for background children to let
 	// go of them. With our own pipes it returns when the command exits.
-	stdout, err := newCapture(w.maxStream)
+	stdout, err := newCapture(j.keep)
 	if err != nil {
 		return outcome{}, err
 	}
 	defer stdout.close()
-	stderr, err := newCapture(w.maxStream)
+	stderr, err := newCapture(j.keep)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -46,7 +56,7 @@ func (w *Workspace) run(ctx context.Context, cmd *exec.Cmd, input string, timeou
 	}
 
 	started := w.clock.Now()
-	g, err := startGroup(cmd)
+	g, err := startGroup(j)
 	if err != nil {
 		_ = stdin.Close() // Nothing was written.
 		return outcome{}, err
@@ -58,6 +68,8 @@ func (w *Workspace) run(ctx context.Context, cmd *exec.Cmd, input string, timeou
 		_ = stdin.Close()
 	}()
 	stopped, err := w.await(ctx, cmd, g, timeout)
+	signal := j.cell.Signal(cmd.ProcessState.ExitCode())
+	j.cell.Close() // What is left in it may hold the pipes.
 	<-fed
 	out := outcome{DurationMs: w.clock.Now().Sub(started).Milliseconds(), TimedOut: stopped}
 	if stopped && ctx.Err() != nil {
@@ -72,6 +84,9 @@ func (w *Workspace) run(ctx context.Context, cmd *exec.Cmd, input string, timeou
 	out.Stdout, out.Stderr = stdout.text(drain), stderr.text(drain)
 	out.Truncated = stdout.dropped > 0 || stderr.dropped > 0
 	out.ExitCode, out.Signal = cmd.ProcessState.ExitCode(), signalName(cmd.ProcessState)
+	if signal != 0 {
+		out.ExitCode, out.Signal = -1, new(signalCalled(signal))
+	}
 	if stopped {
 		out.ExitCode = -1 // A command that catches the signal may exit with 0, its work undone.
 	}

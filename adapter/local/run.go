@@ -12,8 +12,8 @@ import (
 )
 
 // Run runs a line that the user gave with Bash, in a directory of the workspace,
-// and returns its standard output. Unlike a tool's command, it passes no guard
-// and gets the host's environment, less PGPASSWORD, PGSSLPASSWORD, STEWARD_TOKEN,
+// and returns its standard output. Unlike a tool's command, it passes no guard,
+// is not sandboxed, and gets the host's environment, less PGPASSWORD, PGSSLPASSWORD, STEWARD_TOKEN,
 // STEWARD_VAULT_* and a URL in STEWARD_DB. It fails unless the line exits with 0.
 func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, error) {
 	if err := checkCommand(line, nil); err != nil {
@@ -30,7 +30,7 @@ func (w *Workspace) Run(ctx context.Context, dir, line, input string) (string, e
 	// Inside a git hook, these would point the command's git at the user's own tree.
 	env := childenv.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 	cmd := &exec.Cmd{Path: bash, Args: []string{"bash", "-c", "--", line}, Dir: dir, Env: append(env, "PWD="+dir)}
-	out, err := w.run(ctx, cmd, input, math.MaxInt64) // Only ctx limits its time.
+	out, err := w.run(ctx, job{cmd: cmd, keep: w.maxOutput}, input, math.MaxInt64) // Only ctx limits its time.
 	if err != nil || out.ExitCode == 0 {
 		return out.Stdout, err
 	}

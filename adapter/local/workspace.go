@@ -2,8 +2,7 @@
 // directory, and commands that start there.
 //
 // The tools judge nothing. Put them behind a permission guard, with [Resolver]
-// so that it sees where links lead. Commands are not sandboxed: one that is
-// allowed can do whatever the host's user can.
+// so that it sees where links lead. On Linux, commands run in a sandbox.
 package local
 
 import (
@@ -16,6 +15,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/steward/steward/adapter/sandbox"
+	"github.com/steward/steward/internal/gitfiles"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
@@ -36,8 +37,10 @@ type Config struct {
 	// Env adds to the few variables, such as PATH and HOME, that commands get
 	// from the host. "NAME" passes on the host's value, "PREFIX*" passes on all
 	// that start so, and "NAME=value" sets one.
-	Env   []string
-	Clock clock.Clock // Times commands. Nil means the wall clock.
+	Env []string
+	// Sandbox confines the commands of the tools. Its zero value is on.
+	Sandbox sandbox.Config
+	Clock   clock.Clock // Times commands. Nil means the wall clock.
 }
 
 // Workspace is a directory in which tools work. It is safe for concurrent use.
@@ -48,7 +51,9 @@ type Workspace struct {
 	maxStream int
 	env       environment
 	clock     clock.Clock
+	sandbox   *sandbox.Sandbox
 	writing   sync.Mutex
+	history   gitfiles.History
 }
 
 // Open opens a workspace, and takes the environment that its commands will get.
@@ -62,6 +67,8 @@ func Open(cfg Config) (*Workspace, error) {
 	var err error
 	w.env, err = newEnvironment(os.Environ(), cfg.Env)
 	problems.Merge("Env", err)
+	w.sandbox, err = sandbox.New(cfg.Sandbox)
+	problems.Merge("Sandbox", err)
 	if err := problems.Err(); err != nil {
 		return nil, fmt.Errorf("open workspace: %w", err)
 	}

@@ -140,7 +140,7 @@ type entryReader struct {
 }
 
 func (r *entryReader) name(v yamldoc.Value, key string, earlier []Endpoint) {
-	r.Name = oddInName.ReplaceAllString(key, "_") // As other hosts do, so that rules carry over.
+	r.Name = oddInName.ReplaceAllString(strings.TrimPrefix(key, "@"), "_") // As other hosts do, so that rules carry over.
 	switch {
 	case !validName(r.Name):
 		v.Problem("its name %s", nameAdvice)

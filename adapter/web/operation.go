@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/internal/suggest"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
@@ -92,7 +93,7 @@ func (h *Handler) writeJSON(w http.ResponseWriter, r *http.Request, status int, 
 		h.fail(w, r, err)
 		return
 	}
-	write(w, status, "application/json", append(data, '\n'))
+	write(w, status, "application/json", append(secret.Shown(data), '\n'))
 }
 
 func write(w http.ResponseWriter, status int, contentType string, body []byte) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/checkout"
+	"github.com/steward/steward/adapter/fetch"
 	"github.com/steward/steward/adapter/js"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/permission"
@@ -25,6 +27,8 @@ type app struct {
 	server  *postgres.DB // Nil until one is opened.
 	origin  string       // Identifies the workspace, once it is open.
 	closers []io.Closer
+
+	policyFiles *local.PolicyFiles // Nil until they are loaded.
 }
 
 // need is what a command asks of [app.open].
@@ -55,13 +59,14 @@ func (a *app) open(ctx context.Context, n need) (*steward.Steward, error) {
 // config is open for a command that has settings of its own to add. The
 // database comes last, so that a bad flag creates none.
 func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error) {
-	workspace, err := local.Open(local.Config{Dir: a.Workspace})
+	cfg.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	workspace, err := local.Open(local.Config{Dir: a.Workspace, Sandbox: a.sandboxConfig(cfg.Logger)})
 	if err != nil {
 		return cfg, err
 	}
 	a.closers = append(a.closers, workspace)
 	cfg.Workspace, cfg.Tools, cfg.Group = workspace, workspace.CommandTools(), a.WorkspaceName
-	cfg.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	cfg.Tools = append(cfg.Tools, fetch.Tool(fetch.Config{Proxy: http.ProxyFromEnvironment}))
 
 	if n&model != 0 && a.Model != "" {
 		cfg.Model, err = a.openModel()
@@ -85,8 +90,8 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 		cfg.Workflow.Entries = js.Loader{}
 	}
 	home, _ := os.UserHomeDir() // Without one, the guard asks about paths that start with "~".
-	cfg.Permission = permission.Config{Home: home}
-	cfg.Plans.Sites = checkout.Sites{}
+	cfg.Permission = permission.Config{Home: home, Vault: environmentVault()}
+	cfg.Plans.Sites = checkout.Sites{Sandbox: a.sandboxConfig(cfg.Logger)}
 	cfg.Memory.Location = time.Local
 	if err := a.loadPolicy(&cfg); err != nil {
 		return cfg, err

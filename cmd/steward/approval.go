@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"strings"
 
+	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/store"
 )
@@ -104,7 +105,7 @@ func (c approvalAllowCmd) Run(ctx context.Context, a *app) error {
 			note("Saving: %s", describeRule(r))
 		}
 		if c.SaveTo != "" {
-			if err := addToPolicy(c.SaveTo, s.Guard.Dir(), p.Always); err != nil {
+			if err := local.AddToPolicy(c.SaveTo, s.Guard.Dir(), p.Always...); err != nil {
 				return err
 			}
 			answer.Always = false

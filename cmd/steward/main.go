@@ -13,21 +13,23 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/steward/steward/adapter/sandbox"
 	"github.com/steward/steward/internal/timetext"
 )
 
 // globals are the flags that are valid anywhere on the line.
 type globals struct {
-	Workspace     string   `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
-	WorkspaceName string   `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines, and keep their runs and schedules from all others."`
-	DB            string   `env:"STEWARD_DB" placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. Default: .steward/steward.db in the workspace."`
-	Policy        []string `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
-	LedgerDir     string   `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
-	MCPConfig     string   `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
-	AllowEntry    bool     `help:"Trust workflows' JavaScript entry modules."`
-	Role          []string `env:"STEWARD_ROLE" placeholder:"ROLE=NAME" help:"Give somebody a role that workflows' approvers name; repeatable."`
-	JSON          bool     `help:"Print one JSON value on standard output."`
-	NoProgress    bool     `env:"STEWARD_NO_PROGRESS" help:"Do not show what a run is doing."`
+	Workspace     string            `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
+	WorkspaceName string            `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines, and keep their runs and schedules from all others."`
+	DB            string            `env:"STEWARD_DB" placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. Default: .steward/steward.db in the workspace."`
+	Policy        []string          `env:"STEWARD_POLICY" sep:"none" placeholder:"FILE" help:"A file of trusted permission rules; repeatable."`
+	LedgerDir     string            `placeholder:"DIR" help:"Keep the ledger in this folder, one JSON file an entry, instead of the database."`
+	MCPConfig     string            `name:"mcp-config" env:"STEWARD_MCP_CONFIG" placeholder:"FILE" help:"A trusted .mcp.json, whose servers become tools."`
+	Sandbox       sandbox.Mechanism `env:"STEWARD_SANDBOX" placeholder:"auto|bubblewrap|landlock|off" help:"What confines commands. Default: auto, the best that works here."`
+	AllowEntry    bool              `help:"Trust workflows' JavaScript entry modules."`
+	Role          []string          `env:"STEWARD_ROLE" placeholder:"ROLE=NAME" help:"Give somebody a role that workflows' approvers name; repeatable."`
+	JSON          bool              `help:"Print one JSON value on standard output."`
+	NoProgress    bool              `env:"STEWARD_NO_PROGRESS" help:"Do not show what a run is doing."`
 	modelFlags
 }
 

@@ -16,7 +16,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/internal/runes"
+	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/port/store"
 )
 
@@ -26,10 +28,14 @@ func (a *app) print(v any, human func()) error {
 		human()
 		return nil
 	}
+	data, err := jsonx.Marshal(v)
+	if err != nil {
+		return err
+	}
 	enc := json.NewEncoder(os.Stdout)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(v)
+	return enc.Encode(json.RawMessage(secret.Shown(data)))
 }
 
 // printList is print for a list: a table for people, or the empty note.

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
@@ -49,7 +50,7 @@ func (c permissionCheckCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		caller = permission.Caller{Principal: "task:" + t.ID, Grants: &permission.Grants{Allow: t.Allow, Tools: t.RequiredTools}}
+		caller = permission.Caller{Principal: "task:" + t.ID, Grants: new(t.Grants())}
 	}
 	session, err := s.Guard.Open(caller)
 	if err != nil {
@@ -188,7 +189,7 @@ func (c permissionAddCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	if c.SaveTo != "" {
-		if err := addToPolicy(c.SaveTo, workspace, []permission.Rule{r}); err != nil {
+		if err := local.AddToPolicy(c.SaveTo, workspace, r); err != nil {
 			return err
 		}
 		return a.print(r, func() { say("Added to %s: %s", c.SaveTo, describeRule(r)) })

@@ -22,7 +22,7 @@ import (
 	"github.com/steward/steward/task"
 )
 
-// addRoutines gives a host the workspace's routines, their secrets, and the worktree_gc tool.
+// addRoutines gives a host the workspace's routines, and the worktree_gc tool.
 func (a *app) addRoutines(cfg *steward.Config, workspace *local.Workspace) error {
 	runs, err := task.New(task.Config{Stores: cfg.Stores.Task})
 	if err != nil {
@@ -30,12 +30,6 @@ func (a *app) addRoutines(cfg *steward.Config, workspace *local.Workspace) error
 	}
 	cfg.Tools = append(cfg.Tools, git.WorktreeGC(git.GCConfig{Sessions: runs.ActiveIn}))
 	cfg.Routine.Workspaces = []routine.Workspace{{Dir: workspace.Dir(), FS: workspace.FS(), Name: a.WorkspaceName}}
-	cfg.Routine.Vault = func(_ context.Context, _, name string) (string, error) {
-		if secret, ok := os.LookupEnv("STEWARD_VAULT_" + name); ok {
-			return secret, nil
-		}
-		return "", fmt.Errorf("STEWARD_VAULT_%s is not set", name)
-	}
 	return nil
 }
 

@@ -63,11 +63,11 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	}
 	log.Info("serving", "workspace", s.Guard.Dir())
 	defer log.Info("stopped")
-	defer reloadOnHangup(ctx, s, log)()
+	defer a.reloadOnHangup(ctx, s, log)()
 	return c.run(ctx, s, cfg)
 }
 
-func reloadOnHangup(ctx context.Context, s *steward.Steward, log *slog.Logger) (stop func()) {
+func (a *app) reloadOnHangup(ctx context.Context, s *steward.Steward, log *slog.Logger) (stop func()) {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return durable.Background(ctx, func(ctx context.Context) {
@@ -77,6 +77,7 @@ func reloadOnHangup(ctx context.Context, s *steward.Steward, log *slog.Logger) (
 				return
 			case <-hangups:
 			}
+			a.reloadPolicy(ctx, log)
 			report, err := s.Routines.Reload(ctx)
 			if err = errors.Join(err, (&invalid.Error{Problems: report.Errors}).Err()); err != nil {
 				log.ErrorContext(ctx, "routines reloaded with errors", "error", err)

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/store"
-	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/template"
 )
@@ -19,24 +19,14 @@ import (
 type taskCmd struct {
 	Create  taskCreateCmd  `cmd:"" help:"Store a task from a file, and accept its grants."`
 	Update  taskUpdateCmd  `cmd:"" help:"Store a file as the next revision of its task, and accept its grants."`
+	Put     taskPutCmd     `cmd:"" help:"Create or update tasks from files or folders, and accept their grants."`
+	Try     taskTryCmd     `cmd:"" help:"Run a file once without storing anything."`
 	List    taskListCmd    `cmd:"" help:"List tasks, newest first."`
 	Show    taskShowCmd    `cmd:"" help:"Show a task with its inputs and grants."`
 	Run     taskRunCmd     `cmd:"" help:"Run a task and print its answer."`
 	Extract taskExtractCmd `cmd:"" help:"Draft a task from a conversation."`
 	Archive taskArchiveCmd `cmd:"" help:"Keep a task and its runs, but let it run no more."`
 	Delete  taskDeleteCmd  `cmd:"" help:"Delete tasks with their runs: all of them or none."`
-}
-
-type taskFile struct {
-	File string `arg:"" help:"A task file, or - for standard input."`
-}
-
-func (f taskFile) read() (task.Definition, error) {
-	data, err := readFile(f.File)
-	if err != nil {
-		return task.Definition{}, err
-	}
-	return task.Parse(f.File, data)
 }
 
 type taskCreateCmd struct{ taskFile }
@@ -104,30 +94,57 @@ func (a *app) openTask(ctx context.Context, n need, id string) (*steward.Steward
 	return s, t, err
 }
 
-// printSaved tells what storing t has consented to.
 func (a *app) printSaved(ctx context.Context, s *steward.Steward, t task.Task) error {
+	if err := warnOfMissingTools(ctx, s, t); err != nil {
+		return err
+	}
+	return a.print(t, func() { saySaved(t) })
+}
+
+func warnOfMissingTools(ctx context.Context, s *steward.Steward, tasks ...task.Task) error {
 	specs, err := s.Guard.Tools(ctx)
 	if err != nil {
 		return err
 	}
-	for _, grant := range slices.Concat(t.Allow, t.RequiredTools) {
-		name, _, _ := strings.Cut(grant, "(")
-		name = strings.TrimSpace(name)
-		if !strings.HasSuffix(name, "*") && !slices.ContainsFunc(specs, func(s tool.Spec) bool { return s.Name == name }) {
-			note("Warning: no tool named %q is available here.", name)
+	seen := map[string]bool{}
+	for _, spec := range specs {
+		seen[spec.Name] = true
+	}
+
+	for _, t := range tasks {
+		for _, grant := range slices.Concat(t.Allow, t.RequiredTools) {
+			name, _, _ := strings.Cut(grant, "(")
+			name = strings.TrimSpace(name)
+			if !strings.HasSuffix(name, "*") && !seen[name] {
+				note("Warning: no tool named %q is available here.%s", name, inOurWords(grant))
+			}
+			seen[name] = true
 		}
 	}
-	return a.print(t, func() {
-		say("Stored task %s, revision %d.", t.ID, t.Revision)
-		if len(t.Allow) == 0 {
-			say("It is granted nothing.")
-			return
-		}
-		say("Each of its runs is granted:")
-		for _, grant := range t.Allow {
-			say("  %s", escape(grant, ""))
-		}
-	})
+	return nil
+}
+
+// inOurWords advises on a grant that is written as Claude Code's rules are.
+func inOurWords(grant string) string {
+	grants, err := permission.ClaudeGrants(grant)
+	if err != nil || grants[0] == grant {
+		return ""
+	}
+	return " Write " + grants[0] + "."
+}
+
+// saySaved tells what storing t has consented to.
+func saySaved(t task.Task) {
+	say("Stored task %s, revision %d.", t.ID, t.Revision)
+	granted := consents(t)
+	if len(granted) == 0 {
+		say("It is granted nothing.")
+		return
+	}
+	say("Each of its runs is granted:")
+	for _, grant := range granted {
+		say("  %s", escape(grant, ""))
+	}
 }
 
 type taskListCmd struct {
@@ -174,7 +191,7 @@ func (c taskShowCmd) Run(ctx context.Context, a *app) error {
 	return a.print(t, func() {
 		fields("Task", t.ID, "Title", t.Title, "Description", brief(t.Description, 200),
 			"Revision", strconv.Itoa(t.Revision), "Status", string(t.Status), "Updated", when(t.UpdatedAt),
-			"Allow", strings.Join(t.Allow, ", "), "Tools", strings.Join(t.RequiredTools, ", "),
+			"Allow", strings.Join(consents(t), ", "), "Tools", strings.Join(t.RequiredTools, ", "),
 			"Unattended", cmp.Or(string(t.Unattended), "deny"), "Output", string(t.Output))
 		printInputs(inputs)
 		say("\n%s", strings.TrimSpace(t.Template))

@@ -11,9 +11,11 @@ import (
 
 	"github.com/steward/steward/internal/backoff"
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/sandboxkey"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/internal/suggest"
 	"github.com/steward/steward/internal/yamldoc"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
@@ -42,6 +44,7 @@ type Workflow struct {
 	maxSteps        int           // The same.
 	retry           retry
 	approval        string
+	sandbox         *permission.Sandbox
 }
 
 type retry struct {
@@ -55,7 +58,7 @@ var (
 	tagPattern     = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
 	topKeys = strings.Fields(`name id description version inputs outputs steps result entry start timeout_ms max_steps
-		retry approval suspendable metadata tags`)
+		retry approval suspendable metadata tags sandbox`)
 	idleTopKeys = strings.Fields("risk_level cost_class requires triggers inputsFiles outputsFiles runtime")
 )
 
@@ -93,6 +96,7 @@ func parse(file string, doc *yamldoc.Doc, fromEntry bool) (*Workflow, error) {
 	w.outputs = compileSchema(root.Require("outputs"))
 	w.timeout, w.maxSteps = millis(root.Get("timeout_ms"), 1), between(root.Get("max_steps"), 1, maxMaxSteps)
 	w.retry, w.approval = readRetry(root.Get("retry")), readLevel(root.Get("approval"))
+	w.sandbox = sandboxkey.Read(root.Get("sandbox"))
 	checkDescriptive(root)
 
 	w.steps = p.list(root.Require("steps"))
@@ -105,6 +109,7 @@ func parse(file string, doc *yamldoc.Doc, fromEntry bool) (*Workflow, error) {
 			u.at.Problem("refers to the step %q, which does not exist%s", u.step, suggest.Hint(u.step, p.ids))
 		}
 	}
+	w.confineChosenCommands()
 	return w, doc.Err()
 }
 

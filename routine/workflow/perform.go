@@ -26,6 +26,7 @@ import (
 // perform does the work of an attempt that has not ended.
 func (x *execution) perform(ctx context.Context, a *attempt) (*jsontree.Node, error) {
 	s := a.step
+	ctx = a.confined(ctx)
 	if s.kind == "tool" || s.kind == "gate" {
 		out, err := x.callTool(ctx, a)
 		if err == nil && s.kind == "gate" {

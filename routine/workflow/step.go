@@ -11,6 +11,7 @@ import (
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/internal/yamldoc"
+	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/routine/workflow/internal/expr"
 )
@@ -25,6 +26,8 @@ type step struct {
 	timeout  time.Duration
 	retry    retry
 	confines []string // Its keys that ask for a restriction which no host applies.
+	sandbox  *permission.Sandbox
+	command  string // What a step that runs a command says of which.
 
 	next         string
 	compensation *step
@@ -102,11 +105,7 @@ func (p *parser) step(v yamldoc.Value) *step {
 	p.ids, p.w.all = append(p.ids, s.id), append(p.w.all, s)
 	between(v.Get("risk_level"), 0, 3)
 	refuseStrayApprovers(v, s.kind)
-	for _, key := range []string{"sandbox", "policy"} {
-		if asked := v.Get(key); asked.Exists() && string(asked.JSON()) != "false" {
-			s.confines = append(s.confines, key)
-		}
-	}
+	p.restrictions(v, s)
 	keys := kindKeys[s.kind]
 	p.keys(v, strings.Fields("id kind name description outputs next approval timeout_ms retry compensation sandbox policy "+keys.own), strings.Fields("risk_level "+keys.idle))
 

@@ -149,11 +149,11 @@ func TestAgentWaitsAndResumes(t *testing.T) {
 
 func TestARestrictionThatCannotBeEnforcedRefusesTheRun(t *testing.T) {
 	for name, c := range map[string]struct{ yaml, entry, want string }{
-		"sandbox":          {`steps: [<a}, {id: x, kind: agent, prompt: Go, sandbox: {network: none}}]`, "", "steps[1]: has a sandbox"},
+		"sandbox":          {`steps: [<a}, {id: x, kind: agent, prompt: Go, sandbox: {provider: e2b}}]`, "", "steps[1]: has a sandbox"},
 		"policy":           {`steps: [<a}, {id: x, kind: agent, prompt: Go, policy: read-only}]`, "", "steps[1]: has a policy"},
-		"another kind":     {`steps: [<a, sandbox: true}]`, "", "steps[0]: has a sandbox"},
+		"another kind":     {`steps: [<a, sandbox: docker}]`, "", "steps[0]: has a sandbox"},
 		"in a subworkflow": {`steps: [<a}, {id: x, kind: subworkflow, workflow: child}]`, "", "child/WORKFLOW.md"},
-		"in the entry":     {"entry: e.js\nsteps: [<a}]", `, sandbox: true`, "e.js"},
+		"in the entry":     {"entry: e.js\nsteps: [<a}]", `, sandbox: "docker"`, "e.js"},
 		"beside an entry":  {"entry: e.js\nsteps: [<a, sandbox: true}]", "", "main/WORKFLOW.md"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -139,7 +139,7 @@ func (e *Engine) withdraw(ctx context.Context, runID string) {
 func (r Run) caller(lease work.Lease) permission.Caller {
 	c := permission.Caller{
 		Principal: r.Principal, Callers: r.Checkpoint.Callers, RunID: r.ID, Scope: r.Scope, Dir: r.Dir,
-		Unattended: r.Unattended, Lease: lease,
+		Unattended: r.Unattended, Lease: lease, Authored: true,
 	}
 	if r.Checkpoint.Ceiling != nil {
 		c.Grants = &permission.Grants{Dir: r.Dir, Tools: []string{"*"}, Within: r.Checkpoint.Ceiling}

@@ -93,6 +93,9 @@ func (v *invocation) read(u *usage) {
 // files returns the operands, less one that is a script or a pattern.
 func (v *invocation) files() []operand {
 	operands, script := v.operands, v.usage.script
+	if v.name == "git" && script == "" {
+		return slices.DeleteFunc(slices.Clone(operands), leavesOut)
+	}
 	if script != "" && len(operands) > 0 && !v.has(script) && !operands[0].Splits && operands[0].Glob == "" {
 		return operands[1:]
 	}

@@ -11,8 +11,9 @@ func (w *walker) call(call *syntax.CallExpr, in dirs) (ok, failed dirs) {
 	c := Command{Text: w.text(call), Dirs: in, piped: w.piped == call, Words: make([]Word, 0, len(call.Assigns)+len(call.Args))}
 	harmless := true
 	for _, a := range call.Assigns {
-		c.Words = append(c.Words, w.assignment(a, in))
-		harmless = harmless && slices.Contains(w.Harmless, a.Name.Value)
+		word := w.assignment(a, in)
+		c.Words = append(c.Words, word)
+		harmless = harmless && w.harmless(&word)
 	}
 	for _, arg := range call.Args {
 		c.Words = w.words(c.Words, arg, in)
@@ -26,12 +27,17 @@ func (w *walker) call(call *syntax.CallExpr, in dirs) (ok, failed dirs) {
 		return in, in
 	}
 	w.command(&c, program)
-	w.out = append(w.out, c)
-	if to, moves := w.destination(&c, program); moves {
-		w.moves = true
-		return to, in
+	c.Idle = w.idle(&c, program)
+
+	to, moves := w.destination(&c, program)
+	if !moves {
+		w.out = append(w.out, c)
+		return in, in
 	}
-	return in, in
+	w.moves = true
+	c.Idle, c.Moves, c.Into = to != nil, true, to
+	w.out = append(w.out, c)
+	return to, in
 }
 
 // destination returns where a command leaves the shell, if it may move it.
@@ -92,6 +98,9 @@ func (w *walker) declaration(d *syntax.DeclClause, in dirs) {
 		c.Words = append(c.Words, w.assignment(a, in))
 	}
 	w.command(&c, len(d.Assigns))
+	exported := c.Words[len(d.Assigns)+1:]
+	c.Idle = d.Variant.Value == "export" && len(d.Assigns) == 0 && len(exported) > 0 &&
+		!slices.ContainsFunc(exported, func(word Word) bool { return !w.harmless(&word) })
 	w.out = append(w.out, c)
 }
 
@@ -99,7 +108,7 @@ func (w *walker) declaration(d *syntax.DeclClause, in dirs) {
 func (w *walker) test(t *syntax.TestClause, in dirs) {
 	w.expansions(t, in)
 	words := []Word{{Text: "test"}, {Unknown: true}}
-	c := Command{Text: w.text(t), Dirs: in, Words: words, Starts: []int{0}, Forms: [][]Word{words}, Quiet: true}
+	c := Command{Text: w.text(t), Dirs: in, Words: words, Starts: []int{0}, Forms: [][]Word{words}, Quiet: true, Idle: true}
 	if strings.ContainsAny(c.Text, "<>|&\n") {
 		c.Opaque = "a POSIX shell would read the operators inside [[ ]] as its own"
 	}

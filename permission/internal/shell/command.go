@@ -18,8 +18,8 @@ func (a *analysis) command(c *Command, program int) {
 	c.Starts, c.Forms = atStart[:], [][]Word{c.Words}
 	seen := true // Whether an allow rule sees this far.
 	for i := range program {
-		name, _, _ := strings.Cut(c.Words[i].Text, "=")
-		if seen = seen && slices.Contains(a.Harmless, name); seen && i+1 < len(c.Words) {
+		seen = seen && a.harmless(&c.Words[i])
+		if seen && i+1 < len(c.Words) {
 			c.Starts = append(c.Starts, i+1)
 		}
 	}
@@ -96,6 +96,9 @@ func (a *analysis) invocation(c *Command, program int) {
 	if v.name == "find" {
 		v.findActions()
 	}
+	if v.name == "git" {
+		v.gitShows()
+	}
 	c.Danger = cmp.Or(c.Danger, v.danger())
 }
 
@@ -128,6 +131,9 @@ func (v *invocation) subcommand(valued string) {
 	}
 	if i > 0 {
 		v.c.Forms = append(v.c.Forms, slices.Concat(v.c.Words[v.at-1:v.at], v.args[i:]))
+	}
+	if i > 0 && v.name == "git" {
+		v.bareGit(v.args[:i])
 	}
 	if i < len(v.args) {
 		v.sub = v.args[i].Text

@@ -79,39 +79,6 @@ func awk(v *invocation) {
 	}
 }
 
-func find(v *invocation) {
-	for _, arg := range v.args {
-		if listed("-H -L -P --", arg.Text) {
-			continue
-		}
-		if strings.HasPrefix(arg.Text, "-") || arg.Text == "(" || arg.Text == "!" {
-			break
-		}
-		v.file(File{Word: arg, Write: v.has("-delete")})
-	}
-}
-
-// findActions follows the commands that find runs.
-func (v *invocation) findActions() {
-	for args := v.args; ; {
-		start := slices.IndexFunc(args, func(w Word) bool { return listed("-exec -execdir -ok -okdir", w.Text) })
-		if start < 0 {
-			return
-		}
-		in := v.c.Dirs
-		if strings.HasSuffix(args[start].Text, "dir") {
-			in = nil
-		}
-		args = args[start+1:]
-		end := 0
-		for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || end == 0 || args[end-1].Text != "{}") {
-			end++
-		}
-		v.innerCommand(fill(args[:end], "{}", "./"), in)
-		args = args[end:]
-	}
-}
-
 // printf and test take a variable's name after -v, and evaluate its index.
 func printf(v *invocation) {
 	if len(v.args) > 0 && (v.args[0].mayBeOption() || strings.HasPrefix(v.args[0].Text, "-v")) {
@@ -213,7 +180,9 @@ func gitPaths(v *invocation) {
 		}
 	}
 	for _, o := range v.operands {
-		after(o.Word)
+		if !leavesOut(o) {
+			after(o.Word)
+		}
 	}
 	for _, o := range v.options {
 		if o.name == "-L" {

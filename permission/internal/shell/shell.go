@@ -32,6 +32,8 @@ type Options struct {
 type Command struct {
 	Text string   // As written.
 	Dirs []string // The directories in which it may run; nil if they are not known.
+	// Statement is Text with its redirections, if it has any.
+	Statement string
 
 	Words []Word // Its assignments, program and arguments.
 	// Starts holds the places in Words from which an allow rule may match: the
@@ -39,6 +41,13 @@ type Command struct {
 	Starts []int
 	// Named counts the Words up to the last one that a star does not cover.
 	Named int
+	// Bare is Words without options, such as git's --no-pager, that an allow rule sees
+	// past. Elsewhere says that one of them has moved it to Dirs.
+	Bare      []Word
+	Elsewhere bool
+	// Through holds commands that, if each is allowed, allow this one: the readers
+	// that xargs or find runs, and find's own search.
+	Through []Command
 	// Forms holds the word lists that a deny or ask rule is tried against.
 	Forms [][]Word
 	// Inner holds what it runs in turn, at any depth, as "sudo" or "sh -c" does.
@@ -51,7 +60,16 @@ type Command struct {
 	Danger string // Why it is high risk.
 	Quiet  bool   // It only reads or prints.
 
-	interprets bool
+	// Idle says that it is a builtin with no effect, unless it Moves the shell Into
+	// some directories. One that Comments only prints beside other commands.
+	Idle, Moves, Comments bool
+	Into                  []string
+
+	Shows  *Shown // What it may print of a repository's files.
+	Stages bool   // It may add files to git's index.
+
+	Interprets bool // It runs code that it is given.
+	textOnly   bool // It prints nothing of a binary file.
 	piped      bool // Its input is a pipe.
 }
 

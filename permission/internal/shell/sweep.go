@@ -13,6 +13,8 @@ type Sweep struct {
 	Skip       []string // Files that it passes over.
 	SkipDirs   []string // Folders that it does not enter.
 	SkipHidden bool
+	TextOnly   bool // It prints nothing of a binary file.
+	Tracked    bool // It reads only what git tracks.
 }
 
 // sweep records that all beneath the roots is read, or with none, all beneath
@@ -53,10 +55,11 @@ func grep(v *invocation) {
 		v.sweep(v.files(), Sweep{})
 		return
 	}
+	v.c.textOnly = !v.has("-a --text --binary-files -z --null-data") && v.name != "zgrep"
 	if v.name != "rgrep" && !slices.ContainsFunc(v.options, recurses) {
 		return
 	}
-	var s Sweep
+	s := Sweep{TextOnly: v.c.textOnly}
 	open := false // Whether a file that no pattern matches may be read.
 	for _, o := range v.options {
 		// Under a shell that leaves braces alone, an exclusion would match nothing.
@@ -111,6 +114,7 @@ func ripgrep(v *invocation) {
 	if s.SkipHidden = s.SkipHidden && unrestricted < 2; open {
 		s.Only = nil
 	}
+	s.TextOnly = unrestricted < 3 && !v.has("-a --text --binary -E --encoding --null-data -z --search-zip")
 	if v.unsure || !v.has("--files") {
 		v.search(s)
 	}
@@ -136,18 +140,19 @@ func (v *invocation) search(s Sweep) {
 // may be a revision, and a wildcard in a path spans folders.
 func gitSweep(v *invocation) {
 	gitPaths(v)
+	tracked := !v.may("--no-index --untracked --add-file")
 	paths := slices.DeleteFunc(slices.Clone(v.operands), func(o operand) bool { return v.ended < 0 || o.index < v.ended })
 	if len(paths) == 0 {
-		v.sweep(nil, Sweep{})
+		v.sweep(nil, Sweep{Tracked: tracked})
 	}
 	for _, p := range paths {
 		switch ending, starred := strings.CutPrefix(p.Text, "*"); {
 		case starred && !p.Unknown && !strings.ContainsAny(ending, `*?[/\`):
-			v.sweep(nil, Sweep{Only: []string{p.Text}})
+			v.sweep(nil, Sweep{Only: []string{p.Text}, Tracked: tracked})
 		case strings.ContainsAny(p.Text, "*?[:"):
-			v.sweep(nil, Sweep{})
+			v.sweep(nil, Sweep{Tracked: tracked})
 		default:
-			v.sweep([]operand{p}, Sweep{})
+			v.sweep([]operand{p}, Sweep{Tracked: tracked})
 		}
 	}
 }
@@ -163,7 +168,7 @@ func diff(v *invocation) {
 	deep := v.has("-r -N --recursive --new-file --unidirectional-new-file")
 	for _, o := range v.operands {
 		if name := path.Base(o.Text); deep || name == "." || name == ".." || strings.HasSuffix(o.Text, "/") {
-			v.file(File{Word: o.Word, Sweep: &Sweep{}})
+			v.file(File{Word: o.Word, Sweep: &Sweep{TextOnly: !v.may("-a --text")}})
 		} else {
 			v.file(File{Word: o.Word, Tree: true})
 		}

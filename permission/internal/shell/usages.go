@@ -124,7 +124,7 @@ func newUsages() map[string]*usage {
 		"npm pnpm yarn":    {named: "--script-shell --node-options"},
 		"cargo":            {named: "--config"},
 		"git":              {},
-		"git status":       {quiet: true},
+		"git status":       {quiet: true, more: func(*invocation) {}}, // Its options are read, since -v shows files.
 		"git rebase":       {named: "-x --exec"},
 		"git archive":      {writes: "-o --output", named: "-o --output --exec", more: gitSweep},
 		"git add":          {role: reads, reads: "--pathspec-from-file"},

@@ -3,6 +3,7 @@ package shell
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -91,6 +92,9 @@ func (w *walker) stmt(s *syntax.Stmt, in dirs) (ok, failed dirs) {
 	}
 	start, downloads := len(w.out), w.downloads
 	ok, failed = w.compound(s.Cmd, in)
+	if _, simple := s.Cmd.(*syntax.CallExpr); simple && len(s.Redirs) > 0 && len(w.out) > start {
+		w.redirected(s, &w.out[len(w.out)-1])
+	}
 	for _, r := range s.Redirs {
 		w.redirect(s, r, in)
 	}
@@ -104,6 +108,20 @@ func (w *walker) stmt(s *syntax.Stmt, in dirs) (ok, failed dirs) {
 		return failed, ok
 	}
 	return ok, failed
+}
+
+// redirected notes what a statement's redirections tell of its command, if c is that.
+func (w *walker) redirected(s *syntax.Stmt, c *Command) {
+	if c.Text != w.text(s.Cmd) {
+		return
+	}
+	c.Idle = c.Idle || passesOnText(s, c)
+	c.Statement = strings.TrimRight(w.text(s), ";& \n")
+	for i := range c.Inner {
+		if c.Inner[i].Text == c.Text {
+			c.Inner[i].Statement = c.Statement
+		}
+	}
 }
 
 func (w *walker) compound(cmd syntax.Command, in dirs) (ok, failed dirs) {
@@ -181,7 +199,7 @@ func (w *walker) binary(c *syntax.BinaryCmd, in dirs) (ok, failed dirs) {
 
 func (w *walker) feedsInterpreters(start int) {
 	for i := range w.out[start:] {
-		if c := &w.out[start+i]; c.interprets {
+		if c := &w.out[start+i]; c.Interprets {
 			c.Danger = "it runs what is downloaded"
 		}
 	}

@@ -25,7 +25,7 @@ var wrappers = map[string]wrapper{
 	"doas":    {valued: "-u -C"},
 	"pkexec":  {valued: "--user"},
 	"exec":    {valued: "-a"},
-	"xargs":   {valued: "-I -J -n -P -L -s -d -E -a --max-args --max-procs --max-chars --delimiter --arg-file"},
+	"xargs":   {flags: "-0 -r -t --null --no-run-if-empty --verbose", valued: "-I -J -n -P -L -s -d -E -a --max-args --max-procs --max-chars --delimiter --arg-file"},
 	"ionice":  {valued: "-c -n --class --classdata"},
 	"strace":  {valued: "-e -o -p -s -u"},
 	"flock":   {valued: "-w -E --timeout", operands: 1},
@@ -33,7 +33,7 @@ var wrappers = map[string]wrapper{
 	"chroot":  {operands: 1},
 	"chrt":    {operands: 1},
 	"taskset": {operands: 1},
-	"command": {}, "builtin": {}, "setsid": {}, "busybox": {}, "caffeinate": {}, "unbuffer": {},
+	"command": {}, "builtin": {}, "setsid": {}, "busybox": {}, "caffeinate": {}, "unbuffer": {}, "noglob": {},
 }
 
 // skip returns where the command starts in a wrapper's arguments, and whether
@@ -97,15 +97,15 @@ func (v *invocation) runs() bool {
 		v.subshell()
 		c.Opaque = v.name + " is not a shell whose grammar is known"
 	case v.name == "eval" || v.name == "trap" || v.name == "alias":
-		c.Opaque, c.interprets = v.name+" turns text into commands", true
+		c.Opaque, c.Interprets = v.name+" turns text into commands", true
 		v.innerScript(v.args)
 	case v.name == "source" || v.name == ".":
-		c.Opaque, c.interprets = "it runs a file's commands in this shell", true
+		c.Opaque, c.Interprets = "it runs a file's commands in this shell", true
 		for _, arg := range v.args[:min(1, len(v.args))] {
 			v.file(File{Word: arg})
 		}
 	case listed(interpreters, strings.TrimRight(v.name, "0123456789.")):
-		c.interprets = true
+		c.Interprets = true
 		v.mentionAll()
 	default:
 		return false
@@ -162,6 +162,12 @@ func (v *invocation) wrapped(w *wrapper) {
 	if named := v.innerCommand(words, in); named > 0 {
 		v.mustName(min(start+named, len(v.args)) - 1)
 	}
+
+	// An allow rule must see as far as xargs itself.
+	plain := v.name == "xargs" && known && slices.Contains(v.c.Starts, v.at-1) && v.c.Words[v.at-1] == Word{Text: "xargs"}
+	if plain && len(v.c.Files) == 0 && len(v.c.Inner) == 1 && v.c.Inner[0].reader() {
+		v.c.Through = v.c.Inner
+	}
 }
 
 // fill makes unknown the words in which a hole is filled at run time, with
@@ -209,7 +215,7 @@ func (v *invocation) innerScript(words []Word) {
 
 func (v *invocation) adopt(commands ...Command) {
 	for _, inner := range commands {
-		v.c.interprets = v.c.interprets || inner.interprets
+		v.c.Interprets = v.c.Interprets || inner.Interprets
 		nested := inner.Inner
 		inner.Inner = nil
 		v.c.Inner = append(append(v.c.Inner, inner), nested...)
@@ -218,7 +224,7 @@ func (v *invocation) adopt(commands ...Command) {
 
 // subshell reads the arguments of a shell, or of su.
 func (v *invocation) subshell() {
-	v.c.interprets = true
+	v.c.Interprets = true
 	inline := false
 	for i := 0; i < len(v.args); i++ {
 		switch text := v.args[i].Text; {

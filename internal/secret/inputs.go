@@ -1,0 +1,81 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/steward/steward/internal/jsontree"
+)
+
+// InputHider hides the values of the named members of a JSON object. It is nil if none is named.
+func InputHider(inputs json.RawMessage, names []string) *Hider {
+	if len(names) == 0 {
+		return nil
+	}
+	values := map[string]string{}
+	if tree, err := jsontree.Parse(inputs); err == nil {
+		for _, member := range tree.Children {
+			if slices.Contains(names, member.Key) && member.Kind != jsontree.Null {
+				values[member.Text] = member.Key
+			}
+		}
+	}
+	return NewHider(values)
+}
+
+// MaskInputs returns a JSON object with a mark in the place of each named member, however short.
+func MaskInputs(inputs json.RawMessage, names []string) json.RawMessage {
+	tree, err := jsontree.Parse(inputs)
+	if err != nil || len(names) == 0 {
+		return inputs
+	}
+	for i, member := range tree.Children {
+		if slices.Contains(names, member.Key) {
+			tree.Children[i] = &jsontree.Node{Kind: jsontree.String, Key: member.Key, Text: mark(member.Key)}
+		}
+	}
+	return tree.JSON()
+}
+
+// HideJSON is [Hider.Hide] for a document that may be absent.
+func (h *Hider) HideJSON(data json.RawMessage) json.RawMessage {
+	if h == nil || len(data) == 0 {
+		return data
+	}
+	if json.Valid(data) {
+		return json.RawMessage(h.hideInJSON(string(data)))
+	}
+	return json.RawMessage(h.hideInText(string(data)))
+}
+
+func mark(name string) string { return "[secret " + name + "]" }
+
+// Shown returns JSON for people to see. Where an object, such as a scheduled job's
+// payload, has "inputs" and names some of them as its "passwords", those are masked.
+func Shown(data []byte) []byte {
+	if !bytes.Contains(data, []byte(`"passwords"`)) {
+		return data
+	}
+	tree, err := jsontree.Parse(data)
+	if err != nil || !maskWithin(tree) {
+		return data
+	}
+	return tree.JSON()
+}
+
+func maskWithin(n *jsontree.Node) (masked bool) {
+	inputs, passwords := n.Get("inputs"), n.Get("passwords")
+	if inputs != nil && passwords != nil {
+		for _, name := range passwords.Children {
+			if input := inputs.Get(name.Text); input != nil {
+				*input = jsontree.Node{Kind: jsontree.String, Key: input.Key, Text: mark(input.Key)}
+				masked = true
+			}
+		}
+	}
+	for _, child := range n.Children {
+		masked = maskWithin(child) || masked
+	}
+	return masked
+}

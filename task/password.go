@@ -1,0 +1,77 @@
+package task
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/steward/steward/internal/secret"
+	"github.com/steward/steward/port/llm"
+)
+
+// An input with "format: password" is stored, since the run needs it, but is not shown again.
+
+// passwords names the inputs of d that are.
+func (s *Service) passwords(d Definition) (names []string) {
+	tmpl, err := s.template(d)
+	if err != nil {
+		return nil // No run is made of it.
+	}
+	for _, f := range tmpl.Fields() {
+		if f.Format == "password" {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// hider is nil for a run with no password.
+func (r Run) hider() *secret.Hider { return secret.InputHider(r.Inputs, r.Checkpoint.Passwords) }
+
+// shown returns r as it may be seen outside the run itself.
+func (r Run) shown() Run {
+	h := r.hider()
+	if h == nil {
+		return r
+	}
+	r.Inputs = secret.MaskInputs(r.Inputs, r.Checkpoint.Passwords)
+	r.Output, r.Error, r.Recalled = h.Hide(r.Output), h.Hide(r.Error), h.Hide(r.Recalled)
+	r.Data = h.HideJSON(r.Data)
+	r.InFlight = shownCall(h, r.InFlight)
+
+	r.Denied = slices.Clone(r.Denied)
+	for i, d := range r.Denied {
+		r.Denied[i].Input, r.Denied[i].Reason = h.HideJSON(d.Input), h.Hide(d.Reason)
+	}
+	return r
+}
+
+func shownCall(h *secret.Hider, call *llm.ToolCall) *llm.ToolCall {
+	if call == nil {
+		return nil
+	}
+	shown := *call
+	shown.Input = h.HideJSON(call.Input)
+	return &shown
+}
+
+// shownMessages hides passwords wherever a model or a tool has repeated them.
+func shownMessages(h *secret.Hider, messages []llm.Message) ([]llm.Message, error) {
+	if h == nil {
+		return messages, nil
+	}
+	data, err := json.Marshal(messages)
+	if err != nil {
+		return nil, err
+	}
+	var shown []llm.Message
+	if json.Unmarshal(h.HideJSON(data), &shown) == nil {
+		return shown, nil
+	}
+
+	// The password is also a word of the format itself, such as "text".
+	shown = make([]llm.Message, len(messages))
+	for i, m := range messages {
+		shown[i] = llm.Message{Role: m.Role, Parts: []llm.Part{{Text: h.Hide(m.Text())}}}
+	}
+	return shown, nil
+}
