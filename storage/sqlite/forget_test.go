@@ -90,12 +90,10 @@ func TestForgettingInAHostsDatabaseKeepsItsSettings(t *testing.T) {
 	m, err := memory.New(memory.Config{Stores: db.Stores().Memory})
 	require.NoError(t, err)
 
-	for _, id := range []string{"1", "2"} {
-		_, err = m.Add(ctx, "s", memory.Item{ID: id, Content: "marmot"})
-		require.NoError(t, err)
-		require.NoError(t, m.Forget(ctx, "s", id))
-		assert.Zero(t, copiesIn(t, path, "marmot"))
-	}
+	_, err = m.ForgetIDs(ctx, "s", fillWithSecrets(t, m)...)
+	require.NoError(t, err)
+	assert.Zero(t, copiesIn(t, path, "marmot"))
+
 	var setting int
 	require.NoError(t, host.QueryRowContext(ctx, "PRAGMA secure_delete").Scan(&setting))
 	assert.Zero(t, setting)

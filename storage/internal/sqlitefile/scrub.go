@@ -8,8 +8,8 @@ import (
 	"github.com/steward/steward/storage/internal/sqlstore"
 )
 
-// ownDialect is for a file that Steward has opened. Overwriting deleted rows is not
-// enough: SQLite leaves old copies of a row in the pages that it has moved it from.
+// ownDialect is for a file that Steward has opened. Only rewriting it is sure to remove
+// the copies of a row in pages that it was moved from, perhaps by an earlier release.
 func ownDialect() sqlstore.Dialect {
 	d := dialect
 	d.Scrub = append(d.Scrub, vacuum, emptyLog)
@@ -21,6 +21,7 @@ func ownDialect() sqlstore.Dialect {
 func hostDialect() sqlstore.Dialect {
 	d := dialect
 	d.Scrub = append(d.Scrub, emptyLog)
+	d.Overwrite = true
 	return d
 }
 

@@ -36,6 +36,8 @@ type Dialect struct {
 	// Scrub has the steps that clear deleted text out of SQLite's files. Each runs
 	// outside a transaction. A server has none: it vacuums in its own time.
 	Scrub []func(ctx context.Context, writers *sql.DB) error
+	// Overwrite is for a SQLite database that Scrub may not rewrite; see [Conn.Erasable].
+	Overwrite bool
 
 	Server
 }

@@ -7,13 +7,24 @@ import (
 )
 
 // Erasing runs f, which removes text that must not outlive its rows, and reports
-// whether it did. What f frees is overwritten, and [DB.Scrub] is owed.
-func (c Conn) Erasing(reason string, f func() (removed bool, err error)) (err error) {
-	if c.Scrub == nil {
-		_, err := f()
-		return err
+// whether it did. [DB.Scrub] is then owed.
+func (c Conn) Erasing(reason string, f func() (removed bool, err error)) error {
+	return c.Erasable(func() error {
+		removed, err := f()
+		if err != nil || !removed || c.Scrub == nil {
+			return err
+		}
+		return c.Exec("INSERT INTO steward_scrubs (reason) VALUES (?)", reason)
+	})
+}
+
+// Erasable runs f, which writes text that may later be erased. Where no scrub will
+// rewrite the file, what f frees is overwritten: even an insert moves rows between pages.
+func (c Conn) Erasable(f func() error) error {
+	if !c.Overwrite {
+		return f()
 	}
-	// The connection may be the host's, and gets its setting back.
+	// The connection is the host's, and gets its setting back.
 	var setting int
 	if err := c.Get(&setting, "PRAGMA secure_delete"); err != nil {
 		return err
@@ -21,15 +32,11 @@ func (c Conn) Erasing(reason string, f func() (removed bool, err error)) (err er
 	if err := c.Exec("PRAGMA secure_delete = ON"); err != nil {
 		return err
 	}
-	defer func() {
-		err = errors.Join(err, c.Exec("PRAGMA secure_delete = "+[]string{"OFF", "ON", "FAST"}[setting]))
-	}()
-
-	removed, err := f()
-	if err != nil || !removed {
-		return err
+	err := f()
+	if restoreErr := c.Exec("PRAGMA secure_delete = " + []string{"OFF", "ON", "FAST"}[setting]); restoreErr != nil {
+		return errors.Join(err, restoreErr)
 	}
-	return c.Exec("INSERT INTO steward_scrubs (reason) VALUES (?)", reason)
+	return err
 }
 
 // Scrub removes what [Conn.Erasing] has left in the files of a local database, if anything.

@@ -44,7 +44,13 @@ func withFreshIndex(ctx context.Context, db *sqlstore.DB, try func() error) erro
 
 // update is [sqlstore.DB.Update] for an f that locks indexes.
 func update(ctx context.Context, db *sqlstore.DB, f func(sqlstore.Conn) error) error {
-	return withFreshIndex(ctx, db, func() error { return db.Update(ctx, f) })
+	return withFreshIndex(ctx, db, func() error { return updateErasable(ctx, db, f) })
+}
+
+func updateErasable(ctx context.Context, db *sqlstore.DB, f func(sqlstore.Conn) error) error {
+	return db.Update(ctx, func(c sqlstore.Conn) error {
+		return c.Erasable(func() error { return f(c) })
+	})
 }
 
 func (s upkeep) Reindex(ctx context.Context) error {
@@ -105,7 +111,7 @@ func reindexBatch(ctx context.Context, db *sqlstore.DB, scope string, after int6
 		items[i].chunks = items[i].Chunks()
 	}
 
-	return db.Update(ctx, func(c sqlstore.Conn) error {
+	return updateErasable(ctx, db, func(c sqlstore.Conn) error {
 		head, err := openIndex(c, scope, c.ForUpdate)
 		if err != nil || !head.stale.Valid || head.stale.Int64 != after {
 			return err // Another process has done this batch.
