@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/runes"
+	"github.com/steward/steward/internal/zone"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
@@ -20,7 +21,7 @@ import (
 type taskMemory struct{ memory *memory.Service }
 
 func (m taskMemory) Recall(ctx context.Context, run task.Run, prompt string) (string, error) {
-	message, err := m.memory.Inject(ctx, memory.Prompt{Scope: run.Scope, ID: run.ID, Message: llm.User(prompt), Continues: true})
+	message, err := m.memory.In(zone.From(ctx)).Inject(ctx, memory.Prompt{Scope: run.Scope, ID: run.ID, Message: llm.User(prompt), Continues: true})
 	if err != nil || len(message.Parts) < 2 {
 		return "", err
 	}

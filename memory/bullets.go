@@ -11,16 +11,27 @@ import (
 
 // rivals reports whether two hits say nearly the same, so that one may correct the other.
 func rivals(a, b *found) bool {
+	shared := sharedWords(a, b)
+	return shared > 0 && 2*shared >= max(len(a.words()), len(b.words()))
+}
+
+// overlap is rivals that also holds if one of the two says much else besides.
+func overlap(a, b *found) bool {
+	shared := sharedWords(a, b)
+	return rivals(a, b) || shared > 1 && 2*shared >= min(len(a.words()), len(b.words()))
+}
+
+// sharedWords is zero for the hits of two speakers, who may differ without either being out of date.
+func sharedWords(a, b *found) (shared int) {
 	if a.Speaker != b.Speaker || a.Role != b.Role {
-		return false
+		return 0
 	}
-	shared := 0
 	for word := range a.words() {
 		if _, ok := b.words()[word]; ok {
 			shared++
 		}
 	}
-	return shared > 0 && 2*shared >= max(len(a.words()), len(b.words()))
+	return shared
 }
 
 func (f *found) words() map[string]bool {
@@ -52,7 +63,7 @@ func leadWithLatest(hits []*found) {
 }
 
 // render puts hits in the tag by which [Service.Add] knows not to store them again.
-// Where it could be unclear which is current, it gives the time of day, and marks the latest of rivals.
+// Where it could be unclear which is current, it gives the time of day, and marks the latest of those that overlap.
 func (s *Service) render(hits []*found) string {
 	var lines strings.Builder
 	for _, h := range hits {
@@ -67,7 +78,7 @@ func (s *Service) render(hits []*found) string {
 			if sameDay && other.CreatedAt.Sub(at).Abs() >= time.Minute {
 				layout = time.DateOnly + " 15:04"
 			}
-			if rivals(h, other) {
+			if overlap(h, other) {
 				supersedes = true
 				superseded = superseded || newer(other, h)
 			}

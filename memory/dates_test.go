@@ -91,3 +91,13 @@ func TestAQuestionAboutADayRecallsThatDay(t *testing.T) {
 		h.Empty(h.recall(message).Text, message)
 	}
 }
+
+func TestADayMayBeWhatAMessageIsAbout(t *testing.T) {
+	h := start(t, memory.Config{})
+	h.add(fact("dentist", "The dentist is on Friday"), fact("old", "The wifi password is hunter2"))
+	h.add(fact("new", "We changed the wifi password to swordfish, since the neighbours got in"))
+	h.Equal([]string{"dentist"}, ids(h.recall("What do I have on Friday?").Bullets))
+	h.Empty(h.recall("What should I do today?").Text)
+	h.Len(h.recall("What did we do today?").Bullets, 3)
+	h.Contains(h.recall("What is the wifi password?").Text, "got in [2026-03-02] (latest)")
+}

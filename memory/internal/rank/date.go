@@ -251,6 +251,6 @@ func (line phrases) day(i int, today time.Time) mention {
 	case after.says(last):
 		return line.span(p, i, i+1)
 	}
-	p.doubtful = true
+	p.doubtful, p.weekday = true, true
 	return line.span(p, i, i)
 }

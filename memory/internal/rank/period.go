@@ -10,6 +10,7 @@ type period struct {
 	// doubtful says that it may be the day that the query is about, and not the
 	// day when that was said, as in "the meeting on Friday".
 	doubtful bool
+	weekday  bool // It is doubtful, and a weekday alone.
 }
 
 // lateDays is how long after an event people still tell of it.

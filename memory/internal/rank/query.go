@@ -46,6 +46,7 @@ type query struct {
 	inflected            bool           // It is in a language whose words have more forms than its stemmer knows.
 	foreign              bool           // It is in Latin letters, and not in English.
 	self                 bool           // It asks what "I" or "we" did.
+	looksBack            bool           // It asks what was, and not what should be.
 	aboutDay             bool           // It asks what happened in its period, and for little else.
 	wantsTime, wantsName bool
 	personal             bool              // It speaks of "my" or "our" things.
@@ -86,6 +87,7 @@ func parse(text string, now time.Time) *query {
 
 	q.personal = roles&possesses != 0
 	q.self = roles&self != 0 && strings.ContainsAny(text, "?？")
+	q.looksBack = roles&(frames|looksBack) != 0
 	q.wantsName = roles&asksName != 0
 	q.wantsTime = roles&asksWhen != 0 || asksHowLong.MatchString(text)
 	return q
@@ -121,7 +123,10 @@ func (q *query) weigh(postings int) {
 	// Between no scaling and full scaling, so that priors count for less in a long query.
 	q.scale = 1 / math.Sqrt(max(q.mass, q.rarity(q.chunks/2))*q.rarity(1))
 	// "What did I work on yesterday?" has one word, which the answer need not have.
-	q.aboutDay = len(q.origins) > 0 && (q.topic == 0 || q.self && topics == 1 && !q.period.doubtful)
+	onlyDay := q.topic == 0 || q.self && topics == 1 && !q.period.doubtful
+	// "What should I do today?" does not ask what was said today.
+	meant := !q.period.doubtful || q.looksBack
+	q.aboutDay = len(q.origins) > 0 && onlyDay && meant
 
 	// A chunk has about 1.6 postings for each word, with its prefix and categories, and three of its origin.
 	const k1, b = 0.6, 0.3

@@ -61,6 +61,8 @@ func (q *query) score(w *window) (Match, bool) {
 		// Whoever looks up one word wants that word, and not what was said nearby.
 		touched = touched || p.own || instance > 0 || q.words > 1 && p.near(2, 2)
 		m.Own = m.Own || p.own && t.topical()
+		// "What do I have on Monday?" is answered by a turn that names that day.
+		held.onTheDay = held.onTheDay || p.own && t.dates && q.period.weekday && q.topic == 0
 
 		asked := p.before == 1 && w.burstBefore.has(asks)
 		switch {
@@ -87,7 +89,9 @@ func (q *query) score(w *window) (Match, bool) {
 
 	held.named = speaker >= 0
 	held.dated = s[inPeriod] > 0 && !q.period.doubtful
-	held.onTheDay = s[inPeriod] == 1 && q.aboutDay && (held.named || len(q.speakers) == 0)
+	if q.aboutDay && s[inPeriod] == 1 && (held.named || len(q.speakers) == 0) {
+		held.onTheDay = true
+	}
 	selected := held.dated && len(q.origins) > 0 || held.named && q.topic == 0
 	m.Direct = m.Direct || held.onTheDay || selected && held.named
 	m.Score = s.dot(&weights)

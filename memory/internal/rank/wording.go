@@ -13,6 +13,7 @@ const (
 	frames    role = 1 << iota // People ask for a memory with it.
 	possesses                  // "My" or "our".
 	self                       // "I" or "we".
+	looksBack                  // "Did", where no word that frames says so.
 	asksWhen
 	asksName
 )
@@ -24,6 +25,7 @@ var wording = map[words.Languages]map[role]string{
 			kind type sort describe recent specific particular current main various`,
 		possesses: "my our",
 		self:      "i we",
+		looksBack: "did was were",
 		asksWhen:  "when",
 		asksName:  "where which who whom name names called",
 	},
@@ -32,38 +34,45 @@ var wording = map[words.Languages]map[role]string{
 			passiert geschah geschehen los gemacht getan nochmal eigentlich damals neulich heißt hieß lautet`,
 		possesses: "mein meine meinen meinem meiner meines unser unsere unseren unserem unserer",
 		self:      "ich wir",
+		looksBack: "war",
 	},
 	words.Spanish: {
 		frames: `recuerdas recuerda recuerdo recuérdame acuerdas dije dijo dijiste dijimos dime conté comenté mencioné hablamos
 			pasó pasado ocurrió sucedió hecho llama llamaba`,
 		possesses: "mi mis nuestro nuestra nuestros nuestras",
 		self:      "yo hice hicimos",
+		looksBack: "hice hicimos",
 	},
 	words.French: {
 		frames:    "souviens souvenez rappelles rappelle rappelez dit dis parlé discuté mentionné raconté passé arrivé appelle appelait",
 		possesses: "mon ma mes notre nos",
 		self:      "je j nous",
+		looksBack: "fait",
 	},
 	words.Italian: {
 		frames:    "ricordi ricorda ricordo ricordami detto dimmi parlato discusso raccontato menzionato successo accaduto chiama chiamava",
 		possesses: "mio mia miei mie nostro nostra nostri nostre",
 		self:      "io ho abbiamo",
+		looksBack: "fatto",
 	},
 	words.Portuguese: {
 		frames:    "lembra lembras lembro lembre recorda disse diga falei falamos falámos conversamos contei mencionei aconteceu houve chama chamava",
 		possesses: "meu minha meus minhas nosso nossa nossos nossas",
 		self:      "eu nós fiz fizemos",
+		looksBack: "fiz fizemos",
 	},
 	words.Dutch: {
 		frames:    "weet herinner herinnert gezegd zei verteld vertelde genoemd besproken gepraat gebeurd gebeurde heet heette alweer",
 		possesses: "mijn ons onze",
 		self:      "ik we wij",
+		looksBack: "deed gedaan",
 	},
 	words.Russian: {
 		frames: `помнишь помните помню напомни напомните вспомни говорил говорила говорили сказал сказала скажи рассказывал рассказывала
 			обсуждали упоминал упоминала случилось произошло происходило делал делала делали зовут называется`,
 		possesses: "мой моя моё мои мою моего моей моём моему моих моим моими наш наша наше наши нашу нашего нашей наших меня нас",
 		self:      "я мы",
+		looksBack: "было",
 	},
 	words.Turkish: {
 		frames:    "hatırlıyor hatırla hatırlat hatırlar söyledim söylemiştim demiştim bahsetmiştim konuştuk konuşmuştuk oldu olmuştu yaptım yaptık adı",

@@ -1,6 +1,7 @@
 package taskdb
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -18,12 +19,19 @@ const recalling = "body LIKE '%" + injected.RecallTag + "%'"
 
 // Redact first finds the runs to change without a lock, since there are mostly none.
 func (s runs) Redact(ctx context.Context, r task.Redaction) error {
+	scope, err := sqlstore.Encode(r.Scope)
+	if err != nil {
+		return err
+	}
 	var ids []string
-	err := s.db.Reader(ctx).Gather(func() { ids = nil }, func(rows sqlstore.Row) error {
+	err = s.db.Reader(ctx).Gather(func() { ids = nil }, func(rows sqlstore.Row) error {
 		var body sql.RawBytes
 		var searched bool
 		if err := rows.Scan(&body, &searched); err != nil {
 			return err
+		}
+		if !bytes.Contains(body, []byte(scope)) { // Most one-off runs are of other scopes, and need no decoding.
+			return nil
 		}
 		// A damaged run shows nobody anything, and must not keep the others from it.
 		run, damage := sqlstore.Decode[task.Run](body)
