@@ -96,15 +96,15 @@ func TestSkills(t *testing.T) {
 		load(`{"name":"notes"}`), load(`{"name":"notes","file":"refs/style.md"}`), load(`{"name":"tone"}`),
 		load(`{"name":"other"}`), load(`{"name":"notes","file":"refs/secret.md"}`), load(`{"name":"notes","file":".env"}`),
 		load(`{"name":"notes","file":"link"}`), load(`{"name":"notes","file":"../../../key"}`), porttest.Say("Done."),
-	).in(workspace, "**/secret.md").define(task.Definition{Skills: []string{"notes", "tone"}})
+	).in(workspace, "**/secret.md").define(task.Definition{Skills: []string{"notes", "tone", "bare"}})
 	h.with(func(c *task.Config) {
-		c.Skills = []fs.FS{files(map[string]string{"tone/SKILL.md": "---\ndescription: Sets the tone.\n---\nBe kind."})}
+		c.Skills = []fs.FS{files(map[string]string{"tone/SKILL.md": "---\ndescription: Use when: tone matters.\n---\nBe kind.", "bare/SKILL.md": "Be bare.\n\nVery."})}
 	})
 
 	run, err := h.run()
 	require.NoError(t, err)
 	first := h.model.Requests()[0]
-	assert.Contains(t, first.System, "\n- notes: Writes release notes.\n- tone: Sets the tone.")
+	assert.Contains(t, first.System, "\n- notes: Writes release notes.\n- tone: Use when: tone matters.\n- bare: Be bare.")
 	assert.NotContains(t, first.System, "fixes")
 	assert.Equal(t, []string{"read_result", "load_skill"}, toolNames(first))
 
@@ -116,7 +116,7 @@ func TestSkills(t *testing.T) {
 		assert.True(t, r.IsError, r.Content)
 	}
 
-	for name, want := range map[string]string{"missing": "there is no missing/SKILL.md", "broken": "description"} {
+	for name, want := range map[string]string{"missing": "there is no missing/SKILL.md", "broken": "has no instructions"} {
 		h := newHost(t).in(workspace).define(task.Definition{Skills: []string{name}})
 		run, _ := h.run()
 		assert.Contains(t, run.Error, want)

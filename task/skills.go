@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +11,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/task/internal/skill"
 )
+
+const maxSkillDescription = 1024
 
 // findSkill looks in the workspace, nearest the run's directory first, and then in
 // the host's folders. It returns the skill's folder too, if that is in the workspace.
@@ -66,14 +70,40 @@ func (s *Session) listSkills(ctx context.Context) (string, error) {
 	}
 	lines := []string{"You have these skills. Before you do what one describes, call " + loadSkillTool + " and follow its instructions."}
 	for _, name := range s.task.Skills {
-		found, _, err := s.findSkill(ctx, name)
+		description, err := s.describeSkill(ctx, name)
 		if err != nil {
 			// Not wrapped: a caller must not take a skill's fault for bad input of its own.
 			return "", errors.New("skill " + name + ": " + err.Error())
 		}
-		lines = append(lines, "- "+name+": "+found.Description)
+		lines = append(lines, "- "+name+": "+description)
 	}
 	return strings.Join(lines, "\n"), nil
+}
+
+func (s *Session) describeSkill(ctx context.Context, name string) (string, error) {
+	found, _, err := s.findSkill(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	description, _, err := parseSkill(found)
+	return description, err
+}
+
+// parseSkill is as lenient as the hosts for which people write skills. With no
+// description, the first paragraph serves.
+func parseSkill(found skill.Skill) (description, body string, err error) {
+	doc, err := parseLoosely(found.Path, found.Text)
+	if err != nil {
+		return "", "", err
+	}
+	body = strings.TrimSpace(doc.Body)
+	if body == "" {
+		return "", "", errors.New(found.Path + " has no instructions")
+	}
+
+	opening, _, _ := strings.Cut(body, "\n\n")
+	description = cmp.Or(strings.TrimSpace(looseText(doc.Root().Get("description"))), opening)
+	return runes.Line(description, maxSkillDescription), body, nil
 }
 
 type skillInput struct {
@@ -101,7 +131,10 @@ func (s *Session) loadSkill(ctx context.Context, in skillInput) (string, error) 
 		return text, nil
 	}
 
-	text := found.Body
+	_, text, err := parseSkill(found)
+	if err != nil {
+		return "", err
+	}
 	if others := found.Others(); len(others) > 0 {
 		text += "\n\n[The skill's other files, which this tool also loads: " + strings.Join(others, ", ") + ".]"
 	}

@@ -83,7 +83,8 @@ func runJob(t *testing.T, dir string, env []string, stalled <-chan struct{}) (ru
 		require.NoError(t, json.Unmarshal(out, &run))
 	}
 	serve := func() (kill func()) {
-		daemon := command("serve", "--lease", "5s")
+		// In the sandbox, each job would first compile the standard library into a cache of its own.
+		daemon := command("serve", "--lease", "5s", "--sandbox", "off")
 		require.NoError(t, daemon.Start())
 		return func() {
 			assert.NoError(t, daemon.Process.Kill())

@@ -11,18 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/internal/textfile"
-	"github.com/steward/steward/internal/yamldoc"
 )
 
 // File is the name of the file that makes a folder a skill.
 const File = "SKILL.md"
 
 const (
-	maxFileBytes   = 1 << 20
-	maxDescription = 1024
-	maxListed      = 100
+	maxFileBytes = 1 << 20
+	maxListed    = 100
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
@@ -37,8 +34,8 @@ func CheckName(name string) error {
 
 // Skill is a skill that has been found.
 type Skill struct {
-	Description string
-	Body        string
+	Path string // Of its SKILL.md,
+	Text string // and what that holds.
 
 	files fs.FS
 	dir   string
@@ -51,16 +48,7 @@ func Open(files fs.FS, dir string) (Skill, error) {
 	if err != nil {
 		return Skill{}, err
 	}
-	doc, err := yamldoc.ParseFrontMatter(name, []byte(text))
-	if err != nil {
-		return Skill{}, err
-	}
-
-	description := doc.Root().Require("description").Text()
-	if err := doc.Err(); err != nil {
-		return Skill{}, err
-	}
-	return Skill{Description: runes.Line(description, maxDescription), Body: strings.TrimSpace(doc.Body), files: files, dir: dir}, nil
+	return Skill{Path: name, Text: text, files: files, dir: dir}, nil
 }
 
 // Others lists the skill's other files, as [Skill.Read] takes them.
