@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -97,88 +96,6 @@ func (s *Sandbox) removeUnused() {
 		info, err := entry.Info()
 		if err == nil && cacheName.MatchString(entry.Name()) && time.Since(info.ModTime()) > keepCaches {
 			removeAll(filepath.Join(s.cacheDir, entry.Name()))
-		}
-	}
-}
-
-// seeding says which of the user's downloads a project may find in its own cache.
-type seeding struct {
-	manifest string // The project has one.
-	variable string
-	to       string
-	parts    []string
-	leaves   func(name string) bool // What the tool changes in place.
-}
-
-var seedings = []seeding{
-	{"go.mod", "GOMODCACHE", "go/pkg/mod", []string{"cache/download"}, func(name string) bool {
-		return !slices.Contains([]string{".zip", ".ziphash", ".mod", ".info"}, filepath.Ext(name))
-	}},
-	{"Cargo.toml", "CARGO_HOME", ".cargo", []string{"config.toml", "config", "registry/index", "registry/cache"}, func(name string) bool {
-		return strings.HasSuffix(name, ".lock")
-	}},
-}
-
-// seed links, once, to the packages that the user has downloaded. A project then
-// builds with no network, and with private packages whose credentials are hidden.
-func (s *Sandbox) seed(dir, project string, users map[string]string) {
-	for _, seeding := range seedings {
-		done := filepath.Join(dir, ".seeded-"+seeding.variable)
-		if users[seeding.variable] == "" || exists(done) || !hasManifest(project, seeding.manifest) {
-			continue
-		}
-		// Commands write here, so no link of theirs may lead this out.
-		root, err := os.OpenRoot(dir)
-		if err != nil {
-			return
-		}
-
-		s.seeding.Lock()
-		for _, part := range seeding.parts {
-			link(root, filepath.Join(seeding.to, part), filepath.Join(users[seeding.variable], part), seeding.leaves)
-		}
-		_ = root.WriteFile(filepath.Base(done), nil, 0o600) // Without it, this is only done again.
-		s.seeding.Unlock()
-		_ = root.Close()
-	}
-}
-
-// hasManifest looks in a folder, those above it, and those just beneath.
-func hasManifest(dir, name string) bool {
-	beneath, _ := fs.Glob(os.DirFS(dir), "*/"+name) // The pattern is well formed.
-	for len(beneath) == 0 && !exists(filepath.Join(dir, name)) {
-		if dir == filepath.Dir(dir) {
-			return false
-		}
-		dir = filepath.Dir(dir)
-	}
-	return true
-}
-
-// link mirrors a tree as links. Whatever fails is downloaded instead.
-func link(root *os.Root, to, source string, leaves func(string) bool) {
-	entries, err := os.ReadDir(source)
-	if err != nil {
-		if exists(source) && root.MkdirAll(filepath.Dir(to), 0o700) == nil {
-			_ = root.Symlink(source, to)
-		}
-		return
-	}
-	if root.MkdirAll(to, 0o700) != nil {
-		return
-	}
-	inner, err := root.OpenRoot(to)
-	if err != nil {
-		return
-	}
-	defer inner.Close()
-
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case entry.IsDir() && name != "sumdb":
-			link(inner, name, filepath.Join(source, name), leaves)
-		case !entry.IsDir() && !leaves(name):
-			_ = inner.Symlink(filepath.Join(source, name), name)
 		}
 	}
 }

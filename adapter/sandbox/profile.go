@@ -76,11 +76,12 @@ func (s *Sandbox) newProfile(c permission.Confinement, env []string) (*profile, 
 
 	protected := slices.Concat(c.Protected, unwritable, p.repo.controls(), under(c.Dir, controls), under(c.Workspace, controls), under(s.home, homeControls))
 	for _, name := range protected {
-		name = realPath(name)
-		if exists(name) && !slices.Contains(p.readOnly, name) {
-			p.readOnly = append(p.readOnly, name)
+		if exists(name) {
+			p.readOnly = append(p.readOnly, realPath(name))
 		}
 	}
+	slices.Sort(p.readOnly)
+	p.readOnly = slices.Compact(p.readOnly)
 	p.reserved = slices.Concat(under(c.Workspace, []string{".routines", ".steward"}), p.repo.hooks())
 
 	p.write = []string{c.Dir}
@@ -93,8 +94,9 @@ func (s *Sandbox) newProfile(c permission.Confinement, env []string) (*profile, 
 	}
 	p.read = slices.DeleteFunc(slices.Clone(p.read), p.hides)
 
+	// A setting must name a credential to show it. One that opens a whole folder above it does not.
 	for _, name := range under(s.home, credentials) {
-		if name = realPath(name); !withinAny(name, p.read) || slices.Contains(p.read, realPath(s.home)) {
+		if exists(name) && !slices.Contains(p.read, realPath(name)) {
 			p.hide(hiding{path: name, kind: credential})
 		}
 	}
@@ -103,8 +105,11 @@ func (s *Sandbox) newProfile(c permission.Confinement, env []string) (*profile, 
 
 // hide passes over what is not there, and what holds the command's own directory.
 func (p *profile) hide(h hiding) {
+	if !exists(h.path) {
+		return
+	}
 	h.path = realPath(h.path)
-	if !exists(h.path) || within(p.dir, h.path) || p.hides(h.path) {
+	if within(p.dir, h.path) || p.hides(h.path) {
 		return
 	}
 	p.hidden = slices.DeleteFunc(p.hidden, func(inner hiding) bool { return h.kind != credential && within(inner.path, h.path) })

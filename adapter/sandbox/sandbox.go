@@ -55,6 +55,7 @@ type Sandbox struct {
 	bwrap  string // Its path.
 
 	seeding sync.Mutex
+	nested  map[string]bool // Whether a folder has a manifest just beneath it. Guarded by seeding.
 	swept   sync.Once
 }
 

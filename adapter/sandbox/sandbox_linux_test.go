@@ -223,6 +223,9 @@ func TestSecretsOutsideTheWorkspaceAreHidden(t *testing.T) {
 		assert.Contains(s, s.fails("cat ~/.ssh/key"), "`sandbox: {read: ["+s.base+"/home/.ssh]}`")
 		assert.Contains(s, s.fails("cat ../other/denied"), "deny rule read_file(../other/denied)")
 
+		s.grants.Sandbox.Read = []string{"~", "/"}
+		s.learnsNothing("cat ~/.ssh/key")
+
 		s.grants.Sandbox = permission.Sandbox{Read: []string{"~/.ssh/key", "~/.netrc", "../other/denied"}, Write: []string{"../other/own.db"}}
 		assert.Equal(s, "hunter2\nhunter2\n", s.works("cat ~/.ssh/key ~/.netrc"))
 		s.learnsNothing("cat ../other/own.db", "cat ../other/denied")
@@ -385,6 +388,18 @@ func TestCachesAreKeptForAWorkspace(t *testing.T) {
 		s.env, s.grants.Sandbox.Write = []string{"GOCACHE=" + s.base + "/home/.cache/go-build"}, []string{"~/.cache/go-build"}
 		s.works(`touch "$GOCACHE/shared"`)
 		assert.FileExists(s, s.base+"/home/.cache/go-build/shared")
+	})
+}
+
+func TestTheUsersDownloadsAreFoundButNotChanged(t *testing.T) {
+	each(t, func(s *site) {
+		s.outside("touch ws/Cargo.toml; mkdir -p home/.cargo/registry/cache/r; echo theirs >home/.cargo/registry/cache/r/a.crate")
+		const crate = "$CARGO_HOME/registry/cache/r/a.crate"
+		assert.Equal(s, "theirs\n", s.works("cat "+crate))
+		s.fails("echo mine >" + crate)
+
+		s.outside("rm home/.cargo/registry/cache/r/a.crate")
+		s.works("echo mine >" + crate)
 	})
 }
 
