@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -54,7 +55,7 @@ type routineCmd struct {
 }
 
 type routineCheckCmd struct {
-	Files []string `arg:"" name:"file" help:"Routines and workflows."`
+	Files []string `arg:"" name:"file" help:"Routines and workflows, or folders that hold them."`
 }
 
 type checkedFile struct {
@@ -70,8 +71,12 @@ func (c routineCheckCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	results, bad := make([]checkedFile, len(c.Files)), 0
-	for i, name := range c.Files {
+	var files []string
+	for _, name := range c.Files {
+		files = append(files, definitionsAt(name)...)
+	}
+	results, bad := make([]checkedFile, len(files)), 0
+	for i, name := range files {
 		var problems invalid.Error
 		r := checkedFile{File: name, Kind: "routine", Warnings: []invalid.Problem{}}
 		problems.Merge("", a.checkFile(ctx, s, &r))
@@ -91,6 +96,24 @@ func (c routineCheckCmd) Run(ctx context.Context, a *app) error {
 		return cmp.Or(err, fmt.Errorf("%d of %d files are invalid", bad, len(results)))
 	}
 	return err
+}
+
+// definitionsAt returns the routines and workflows in a folder, or in the folders
+// just below it. Any other name is returned as it is.
+func definitionsAt(name string) (files []string) {
+	for _, pattern := range []string{"*", "*/*"} {
+		matches, _ := fs.Glob(os.DirFS(name), pattern) // The patterns are well formed.
+		for _, match := range matches {
+			base := strings.ToLower(filepath.Base(match))
+			if base == "routine.md" || base == "workflow.md" {
+				files = append(files, filepath.Join(name, match))
+			}
+		}
+	}
+	if len(files) == 0 {
+		return []string{name}
+	}
+	return files
 }
 
 var workflowKey = regexp.MustCompile(`(?m)^["']?steps["']?\s*:`)

@@ -38,3 +38,14 @@ func TestPublishedFilesGetTheirVerdicts(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckTakesAFolder(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "tidy", "ROUTINE.md")
+	require.NoError(t, os.Mkdir(filepath.Dir(file), 0o700))
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+
+	for _, name := range []string{dir, filepath.Dir(file), file} {
+		assert.Equal(t, []string{file}, definitionsAt(name))
+	}
+}

@@ -52,6 +52,8 @@ type retry struct {
 	backoff  backoff.Policy
 }
 
+const idForm = "2 to 64 lower-case letters, digits and hyphens, starting with a letter"
+
 var (
 	idPattern      = regexp.MustCompile(`^[a-z][a-z0-9-]{0,62}[a-z0-9]$`)
 	versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$`)
@@ -90,7 +92,7 @@ func parse(file string, doc *yamldoc.Doc, fromEntry bool) (*Workflow, error) {
 		p.keys(root.Only(slices.Concat(topKeys, idleTopKeys)...), nil, idleTopKeys)
 	}
 	w.Name, w.Description = sized(root.Require("name"), 80), sized(root.Require("description"), 2000)
-	w.ID = matching(root.Require("id"), idPattern, "2 to 64 lower-case letters, digits and hyphens, starting with a letter")
+	w.ID = matching(root.Require("id"), idPattern, idForm)
 	w.Version = matching(root.Require("version"), versionPattern, "a version such as 1.0.0")
 	w.Inputs, w.inputs = inputSchema(root.Require("inputs"))
 	w.outputs = compileSchema(root.Require("outputs"))

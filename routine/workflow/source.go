@@ -47,7 +47,7 @@ func Load(src Source) (*Workflow, error) {
 	case len(src.Inline) > 0 || (src.Path == "") == (src.ID == ""):
 		return nil, invalid.Field("workflow", "needs exactly one of a path, an id and an inline definition")
 	case src.ID != "" && !idPattern.MatchString(src.ID):
-		return nil, invalid.Field("workflow", "%.80q is not the id of a workflow", src.ID)
+		return nil, invalid.Field("workflow", "%.80q is not the id of a workflow, which has %s", src.ID, idForm)
 	}
 	file := path.Clean(cmp.Or(src.Path, pathOf(src.ID)))
 	if src.FS == nil || !fs.ValidPath(file) {
