@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/tool"
 )
 
 const maxSandboxPaths = 100
@@ -150,6 +151,11 @@ func (s *Session) Sandbox(ctx context.Context) (string, error) {
 		return "none", errors.New("a sandbox is required, and this host has none")
 	}
 	return "none", nil
+}
+
+// Sandbox is [Session.Sandbox] for the host's own calls.
+func (g *Guard) Sandbox(ctx context.Context) (string, error) {
+	return g.own(ctx, &tool.Call{}).Sandbox(ctx)
 }
 
 // checkSandbox refuses a command that requires a sandbox on a host whose tools know of none.

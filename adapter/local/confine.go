@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/adapter/sandbox"
@@ -32,6 +33,7 @@ func (w *Workspace) runConfined(ctx context.Context, cmd *exec.Cmd, input string
 		return outcome{}, err
 	}
 
+	merged := strings.Contains(strings.Join(cmd.Args, " "), "2>&1") // A pipe then often hides the failure.
 	j := job{cmd: cmd, keep: w.maxStream}
 	if conf.Authored {
 		j.keep = w.maxOutput // A routine's or a step's output is stored whole, and nobody pages through it.
@@ -53,8 +55,8 @@ func (w *Workspace) runConfined(ctx context.Context, cmd *exec.Cmd, input string
 		return outcome{}, err
 	}
 	said := out.Stderr
-	if out.ExitCode != 0 {
-		said = out.Stdout + "\n" + said // Test runners, and "2>&1", put errors there.
+	if out.ExitCode != 0 || merged {
+		said = out.Stdout + "\n" + said // Test runners put errors there.
 	}
 	out.Sandbox = j.cell.Explain(ctx, said)
 	return out, nil

@@ -21,8 +21,10 @@ var (
 	refusedError  = regexp.MustCompile(`(?i)permission denied|EACCES|operation not permitted|resource busy|EBUSY`)
 	networkError  = regexp.MustCompile(`(?i)network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|could(n't| not) (resolve|connect)|` +
 		`failed to connect|connection refused|name resolution|no such host|socket: permission denied|dial (tcp|udp)`)
-	keyError = regexp.MustCompile(`(?i)\(publickey|host key verification failed|gpg failed to sign`)
-	pathWord = regexp.MustCompile(`[\w.~/@+-]*[/.][\w.~/@+-]*\w`)
+	// Python's multiprocessing names no path.
+	sharedMemoryError = regexp.MustCompile(`\[Errno 13\] Permission denied\s*$`)
+	keyError          = regexp.MustCompile(`(?i)\(publickey|host key verification failed|gpg failed to sign`)
+	pathWord          = regexp.MustCompile(`[\w.~/@+-]*[/.][\w.~/@+-]*\w`)
 )
 
 // Explain says what the sandbox may have refused, and which setting would allow it,
@@ -49,6 +51,8 @@ func (c *Cell) Explain(ctx context.Context, errors string) string {
 			note("The user's keys are hidden. `sandbox: {read: [~/.ssh]}`, or ~/.gnupg, would show them.")
 		case p.offline && networkError.MatchString(line):
 			note("The network is cut off by `sandbox: {network: false}`.")
+		case c.sandbox.using == Landlock && sharedMemoryError.MatchString(line):
+			note("Shared memory is shut under Landlock. If that is what failed, `sandbox: {write: [/dev/shm]}` in the task would allow it.")
 		case readOnlyError.MatchString(line):
 			note(c.pathNote(line, true))
 		case refusedError.MatchString(line):

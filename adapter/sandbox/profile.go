@@ -38,6 +38,7 @@ type profile struct {
 	read     []string // Open to reading even within what is hidden.
 	needed   []string // Must be seen, even if they lie where a command has a folder of its own, such as /tmp.
 	readOnly []string // Stay so even within what is writable.
+	denied   []string // Those of readOnly that a rule denies.
 	hidden   []hiding
 	repo     repository
 	// reserved are folders that a command must not be the one to make.
@@ -70,6 +71,7 @@ func (s *Sandbox) newProfile(c permission.Confinement, env []string) (*profile, 
 	if err != nil {
 		return nil, err
 	}
+	p.denied = unwritable
 	for _, h := range unreadable {
 		p.hide(h)
 	}
@@ -127,11 +129,16 @@ func (p *profile) closed(name string) bool {
 
 func (p *profile) writable(name string) bool { return withinAny(name, p.write) }
 
-// landlockWillDo fails if Landlock could not hide all that must be hidden.
+// landlockWillDo fails if Landlock could not hold all that is hidden or denied.
 func (p *profile) landlockWillDo() error {
 	for _, h := range p.hidden {
 		if p.writable(h.path) {
 			return fmt.Errorf("%w, and Landlock cannot hide %s within a writable folder: install bubblewrap, or move it out", ErrRequired, h.path)
+		}
+	}
+	for _, name := range p.denied {
+		if p.writable(name) {
+			return fmt.Errorf("%w, and Landlock cannot protect %s within a writable folder: install bubblewrap", ErrRequired, name)
 		}
 	}
 	return nil

@@ -49,6 +49,7 @@ type Sandbox struct {
 	cacheDir string
 	logger   *slog.Logger
 
+	find   func() (Mechanism, error)
 	probed sync.Once
 	using  Mechanism
 	whyNot error  // Why nothing that was wanted works.
@@ -62,9 +63,10 @@ type Sandbox struct {
 // New checks cfg. It looks for a mechanism only when one is first needed.
 func New(cfg Config) (*Sandbox, error) {
 	s := &Sandbox{wanted: cmp.Or(cfg.Mechanism, Auto), cacheDir: cfg.CacheDir, logger: durable.OrSilent(cfg.Logger)}
-	if err := field.OneOf("Mechanism", s.wanted, Auto, Bubblewrap, Landlock, Off); err != nil {
+	if err := field.OneOf("", s.wanted, Auto, Bubblewrap, Landlock, Off); err != nil {
 		return nil, err
 	}
+	s.find = s.probe
 	s.home, _ = os.UserHomeDir() // With no home, there are no credentials there to hide.
 	if s.cacheDir != "" {
 		var err error
@@ -85,7 +87,7 @@ func (s *Sandbox) Mechanism() Mechanism {
 			s.using = Off
 			return
 		}
-		s.using, s.whyNot = s.probe()
+		s.using, s.whyNot = s.find()
 		if s.using == None {
 			s.logger.Warn("commands run with no sandbox", "reason", s.whyNot)
 		}

@@ -293,6 +293,16 @@ func TestRequiredIsRefusedWhereItCannotHold(t *testing.T) {
 	}, sandbox.Landlock)
 }
 
+func TestLandlockStandsInForABrokenBubblewrap(t *testing.T) {
+	each(t, func(s *site) {
+		s.outside("mkdir bin; printf '#!/bin/sh\\nexit 1\\n' >bin/bwrap; chmod +x bin/bwrap")
+		s.Setenv("PATH", s.base+"/bin:"+os.Getenv("PATH"))
+		s.mechanism = sandbox.Auto
+		s.works("touch a")
+		assert.Contains(s, s.fails("touch ../other/a"), "sandbox: {write")
+	}, sandbox.Landlock)
+}
+
 func TestNetworkAndSockets(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()

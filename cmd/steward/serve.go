@@ -61,7 +61,12 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	if a.Model == "" {
 		log.Warn("no model is named, so tasks and their schedules are left to another process")
 	}
-	log.Info("serving", "workspace", s.Guard.Dir())
+	// Looking for the sandbox warns if there is none, and fails if one that is named does not work.
+	mechanism, err := s.Guard.Sandbox(ctx)
+	if err != nil {
+		return err
+	}
+	log.Info("serving", "workspace", s.Guard.Dir(), "sandbox", mechanism)
 	defer log.Info("stopped")
 	defer a.reloadOnHangup(ctx, s, log)()
 	return c.run(ctx, s, cfg)
