@@ -146,3 +146,11 @@ func TestALivePolicyStaysLiveWhenItIsDerivedFrom(t *testing.T) {
 	verdicts{deny: {"make a"}, allow: {"make b"}}.of(t, joined, shellTool)
 	verdicts{deny: {"make a"}, ask: {"make b"}}.of(t, restricted, shellTool)
 }
+
+func TestAWorkspaceMayLieInAFolderNamedLikeStewardsOwn(t *testing.T) {
+	verdicts{allow: {"a.go"}, deny: {".steward/steward.db", "../steward.db"}}.check(t, func(name string) permission.Decision {
+		call := callOf(readTool, name)
+		call.Dir = "/home/me/.steward/work"
+		return policy(t, "allow read_file").Check(readTool, call, repo)
+	})
+}

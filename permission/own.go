@@ -14,7 +14,7 @@ var ownFiles = globs("**/" + ownFolder + "/**")
 // guardOwnFiles stops a read of Steward's own data, which holds every scope's
 // memory and every run's transcript. No rule and no answer allows one.
 func (c *check) guardOwnFiles(at *place, text string, sure bool) {
-	if !at.among(ownFiles) && !c.amongPrivate(at) {
+	if !c.inOwnFolder(at) && !c.amongPrivate(at) {
 		return
 	}
 	if sure && at.glob == nil {
@@ -22,6 +22,21 @@ func (c *check) guardOwnFiles(at *place, text string, sure bool) {
 		return
 	}
 	c.keep(finding{verdict: Ask, part: text, reason: "it may read Steward's own files"})
+}
+
+// inOwnFolder does not count a folder of that name in which the workspace itself lies.
+func (c *check) inOwnFolder(at *place) bool {
+	if !at.among(ownFiles) {
+		return false
+	}
+	workspace := c.place(c.workspace())
+	if !at.inside(workspace) {
+		return true
+	}
+	within := place{glob: at.glob}
+	within.real, _ = beneath(at.real, workspace.real, at.folds)
+	within.written, _ = beneath(at.written, workspace.written, at.folds)
+	return within.among(ownFiles)
 }
 
 func (c *check) amongPrivate(at *place) bool {

@@ -244,8 +244,8 @@ func (c *check) expand(dir, name string) string {
 
 func (c *check) realPaths(dir string, names []string) (paths []string) {
 	for _, name := range names {
-		if real := c.place(anchor(dir, name)).real; real != "" {
-			paths = append(paths, real)
+		if at := c.place(anchor(dir, name)); at.real != "" {
+			paths = append(paths, at.real)
 		}
 	}
 	return paths

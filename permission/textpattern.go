@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/steward/steward/permission/internal/shell"
@@ -39,7 +40,7 @@ func parseTextPattern(text string, wide bool) (*textPattern, error) {
 	spans := strings.ContainsAny(text, operatorChars)
 	switch {
 	case text == "":
-		return nil, errors.New("nothing follows " + textPrefix)
+		return nil, errors.New("there is no command after " + strconv.Quote(textPrefix))
 	case spans && !wide:
 		return nil, errors.New("write the words of one command, and a rule for each command of a line")
 	}

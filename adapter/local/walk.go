@@ -61,11 +61,12 @@ func (s *search) run(ctx context.Context) error {
 		return err
 	}
 
-	if info.IsDir() {
+	switch {
+	case info.IsDir():
 		err = s.folder(ctx, s.start, s.inherited())
-	} else if s.mayRead(s.written) {
+	case s.mayRead(s.written):
 		err = s.visit(s.start, s.shown(s.start))
-	} else {
+	default:
 		err = errors.New("no rule lets you read it")
 	}
 	if errors.Is(err, fs.SkipAll) {

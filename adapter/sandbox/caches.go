@@ -61,7 +61,7 @@ func (c *Cell) giveCaches(conf permission.Confinement) error {
 
 	for _, cache := range caches {
 		place := users[cache.variable]
-		if real := realPath(place); place == "" || !p.writable(real) || p.closed(real) && !slices.Contains(p.write, real) {
+		if place == "" || !p.opens(realPath(place)) {
 			place = filepath.Join(dir, cache.usual)
 		}
 		c.setenv(cache.variable, place)

@@ -137,12 +137,12 @@ func removeAll(dir string) {
 
 // realPath resolves the links in as much of a path as exists.
 func realPath(name string) string {
-	real, err := filepath.EvalSymlinks(name)
+	resolved, err := filepath.EvalSymlinks(name)
 	if errors.Is(err, fs.ErrNotExist) && name != filepath.Dir(name) {
 		return filepath.Join(realPath(filepath.Dir(name)), filepath.Base(name))
 	}
 	if err != nil {
 		return name
 	}
-	return real
+	return resolved
 }

@@ -38,7 +38,7 @@ func landlockABI() int {
 	if errno != 0 {
 		return 0
 	}
-	return int(abi) //nolint:gosec // It is a small number.
+	return int(abi)
 }
 
 func probeLandlock() error {
@@ -65,7 +65,7 @@ func newRuleset(handled, scoped uint64) (*ruleset, error) {
 	if errno != 0 {
 		return nil, fmt.Errorf("create a Landlock ruleset: %w", errno)
 	}
-	return &ruleset{fd: int(fd), handled: handled}, nil //nolint:gosec // It is a descriptor.
+	return &ruleset{fd: int(fd), handled: handled}, nil
 }
 
 // allow passes over a path that is missing or a link: it then stays shut.
@@ -107,7 +107,7 @@ func (r *ruleset) enforce() error {
 	if err := noNewPrivileges(); err != nil {
 		return err
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(r.fd), 0, 0); errno != 0 { //nolint:gosec // It is a descriptor.
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(r.fd), 0, 0); errno != 0 {
 		return fmt.Errorf("enforce a Landlock ruleset: %w", errno)
 	}
 	return nil

@@ -62,12 +62,8 @@ func (c *Cell) mask(l *layout, visible func(string) bool) error {
 
 func (m *masker) hide(h hiding) error {
 	folder := isDir(h.path)
-	tree, err := m.treeOf(h, folder)
-	if err != nil {
-		return err
-	}
 	var tracked []string
-	if tree != nil {
+	if tree := m.treeOf(h, folder); tree != nil {
 		tracked = tree.note(h.path)
 	}
 
@@ -93,31 +89,31 @@ func (m *masker) newPath() string {
 }
 
 // treeOf returns the work tree in which a command could commit a hidden path, if there is one.
-func (m *masker) treeOf(h hiding, folder bool) (*workTree, error) {
+func (m *masker) treeOf(h hiding, folder bool) *workTree {
 	if folder && h.kind == own && filepath.Base(h.path) != ".steward" {
-		return nil, nil
+		return nil
 	}
 	repo := findRepository(filepath.Dir(h.path))
 	if repo.top == "" || !m.cell.profile.writable(repo.gitDir) || within(h.path, repo.gitDir) {
-		return nil, nil
+		return nil
 	}
 	if tree := m.trees[repo.top]; tree != nil {
-		return tree, nil
+		return tree
 	}
 	if folder && h.kind == own && !mayTrack(repo, ".steward") {
-		return nil, nil
+		return nil
 	}
 
 	tracked, err := gitfiles.Indexed(repo.top, false)
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, nil
+		return nil
 	}
 	if err != nil { // Nothing is committed where it is not known what that would do.
 		m.layout.add(repo.gitDir, "--ro-bind", repo.gitDir)
-		return nil, nil //nolint:nilerr // Git will say the same to the command.
+		return nil
 	}
 	m.trees[repo.top] = &workTree{repository: repo, tracked: tracked}
-	return m.trees[repo.top], nil
+	return m.trees[repo.top]
 }
 
 // mayTrack spares nearly every command a run of git: an index that tracks a folder has its name in it.

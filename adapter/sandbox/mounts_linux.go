@@ -158,7 +158,7 @@ func (c *Cell) reserve() {
 		if err != nil {
 			continue
 		}
-		fd := int(f.Fd()) //nolint:gosec // It is a descriptor.
+		fd := int(f.Fd())
 		_ = unix.Flock(fd, unix.LOCK_SH)
 		c.onClose(func() {
 			// Removing it would undo another command's mount.

@@ -129,6 +129,11 @@ func (p *profile) closed(name string) bool {
 
 func (p *profile) writable(name string) bool { return withinAny(name, p.write) }
 
+// opens reports whether a command can really write a path.
+func (p *profile) opens(name string) bool {
+	return slices.Contains(p.write, name) || p.writable(name) && !p.closed(name)
+}
+
 // landlockWillDo fails if Landlock could not hold all that is hidden or denied.
 func (p *profile) landlockWillDo() error {
 	for _, h := range p.hidden {

@@ -82,7 +82,7 @@ func each(t *testing.T, test func(*site), mechanisms ...sandbox.Mechanism) {
 
 func newSite(t *testing.T, m sandbox.Mechanism) *site {
 	// It lies outside /tmp, which bubblewrap would hide whatever the rest of the sandbox did.
-	base, err := os.MkdirTemp("/var/tmp", "steward-test-")
+	base, err := os.MkdirTemp("/var/tmp", "steward-test-") //nolint:usetesting // See above.
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		_ = exec.Command("chmod", "-R", "u+w", base).Run()
@@ -448,7 +448,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("the other tests are run so already")
 	}
-	dir, err := os.MkdirTemp("/var/tmp", "steward-test-")
+	dir, err := os.MkdirTemp("/var/tmp", "steward-test-") //nolint:usetesting // Another user must reach it.
 	require.NoError(t, err)
 	defer os.RemoveAll(dir)
 	require.NoError(t, os.Chmod(dir, 0o755))
