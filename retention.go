@@ -5,34 +5,60 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/task"
 )
 
 // Pruned counts what [Steward.Prune] removed.
 type Pruned struct {
 	Runs         int `json:"runs"`
+	Episodes     int `json:"episodes,omitempty"` // What tasks remembered of runs.
 	WorkflowRuns int `json:"workflow_runs"`
 	Routines     int `json:"routines,omitempty"` // Those whose files are gone.
 	Decisions    int `json:"decisions"`
 	Events       int `json:"events"`
 }
 
-// Prune removes the task runs and workflow runs that ended before
-// r.Before, the routines whose files went before it, and the decisions and events
-// from before it. Unfinished work stays,
-// however old. If one kind fails the others are still pruned, and the counts hold.
+// Prune removes the task runs and workflow runs that ended before r.Before, what
+// tasks remember of such runs, the routines whose files went before it, and the decisions
+// and events from before it. Unfinished work stays, however old. If one kind fails the
+// others are still pruned, and the counts hold.
 func (s *Steward) Prune(ctx context.Context, r store.Retention) (p Pruned, _ error) {
-	var runs, workflows, routines, decisions, events error
+	var runs, episodes, workflows, routines, decisions, events error
 	p.Runs, runs = s.Tasks.Prune(ctx, r)
+	p.Episodes, episodes = s.pruneEpisodes(ctx, r)
 	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, r)
 	p.Routines, routines = s.Routines.Prune(ctx, r)
 	p.Decisions, decisions = s.Guard.Prune(ctx, r)
 	p.Events, events = s.Events.Prune(ctx, r)
-	return p, errors.Join(runs, workflows, routines, decisions, events)
+	return p, errors.Join(runs, episodes, workflows, routines, decisions, events)
+}
+
+// pruneEpisodes goes by age, so that it also takes those whose runs were pruned alone.
+func (s *Steward) pruneEpisodes(ctx context.Context, r store.Retention) (removed int, _ error) {
+	scopes, err := s.Memory.Scopes(ctx)
+	if err != nil {
+		return 0, err
+	}
+	old := func(item memory.Item) bool {
+		return item.Kind == memory.Episode && item.Source == episodeSource && item.CreatedAt.Before(r.Before)
+	}
+	for _, scope := range scopes {
+		if !strings.HasPrefix(scope, task.Scope("")) {
+			continue
+		}
+		n, err := s.Memory.Expire(ctx, scope, old)
+		if removed += n; err != nil {
+			return removed, err
+		}
+	}
+	return removed, nil
 }
 
 const pruneEvery = time.Hour
@@ -65,7 +91,7 @@ func (p *pruner) Tick(ctx context.Context) error {
 	}
 	n, err := p.steward.Prune(ctx, store.Retention{Before: p.clock.Now().Add(-p.retain)})
 	if n != (Pruned{}) {
-		p.log.InfoContext(ctx, "pruned", "runs", n.Runs, "workflow_runs", n.WorkflowRuns, "decisions", n.Decisions, "events", n.Events)
+		p.log.InfoContext(ctx, "pruned", "runs", n.Runs, "episodes", n.Episodes, "workflow_runs", n.WorkflowRuns, "decisions", n.Decisions, "events", n.Events)
 	}
 	if err != nil {
 		return fmt.Errorf("prune: %w", err)

@@ -95,6 +95,7 @@ type Steward struct {
 
 	pruner  *pruner
 	monitor *monitor
+	eraser  *eraser
 }
 
 // New checks cfg and wires the services. It starts nothing.
@@ -141,7 +142,9 @@ func New(cfg Config) (*Steward, error) {
 	if s.Plans, err = s.newPlans(cfg); err != nil {
 		return nil, fmt.Errorf("configure plans: %w", err)
 	}
-	s.pruner, s.monitor = newPruner(s, cfg), newMonitor(cfg)
+	s.pruner = newPruner(s, cfg)
+	s.monitor = newMonitor(cfg)
+	s.eraser = newEraser(s, cfg)
 	return s, nil
 }
 
@@ -174,5 +177,5 @@ type worker interface {
 }
 
 func (s *Steward) workers() []worker {
-	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.pruner, s.monitor}
+	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.pruner, s.monitor, s.eraser}
 }

@@ -66,17 +66,44 @@ func (s *Service) ForgetConversation(ctx context.Context, scope, conversationID 
 
 // ForgetScope is [Service.Forget] for everything in a scope. It returns how many records that was.
 func (s *Service) ForgetScope(ctx context.Context, scope string) (int, error) {
-	if err := checkScope(scope); err != nil {
-		return 0, err
+	return s.ForgetScopes(ctx, scope)
+}
+
+// ForgetScopes is [Service.ForgetScope] for several, and rewrites the store's files only once.
+func (s *Service) ForgetScopes(ctx context.Context, scopes ...string) (removed int, _ error) {
+	for _, scope := range scopes {
+		if err := checkScope(scope); err != nil {
+			return removed, err
+		}
+		n, err := s.cfg.Stores.Archive.Forget(ctx, Selection{Scope: scope})
+		if err != nil {
+			return removed, err
+		}
+		removed += n
+		if err := s.forgetCopies(ctx, scope, func(string) bool { return true }); err != nil {
+			return removed, err
+		}
 	}
-	n, err := s.cfg.Stores.Archive.Forget(ctx, Selection{Scope: scope})
+	return removed, s.scrub(ctx)
+}
+
+// Expire removes those of a scope's items, other than turns, for which old is true, and counts
+// them. It is for retention: unlike [Service.Forget], it leaves their copies and rewrites no file.
+func (s *Service) Expire(ctx context.Context, scope string, old func(Item) bool) (int, error) {
+	found, err := s.derived(ctx, scope)
 	if err != nil {
 		return 0, err
 	}
-	if err := s.forgetCopies(ctx, scope, func(string) bool { return true }); err != nil {
-		return n, err
+	erasure := Erasure{Scope: scope, Aged: true}
+	for _, item := range found.items {
+		if old(item) {
+			erasure.IDs = append(erasure.IDs, item.ID)
+		}
 	}
-	return n, s.scrub(ctx)
+	if len(erasure.IDs) == 0 {
+		return 0, nil
+	}
+	return s.erase(ctx, erasure)
 }
 
 // records is some of a scope.

@@ -126,6 +126,8 @@ type Erasure struct {
 	// queued for ReduceAt, or moved there unless it is leased.
 	Reread   []string
 	ReduceAt time.Time
+	// Aged says that the records are only old, so that no [UpkeepStore.Scrub] is owed.
+	Aged bool
 }
 
 // NoteStore reads the notes that batches have written.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/steward/steward/internal/paging"
 	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -31,7 +32,11 @@ func (g *Guard) ListApprovals(ctx context.Context, q ApprovalQuery) (store.Page[
 	if q.Status == ApprovalPending && q.ExpiresAfter.Before(now) {
 		q.ExpiresAfter = now
 	}
-	page, err := g.stores.Approvals.List(ctx, q)
+	owned := func(a Approval) bool { return q.Owner == "" || a.Owner == q.Owner }
+	page, err := paging.Where(ctx, q.Paging, owned, func(ctx context.Context, p store.Paging) (store.Page[Approval], error) {
+		q.Paging = p
+		return g.stores.Approvals.List(ctx, q)
+	})
 	for i, a := range page.Items {
 		page.Items[i] = a.at(now)
 	}

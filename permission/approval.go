@@ -59,6 +59,7 @@ type Approval struct {
 	RunID     string          `json:"run_id"`
 	CallID    string          `json:"call_id,omitempty"`
 	Principal string          `json:"principal,omitempty"`
+	Owner     string          `json:"owner,omitempty"`
 	Scope     string          `json:"scope,omitempty"`
 	Tool      string          `json:"tool"`
 	Input     json.RawMessage `json:"input"` // Exact, and so not redacted.
@@ -147,7 +148,7 @@ func (a *Approval) event(typ string, now time.Time) event.Event {
 	if a.Answer != nil {
 		data.AnsweredBy = a.Answer.By
 	}
-	return event.New(typ, a.ID, now, data)
+	return event.New(typ, a.ID, now, data).For(a.Owner)
 }
 
 func (a *Approval) expired() error {

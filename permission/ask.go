@@ -153,7 +153,7 @@ func answered(d Decision, allow bool, answer *Answered) outcome {
 func (s *Session) question(ctx context.Context, req *request, d Decision) (a Approval, err error) {
 	call := &req.call
 	a = Approval{
-		Status: ApprovalPending, RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Scope: call.Scope,
+		Status: ApprovalPending, RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Owner: call.Owner, Scope: call.Scope,
 		Tool: call.Name, Input: bytes.Clone(call.Input), Dir: call.Dir, Decision: d, CreatedAt: s.guard.now(), Unit: s.caller.Lease.Unit,
 	}
 	if s.grants == nil { // Nothing lasting is granted on behalf of a task.

@@ -18,6 +18,16 @@ func PrincipalsFrom(ctx context.Context) []string {
 	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
 }
 
+// OwnerFrom returns the owner of the tool call that ctx belongs to, if it has one.
+// Work that is started under ctx is theirs too, unless it is for somebody else.
+func OwnerFrom(ctx context.Context) string {
+	p, ok := ctx.Value(permitKey{}).(*Permit)
+	if !ok {
+		return ""
+	}
+	return p.session.caller.Owner
+}
+
 // addCallers prepares a check for each caller, of the rules that name it. Each
 // is weighed apart, so that no allow of one principal outranks another's ask.
 func (c *check) addCallers(principals []string) {

@@ -39,7 +39,7 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 		}
 	}
 	a := Approval{
-		Status: ApprovalPending, RunID: s.caller.RunID, CallID: q.ID, Principal: s.caller.Principal, Scope: s.caller.Scope,
+		Status: ApprovalPending, RunID: s.caller.RunID, CallID: q.ID, Principal: s.caller.Principal, Owner: s.caller.Owner, Scope: s.caller.Scope,
 		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Lease.Unit, Approvers: q.Approvers,
 		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote), Risk: q.Risk},
 	}

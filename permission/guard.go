@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -143,7 +144,7 @@ func (g *Guard) own(ctx context.Context, call *tool.Call) *Session {
 	}
 	return &Session{
 		guard: g, dir: filepath.Clean(anchor(g.dir, call.Dir)), closed: new(atomic.Bool),
-		caller: Caller{Principal: call.Principal, RunID: call.RunID, Scope: call.Scope},
+		caller: Caller{Principal: call.Principal, Owner: owner.Of(call.Owner, call.Principal), RunID: call.RunID, Scope: call.Scope},
 	}
 }
 
@@ -185,7 +186,7 @@ func (g *Guard) Forget(ctx context.Context, scope string) error {
 // record logs a decision. If that fails, the call must not go ahead.
 func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o *outcome) error {
 	r := Record{
-		Time: g.now(), RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Scope: call.Scope,
+		Time: g.now(), RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Owner: call.Owner, Scope: call.Scope,
 		Tool: call.Name, Input: excerpt(string(call.Input), maxLogged), Decision: o.Decision,
 		ApprovalID: o.approval.ID, AnsweredBy: o.by, Lease: lease,
 	}
@@ -198,7 +199,7 @@ func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o
 	g.logger.DebugContext(ctx, "permission decided", "decision", r.Verdict, "tool", r.Tool, "run", r.RunID,
 		"principal", r.Principal, "rule", r.Rule, "part", r.Part, "reason", r.Reason)
 	if g.sink != nil {
-		g.sink.Emit(ctx, event.New(NoticeDecided, r.RunID, r.Time, r))
+		g.sink.Emit(ctx, event.New(NoticeDecided, r.RunID, r.Time, r).For(r.Owner))
 	}
 	return nil
 }

@@ -188,7 +188,7 @@ func (s *Session) Confinement(ctx context.Context) (Confinement, error) {
 	asked, _ := ctx.Value(sandboxKey{}).([]Sandbox)
 	authored := s.caller.Authored && s.grants == nil
 
-	conf := Confinement{Dir: c.place(c.dir).real, Workspace: c.place(c.workspace()).real}
+	conf := Confinement{Dir: c.place(c.dir).real, Workspace: c.place(c.workspace()).real, Owner: s.caller.Owner}
 	conf.Authored, conf.Exempt = authored, authored && asked == nil
 	conf.Offline, conf.Required = s.demands(ctx)
 

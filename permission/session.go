@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/internal/runes"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/tool"
@@ -18,6 +19,9 @@ import (
 // Caller is who makes the calls of a [Session].
 type Caller struct {
 	Principal string // Such as "task:digest".
+	// Owner is whose approvals and decisions the session makes. Empty means the
+	// principal, unless that is one of Steward's own, such as a task.
+	Owner string
 	// Callers are further principals whose deny and ask rules hold, such as those
 	// of the work that started this one. Their allow rules add nothing.
 	Callers []string
@@ -50,6 +54,7 @@ type Session struct {
 // caller's work ends, however it ends.
 func (g *Guard) Open(c Caller) (*Session, error) {
 	c.Dir, c.Grants = g.Relocate(c.Dir), g.relocateGrants(c.Grants)
+	c.Owner = owner.Of(c.Owner, c.Principal)
 	s := &Session{guard: g, caller: c, dir: filepath.Clean(anchor(g.dir, c.Dir)), closed: new(atomic.Bool)}
 	var bad invalid.Error
 	bad.Merge("unattended", c.Unattended.Validate())
@@ -145,7 +150,9 @@ func (g *Guard) spec(ctx context.Context, name string) (tool.Spec, error) {
 
 func (s *Session) prepare(spec tool.Spec, call tool.Call) (req *request, err error) {
 	call.Input = bytes.Clone(orEmptyObject(call.Input)) // The caller can no longer change it.
-	call.Dir, call.Principal, call.RunID, call.Scope = s.dir, s.caller.Principal, s.caller.RunID, s.caller.Scope
+	call.Principal, call.Owner = s.caller.Principal, s.caller.Owner
+	call.RunID, call.Scope = s.caller.RunID, s.caller.Scope
+	call.Dir = s.dir
 	if !spec.Resumes || call.Parent != nil && call.Parent.Lease != s.caller.Lease {
 		call.Parent = nil
 	}
@@ -194,7 +201,7 @@ func (s *Session) Check(ctx context.Context, call tool.Call) (Decision, error) {
 }
 
 // Authorize decides a call, asking if it must, and logs the decision. It fills
-// in the call's Dir, Principal, RunID and Scope. Its errors are:
+// in the call's Dir, Principal, Owner, RunID and Scope. Its errors are:
 //
 //   - [tool.ErrUnknown] for a tool that does not exist;
 //   - an [*invalid.Error] for input that is ambiguous or fails the tool's schema;

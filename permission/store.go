@@ -36,13 +36,14 @@ type ApprovalStore interface {
 	// status is not c.From, and [store.ErrNotFound] for an unknown id.
 	Change(ctx context.Context, c ApprovalChange) error
 
-	// Forget removes the approvals of a scope.
+	// Forget removes the approvals of a scope, and of those that start with it and "@".
 	Forget(ctx context.Context, scope string) error
 }
 
 // ApprovalQuery selects approvals. A zero field selects all.
 type ApprovalQuery struct {
 	RunID        string
+	Owner        string
 	Key          string
 	Status       ApprovalStatus
 	ExpiresAfter time.Time
@@ -69,7 +70,7 @@ type DecisionLog interface {
 	// Prune removes the records from before r.Before, and counts them.
 	Prune(ctx context.Context, r store.Retention) (int, error)
 
-	// Forget removes the records of a scope.
+	// Forget removes the records of a scope, and of those that start with it and "@".
 	Forget(ctx context.Context, scope string) error
 }
 
@@ -79,6 +80,7 @@ type Record struct {
 	RunID     string    `json:"run_id,omitempty"`
 	CallID    string    `json:"call_id,omitempty"`
 	Principal string    `json:"principal,omitempty"`
+	Owner     string    `json:"owner,omitempty"`
 	Scope     string    `json:"scope,omitempty"`
 	Tool      string    `json:"tool"`
 	Input     string    `json:"input"` // The start of it, with secrets redacted.

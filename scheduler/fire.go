@@ -92,11 +92,11 @@ type FireEvent struct {
 }
 
 func scheduleEvent(typ string, s Schedule, at time.Time) event.Event {
-	return event.New(typ, s.ID, at, ScheduleEvent{ScheduleID: s.ID, Failures: s.Failures})
+	return event.New(typ, s.ID, at, ScheduleEvent{ScheduleID: s.ID, Failures: s.Failures}).For(s.Job.Owner)
 }
 
 func fireEvent(typ string, f *Fire, at time.Time) event.Event {
-	return event.New(typ, f.ID, at, dataOf(f))
+	return event.New(typ, f.ID, at, dataOf(f)).For(f.Job.Owner)
 }
 
 func dataOf(f *Fire) FireEvent {
@@ -118,5 +118,5 @@ func (l *lastEvent) next(typ string, f *Fire, at time.Time) event.Event {
 		last = &encodedEvent{data, fireEvent(typ, f, at).Data}
 		l.Store(last)
 	}
-	return event.Event{Type: typ, Subject: f.ID, Time: at.UTC(), Data: slices.Clone(last.raw)}
+	return event.Event{Type: typ, Subject: f.ID, Owner: f.Job.Owner, Time: at.UTC(), Data: slices.Clone(last.raw)}
 }

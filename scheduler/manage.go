@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/paging"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
@@ -15,6 +16,7 @@ import (
 // Put creates a schedule or replaces its definition. An unchanged definition
 // writes nothing, so a host may call it at every start. A changed one keeps its
 // history, stays paused if it was, and keeps its next time unless When changed.
+// It returns [store.ErrConflict] if the id is that of another owner's schedule.
 func (s *Scheduler) Put(ctx context.Context, d Definition) (Schedule, error) {
 	if err := d.Validate(); err != nil {
 		return Schedule{}, err
@@ -55,6 +57,8 @@ func (s *Scheduler) put(ctx context.Context, defs []Definition) ([]Schedule, err
 			*sc = Schedule{Version: sc.Version, CreatedAt: now}
 		} else if jsonx.Equal(sc.Definition, defs[i]) {
 			return "", nil
+		} else if sc.ownedByOther(defs[i].Job.Owner) {
+			return "", fmt.Errorf("schedule %q is not this owner's, so give another id: %w", sc.ID, store.ErrConflict)
 		}
 		sameTimes := jsonx.Equal(sc.When, defs[i].When)
 		if sc.Definition = defs[i]; sameTimes {
@@ -72,6 +76,11 @@ func (s *Scheduler) put(ctx context.Context, defs []Definition) ([]Schedule, err
 		}
 		return EventSaved, nil
 	})
+}
+
+// ownedByOther lets a schedule that has no owner gain one, as those of format 1 do when their host puts them again.
+func (sc *Schedule) ownedByOther(owner string) bool {
+	return sc.Job.Owner != "" && sc.Job.Owner != owner
 }
 
 // plan sets the next time after now. One that has been dealt with is passed
@@ -225,9 +234,13 @@ func (s *Scheduler) Delete(ctx context.Context, ids ...string) error {
 	if len(ids) == 0 {
 		return nil
 	}
+	stored, err := s.cfg.Stores.Schedules.Get(ctx, ids)
+	if err != nil {
+		return err
+	}
 	events := make([]event.Event, len(ids))
 	for i, id := range ids {
-		events[i] = event.New(EventDeleted, id, s.now(), ScheduleEvent{ScheduleID: id})
+		events[i] = event.New(EventDeleted, id, s.now(), ScheduleEvent{ScheduleID: id}).For(stored[id].Job.Owner)
 	}
 	if err := s.cfg.Stores.Schedules.Delete(ctx, Deletion{ids, events}); err != nil {
 		return err
@@ -248,7 +261,11 @@ func (s *Scheduler) Get(ctx context.Context, id string) (Schedule, error) {
 
 // List returns a page of schedules, newest first.
 func (s *Scheduler) List(ctx context.Context, q Query) (store.Page[Schedule], error) {
-	return s.cfg.Stores.Schedules.List(ctx, q)
+	owned := func(sc Schedule) bool { return q.Owner == "" || sc.Job.Owner == q.Owner }
+	return paging.Where(ctx, q.Paging, owned, func(ctx context.Context, p store.Paging) (store.Page[Schedule], error) {
+		q.Paging = p
+		return s.cfg.Stores.Schedules.List(ctx, q)
+	})
 }
 
 // LastOutcome returns the latest of a schedule's fires that completed, failed or

@@ -8,6 +8,7 @@ import (
 
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -36,6 +37,7 @@ type Job struct {
 	Kind    string          `json:"kind"`              // Selects the [Handler].
 	Payload json.RawMessage `json:"payload,omitempty"` // The handler's to read.
 	Scope   string          `json:"scope,omitempty"`   // What it belongs to, such as a task's memory scope.
+	Owner   string          `json:"owner,omitempty"`   // Whose it is, if anybody's.
 	// Timeout bounds an attempt, anew after each stored wait. Zero means one
 	// hour, and a negative one that the handler bounds itself.
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
@@ -141,6 +143,7 @@ func (d Definition) Validate() error {
 	bad.Merge("id", requiredName(d.ID))
 	bad.Merge("job.kind", requiredName(d.Job.Kind))
 	bad.Merge("job.scope", field.Name(d.Job.Scope))
+	bad.Merge("job.owner", owner.Check(d.Job.Owner))
 	bad.Merge("job.payload", checkPayload(d.Job.Payload))
 	bad.Merge("description", field.Text(d.Description, maxDescriptionBytes))
 	bad.Merge("suspended", field.Text(d.Suspended, maxDescriptionBytes))

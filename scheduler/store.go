@@ -72,6 +72,7 @@ type Deletion struct {
 type Query struct {
 	Kind  string
 	Scope string
+	Owner string
 	store.Paging
 }
 

@@ -34,6 +34,7 @@ type Stores struct {
 	Routine    routine.Stores
 	Workflow   workflow.Stores
 
+	Owners Owners       // Nil means that no owner can be erased.
 	Health store.Health // Nil means that the database is taken to be well while it answers.
 
 	// Files lists the files that hold the stores, if any. The root package has

@@ -22,7 +22,7 @@ func (s *Session) recordSummary(resp llm.Response) ([]event.Event, error) {
 	var notices []event.Event
 	if s.view.Summarize(resp, s.transcript()) {
 		data := CompactedEvent{RunID: s.id, Window: s.view.Window(), Summary: s.view.Summary}
-		notices = append(notices, event.New(NoticeCompacted, s.id, s.svc.now(), data))
+		notices = append(notices, event.New(NoticeCompacted, s.id, s.svc.now(), data).For(s.owner))
 	}
 	if err := s.save(s.ctx); err != nil {
 		return nil, s.halt(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -97,11 +98,40 @@ func (s *Service) byKey(ctx context.Context, req Request) (Run, bool, error) {
 	if usable := checkName(req.key()) == nil; !usable || req.key() == "" { // prepare says what is wrong with it.
 		return Run{}, false, nil
 	}
-	page, err := s.cfg.Stores.Runs.List(ctx, RunQuery{TaskID: req.TaskID, Key: req.key()})
-	if err != nil || len(page.Items) == 0 {
-		return Run{}, false, req.unreadable(ctx, err)
+	for _, q := range req.keyQueries(ctx) {
+		page, err := s.findRuns(ctx, q)
+		if err != nil {
+			return Run{}, false, req.unreadable(ctx, err)
+		}
+		if len(page.Items) > 0 && req.repeats(ctx, page.Items[0]) {
+			return page.Items[0], true, s.checkRepeat(ctx, req, page.Items[0])
+		}
 	}
-	return page.Items[0], true, s.checkRepeat(ctx, req, page.Items[0])
+	return Run{}, false, nil
+}
+
+func (r Request) owner(ctx context.Context) string {
+	return cmp.Or(owner.Of(r.Owner, r.Principal), permission.OwnerFrom(ctx))
+}
+
+// keyQueries returns where an earlier request's run may be. One that was stored
+// in format 1 has no owner, whoever its principal is.
+func (r Request) keyQueries(ctx context.Context) []RunQuery {
+	q := RunQuery{TaskID: r.TaskID, Key: r.key()}
+	if r.Parent != nil {
+		return []RunQuery{q}
+	}
+	owned, ownerless := q, q
+	owned.Owner, ownerless.Ownerless = r.owner(ctx), true
+	if owned.Owner == "" {
+		return []RunQuery{ownerless}
+	}
+	return []RunQuery{owned, ownerless}
+}
+
+// repeats reports whether a run with the request's key is the requester's own.
+func (r Request) repeats(ctx context.Context, run Run) bool {
+	return r.Parent != nil || run.Owner == r.owner(ctx) || owner.Of(run.Owner, run.Principal) == r.owner(ctx)
 }
 
 // checkRepeat refuses a request that has a run's key and other inputs. A parent
@@ -112,6 +142,9 @@ func (s *Service) checkRepeat(ctx context.Context, req Request, run Run) error {
 			return fmt.Errorf("key %q belongs to run %s, outside %s: %w", run.Key, run.ID, p.Lease.Unit, store.ErrConflict)
 		}
 		return nil
+	}
+	if !req.repeats(ctx, run) {
+		return fmt.Errorf("key %q is taken, and this store does not keep owners' keys apart: %w", run.Key, store.ErrConflict)
 	}
 	t, err := s.taskOf(ctx, run)
 	if err != nil {
@@ -157,7 +190,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	now := s.now()
 	c := Change{Run: Run{
 		ID: id.New("run", now), TaskID: t.ID, Revision: t.Revision, ThreadID: id.New("thread", now),
-		Key: req.key(), Dir: req.Dir, Denied: []Denial{}, CreatedAt: now,
+		Owner: req.owner(ctx), Key: req.key(), Dir: req.Dir, Denied: []Denial{}, CreatedAt: now,
 	}}
 	run := &c.Run
 	callers := slices.Concat(permission.PrincipalsFrom(ctx), req.Callers)
@@ -167,7 +200,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 		Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling), Callers: slices.Compact(callers), TokenCap: tokensLeft(ctx),
 	}
 	if req.Definition == nil {
-		run.Scope, c.From = Scope(t.ID), &t
+		run.Scope, c.From = OwnerScope(t.ID, run.Owner), &t
 	} else {
 		run.Scope, run.Checkpoint.Definition = req.Scope, &t.Definition
 	}
@@ -179,6 +212,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	var bad invalid.Error
 	bad.Merge("key", checkName(run.Key))
 	bad.Merge("principal", checkName(run.Principal))
+	bad.Merge("owner", owner.Check(req.Owner))
 	bad.Merge("scope", checkName(req.Scope))
 	if req.Scope != "" && req.Definition == nil {
 		bad.Add("scope", "is for a one-off run: a stored task has its own")

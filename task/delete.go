@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 )
 
 const taskDeleted = "its task was deleted"
@@ -43,6 +44,37 @@ func (s *Service) Delete(ctx context.Context, ids ...string) error {
 	// Runs end before the follow-ups, which would miss what they still wrote.
 	s.interrupt(ctx, runIDs...)
 	return s.settle(ctx, ids...)
+}
+
+// DeleteRun removes a run with its transcript, approvals, decisions, events and what
+// its task remembers of it. Its key can then be used again. It returns
+// [store.ErrConflict] unless the run, and any work that it is a step of, has ended.
+func (s *Service) DeleteRun(ctx context.Context, runID string) error {
+	runs, ok := s.cfg.Stores.Runs.(RunDeleter)
+	if !ok {
+		return fmt.Errorf("this store cannot delete a run: %w", errors.ErrUnsupported)
+	}
+	run, err := s.GetRun(ctx, runID)
+	if err != nil {
+		return err
+	}
+	if !run.Status.Ended() {
+		return fmt.Errorf("run %s is %s, so cancel it first: %w", runID, run.Status, store.ErrConflict)
+	}
+
+	// Memory goes first, since only the run says where to look.
+	if memory, ok := s.cfg.Memory.(Forgetter); ok && run.TaskID != "" {
+		if err := memory.Forget(ctx, run); err != nil {
+			return fmt.Errorf("forget run %s: %w", runID, err)
+		}
+	}
+	data := RunEvent{RunID: run.ID, TaskID: run.TaskID, RunStatus: run.Status}
+	deleted := event.New(EventRunDeleted, run.ID, s.now(), data).For(run.Owner)
+	if err := runs.Delete(ctx, runID, deleted); err != nil {
+		return err
+	}
+	event.Emit(ctx, s.cfg.Sink, deleted)
+	return nil
 }
 
 // settle does the follow-ups of deleted tasks: of the given ones, or else of all.

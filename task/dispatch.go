@@ -253,5 +253,5 @@ func (s *Session) notify(ctx context.Context, typ string, call openCall, err err
 	if err != nil {
 		data.Error = clip(s.hider.Hide(err.Error()), 2000)
 	}
-	s.svc.cfg.Sink.Emit(ctx, event.New(typ, s.id, s.svc.now(), data))
+	s.svc.cfg.Sink.Emit(ctx, event.New(typ, s.id, s.svc.now(), data).For(s.owner))
 }

@@ -18,6 +18,7 @@ const (
 	EventRunWaiting   = "task_run_waiting"
 	EventRunResumed   = "task_run_resumed"
 	EventRunCompleted = "task_run_completed" // However the run ended.
+	EventRunDeleted   = "task_run_deleted"
 )
 
 // Types of the notices that go to the sink only. The first two carry a [CallEvent].
@@ -81,5 +82,5 @@ func runEvent(typ string, r Run, at time.Time) event.Event {
 	} else if r.Status.Ended() {
 		data.Status = "error"
 	}
-	return event.New(typ, r.ID, at, data)
+	return event.New(typ, r.ID, at, data).For(r.Owner)
 }

@@ -181,8 +181,8 @@ func (s *Session) caller() permission.Caller {
 		callers = append([]string{Scope(run.TaskID)}, callers...)
 	}
 	return permission.Caller{
-		Principal: run.Principal, Callers: callers, RunID: s.id, Scope: run.Scope, Lease: s.lease, Unattended: s.task.Unattended,
-		Grants: s.grants(),
+		Principal: run.Principal, Owner: run.Owner, Callers: callers, RunID: s.id, Scope: run.Scope, Lease: s.lease,
+		Unattended: s.task.Unattended, Grants: s.grants(),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/steward/steward/internal/field"
+	"github.com/steward/steward/internal/paging"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
@@ -25,11 +26,19 @@ func (s *Service) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], er
 	if err := field.OneOf("status", cmp.Or(q.Status, Pending), Pending, Running, Waiting, Completed, Failed, Cancelled); err != nil {
 		return store.Page[Run]{}, err
 	}
-	page, err := s.cfg.Stores.Runs.List(ctx, q)
+	page, err := s.findRuns(ctx, q)
 	for i, run := range page.Items {
 		page.Items[i] = run.shown()
 	}
 	return page, err
+}
+
+// findRuns returns runs as they are stored, with nothing hidden.
+func (s *Service) findRuns(ctx context.Context, q RunQuery) (store.Page[Run], error) {
+	return paging.Where(ctx, q.Paging, q.Match, func(ctx context.Context, p store.Paging) (store.Page[Run], error) {
+		q.Paging = p
+		return s.cfg.Stores.Runs.List(ctx, q)
+	})
 }
 
 // unfinished yields the runs that have not ended.

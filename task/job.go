@@ -46,7 +46,8 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 		return scheduler.Job{}, err
 	}
 	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers, c.Run.Checkpoint.Passwords})
-	return scheduler.Job{Kind: durable.KindIn(c.Run.Checkpoint.Group, jobKind), Payload: payload, Scope: Scope(req.TaskID), Timeout: -1}, err
+	kind := durable.KindIn(c.Run.Checkpoint.Group, jobKind)
+	return scheduler.Job{Kind: kind, Payload: payload, Scope: Scope(req.TaskID), Owner: c.Run.Owner, Timeout: -1}, err
 }
 
 // Handlers returns the scheduler's handlers for the jobs that [Service.Job] makes, by kind.
@@ -71,7 +72,7 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 
 	run, err := s.Run(ctx, Request{
 		TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Parent: &a.Parent,
-		Principal: p.Principal, Callers: p.Callers, Ceiling: p.Ceiling,
+		Principal: p.Principal, Owner: a.Job.Owner, Callers: p.Callers, Ceiling: p.Ceiling,
 	})
 	_, badInputs := errors.AsType[*invalid.Error](err)
 	refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))

@@ -1,6 +1,10 @@
 package task
 
-import "context"
+import (
+	"context"
+
+	"github.com/steward/steward/internal/owner"
+)
 
 // Memory lets the runs of a task learn from each other, within [Run.Scope].
 // Its failures are logged, and fail no run.
@@ -12,6 +16,15 @@ type Memory interface {
 	// crash it may be called again for the same run.
 	Remember(ctx context.Context, run Run, prompt string) error
 }
+
+// Forgetter is a [Memory] that can forget a run which is being deleted.
+type Forgetter interface {
+	// Forget removes what Remember stored, if anything.
+	Forget(ctx context.Context, run Run) error
+}
+
+// OwnerScope returns the memory scope of an owner's runs of a task. For nobody it is [Scope].
+func OwnerScope(taskID, name string) string { return owner.Scope(Scope(taskID), name) }
 
 // recall asks memory before the first turn. The text is stored with the run, so
 // that the conversation reads the same when it is resumed.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/scheduler"
 )
@@ -25,7 +26,7 @@ type Redaction struct {
 
 // TaskID returns the task whose runs have the scope, if any. One-off runs may have any scope.
 func (r Redaction) TaskID() string {
-	if id, ok := strings.CutPrefix(r.Scope, Scope("")); ok {
+	if id, ok := strings.CutPrefix(owner.Shared(r.Scope), Scope("")); ok {
 		return id
 	}
 	return ""

@@ -43,7 +43,8 @@ type Run struct {
 	ThreadID  string          `json:"thread_id"` // Names the run's own conversation.
 	Scope     string          `json:"scope"`     // See [Scope].
 	Principal string          `json:"principal"`
-	Key       string          `json:"key,omitempty"` // See [Request].
+	Owner     string          `json:"owner,omitempty"` // See [Request].
+	Key       string          `json:"key,omitempty"`   // See [Request].
 	Dir       string          `json:"dir,omitempty"`
 	Inputs    json.RawMessage `json:"inputs"`             // With the schema's defaults filled in.
 	Recalled  string          `json:"recalled,omitempty"` // What [Memory] put before the prompt.

@@ -22,6 +22,7 @@ import (
 type Session struct {
 	svc     *Service
 	id      string
+	owner   string
 	task    Task
 	limits  Limits
 	lease   work.Lease
@@ -55,7 +56,7 @@ func (s *Service) newSession(t Task, run Run, lease work.Lease, messages []llm.M
 		limits.Tokens = min(limits.Tokens, run.Checkpoint.TokenCap)
 	}
 	session := &Session{
-		svc: s, id: run.ID, task: t, limits: limits, lease: lease, done: make(chan struct{}),
+		svc: s, id: run.ID, owner: run.Owner, task: t, limits: limits, lease: lease, done: make(chan struct{}),
 		run: run, messages: messages, saved: len(messages), since: s.cfg.Clock.Now(), hider: run.hider(),
 	}
 
@@ -137,7 +138,7 @@ func (s *Session) Progress(d llm.Delta) {
 	silent := s.svc.cfg.Sink == nil || s.view.Summarizing()
 	s.mu.Unlock()
 	if !silent {
-		s.svc.cfg.Sink.Emit(s.ctx, event.New(NoticeDelta, s.id, s.svc.now(), DeltaEvent{RunID: s.id, Kind: d.Kind, Text: d.Text}))
+		s.svc.cfg.Sink.Emit(s.ctx, event.New(NoticeDelta, s.id, s.svc.now(), DeltaEvent{RunID: s.id, Kind: d.Kind, Text: d.Text}).For(s.owner))
 	}
 }
 

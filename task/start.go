@@ -20,14 +20,18 @@ type Request struct {
 	// Inputs is anything that encodes as a JSON object: a map, a struct or a
 	// [json.RawMessage]. Nil means none.
 	Inputs any
-	// Key makes the request idempotent. A second request for the same task
-	// with the same key gets the first one's run, or [store.ErrConflict] if its
+	// Key makes the request idempotent. A second request for the same task and
+	// owner with the same key gets the first one's run, or [store.ErrConflict] if its
 	// inputs differ.
 	Key string
 
 	Dir       string // Where tools work and grants hold; empty means the guard's directory.
 	Principal string // On whose behalf calls are made; empty means "task:" and the id.
 	Scope     string // The memory scope of a one-off run's calls. A stored task has its own.
+	// Owner is whose run it is. Each owner has their own keys, and their own part of
+	// the task's memory. Empty means Principal, unless that is one of Steward's own,
+	// and otherwise the owner of the tool call from within which the run is started.
+	Owner string
 	// Callers are further principals whose deny and ask rules hold for the run.
 	// One that is started from within a tool call gets that call's without it.
 	Callers []string

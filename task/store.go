@@ -63,7 +63,7 @@ type Query struct {
 type RunStore interface {
 	// Create stores a run with its messages and events, and returns it with
 	// the lease under which it is written. If the task has a run with the same
-	// non-empty key, it returns that run and changes nothing. It returns
+	// owner and non-empty key, it returns that run and changes nothing. It returns
 	// [store.ErrNotFound] if the run names a task that is gone, and
 	// [store.ErrConflict] if c.From is not that task's latest revision in every field.
 	//
@@ -119,7 +119,36 @@ type RunQuery struct {
 	TaskID string    // Empty means any.
 	Key    string    // If set, only the run with this key and exactly this TaskID, even an empty one.
 	Status RunStatus // Empty means any.
+
+	Owner     string // Empty means anybody's, or nobody's.
+	Ownerless bool   // Only those that have no owner.
+	// Since and Until, unless zero, select runs made from the one up to the other. A
+	// store may return further runs, which [Service.ListRuns] leaves out.
+	Since, Until time.Time
 	store.Paging
+}
+
+// Match reports whether q selects r.
+func (q RunQuery) Match(r Run) bool {
+	switch {
+	case r.TaskID != q.TaskID && (q.TaskID != "" || q.Key != ""):
+	case q.Key != "" && r.Key != q.Key:
+	case q.Status != "" && r.Status != q.Status:
+	case r.Owner != q.Owner && (q.Owner != "" || q.Ownerless):
+	case r.CreatedAt.Before(q.Since):
+	case !q.Until.IsZero() && !r.CreatedAt.Before(q.Until):
+	default:
+		return true
+	}
+	return false
+}
+
+// RunDeleter is a [RunStore] that can delete single runs.
+type RunDeleter interface {
+	// Delete removes a run with its transcript, approvals, decisions and events, and
+	// stores the given ones. It returns [store.ErrNotFound], or [store.ErrConflict]
+	// unless the run has ended and its unit has left the queue.
+	Delete(ctx context.Context, id string, events ...event.Event) error
 }
 
 // CleanupStore finds what is left over from deletions, crashes and the past.

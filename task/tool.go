@@ -72,7 +72,10 @@ func (s *Service) runChild(ctx context.Context, call tool.Call) (tool.Result, er
 	if err := json.Unmarshal(call.Input, &in); err != nil {
 		return tool.Result{}, err
 	}
-	run, err := s.Run(ctx, Request{TaskID: in.Task, Inputs: in.Inputs, Dir: call.Dir, Principal: inherited(call.Principal), Parent: call.Parent})
+	run, err := s.Run(ctx, Request{
+		TaskID: in.Task, Inputs: in.Inputs, Dir: call.Dir, Parent: call.Parent,
+		Principal: inherited(call.Principal), Owner: call.Owner,
+	})
 	if run.ID == "" {
 		return tool.Result{}, err
 	}

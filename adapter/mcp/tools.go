@@ -135,7 +135,8 @@ func (s *Server) openEntry(ctx context.Context, in openInput) (ledger.Entry, err
 	if err != nil {
 		return ledger.Entry{}, err
 	}
-	return s.host.Ledger.Open(ctx, ledger.Request{Intent: in.Intent, Tags: in.Tags, Scope: own})
+	call, _ := tool.CallFrom(ctx)
+	return s.host.Ledger.Open(ctx, ledger.Request{Intent: in.Intent, Tags: in.Tags, Scope: own, Owner: call.Owner})
 }
 
 type updateInput struct {

@@ -24,7 +24,7 @@ type ledgerPage struct {
 // listLedger pages a listing that the ledger returns whole. The cursor is the id of a page's first entry.
 func (h *Handler) listLedger(r *http.Request, _ none) (page ledgerPage, err error) {
 	p := paramsOf(r)
-	q, paging := ledger.Query{Filter: ledger.Filter{Scope: p.Get("scope")}, Tag: p.Get("tag")}, p.paging()
+	q, paging := ledger.Query{Filter: ledger.Filter{Scope: p.Get("scope"), Owner: p.owner()}, Tag: p.Get("tag")}, p.paging()
 	if s := status(p, entryStatuses...); s != "" {
 		q.Statuses = []ledger.Status{s}
 	}
@@ -40,7 +40,10 @@ func (h *Handler) listLedger(r *http.Request, _ none) (page ledgerPage, err erro
 	if err != nil {
 		return page, err
 	}
-	page.Items, page.Damaged = orEmpty(found.Entries), found.Damaged
+	page.Items = orEmpty(found.Entries)
+	if member(r) == "" { // Nobody knows whose a damaged entry is.
+		page.Damaged = found.Damaged
+	}
 	if paging.Cursor != "" {
 		i := slices.IndexFunc(page.Items, func(e ledger.Entry) bool { return e.ID == paging.Cursor })
 		if i < 0 {
@@ -58,12 +61,17 @@ type entryRequest struct {
 	Intent    string   `json:"intent"`
 	SessionID string   `json:"session_id,omitempty"`
 	Scope     string   `json:"scope,omitempty"`
+	Owner     string   `json:"owner,omitempty"`
 	Tags      []string `json:"tags,omitempty"`
 	Note      string   `json:"note,omitempty"`
 }
 
 func (h *Handler) openEntry(r *http.Request, in entryRequest) (ledger.Entry, error) {
-	req := ledger.Request{Intent: in.Intent, SessionID: in.SessionID, Scope: in.Scope, Tags: in.Tags, Note: in.Note}
+	owner, err := ownerIn(r, in.Owner)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	req := ledger.Request{Intent: in.Intent, SessionID: in.SessionID, Scope: in.Scope, Owner: owner, Tags: in.Tags, Note: in.Note}
 	if key := r.Header.Get(keyHeader); key != "" {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", in.Intent, in.SessionID, in.Tags, in.Note))
 		req.Key, req.Cause, req.Once = "http:"+key, hex.EncodeToString(sum[:16]), true
@@ -88,7 +96,7 @@ func (h *Handler) addEntryNote(r *http.Request, in noteRequest) (ledger.Entry, e
 }
 
 func (h *Handler) listScopes(r *http.Request, _ none) (store.Page[string], error) {
-	return whole(h.s.Memory.Scopes(r.Context()))
+	return whole(h.scopes(r))
 }
 
 func (h *Handler) searchMemory(r *http.Request, _ none) (store.Page[memory.Hit], error) {

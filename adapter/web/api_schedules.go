@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,13 +14,14 @@ import (
 
 func (h *Handler) listSchedules(r *http.Request, _ none) (store.Page[scheduler.Schedule], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Scheduler.List, scheduler.Query{Paging: p.paging()})
+	return list(r, p, h.s.Scheduler.List, scheduler.Query{Owner: p.owner(), Paging: p.paging()})
 }
 
 // scheduleRequest names a task, and not a job: a job's payload is trusted.
 type scheduleRequest struct {
 	TaskID      string            `json:"task_id"`
 	Inputs      json.RawMessage   `json:"inputs,omitempty"`
+	Owner       string            `json:"owner,omitempty"`
 	When        scheduler.When    `json:"when"`
 	Description string            `json:"description,omitempty"`
 	CatchUp     scheduler.CatchUp `json:"catchup,omitempty"`
@@ -32,7 +34,7 @@ func (h *Handler) putSchedule(r *http.Request, in scheduleRequest) (sc scheduler
 	if err := h.checkTaskSchedule(r); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return sc, err
 	}
-	req, err := runRequest{TaskID: in.TaskID, Inputs: in.Inputs}.request()
+	req, err := runRequest{TaskID: in.TaskID, Inputs: in.Inputs, Owner: in.Owner}.request(r)
 	if err != nil {
 		return sc, err
 	}
@@ -68,7 +70,14 @@ func (h *Handler) trigger(r *http.Request, _ none) (scheduler.Fire, error) {
 
 func (h *Handler) listFires(r *http.Request, _ none) (store.Page[scheduler.Fire], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Scheduler.ListFires, scheduler.FireQuery{ScheduleID: p.Get("schedule_id"), Paging: p.paging()})
+	paging := p.paging()
+	if err := p.problems.Err(); err != nil {
+		return store.Page[scheduler.Fire]{}, err
+	}
+	ownerOf := func(f scheduler.Fire) string { return f.Job.Owner }
+	return mine(r, paging, ownerOf, func(ctx context.Context, paging store.Paging) (store.Page[scheduler.Fire], error) {
+		return h.s.Scheduler.ListFires(ctx, scheduler.FireQuery{ScheduleID: p.Get("schedule_id"), Paging: paging})
+	})
 }
 
 func (h *Handler) listRoutines(r *http.Request, _ none) (store.Page[routine.Status], error) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 
@@ -46,23 +47,31 @@ func (h *Handler) taskFields(r *http.Request, _ none) (store.Page[template.Field
 
 func (h *Handler) listRuns(r *http.Request, _ none) (store.Page[task.Run], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Tasks.ListRuns, task.RunQuery{TaskID: p.Get("task_id"), Status: status(p, runStatuses...), Paging: p.paging()})
+	return list(r, p, h.s.Tasks.ListRuns, task.RunQuery{
+		TaskID: p.Get("task_id"), Status: status(p, runStatuses...), Owner: p.owner(),
+		Since: p.time("since"), Until: p.time("until"), Paging: p.paging(),
+	})
+}
+
+func (h *Handler) deleteRun(r *http.Request, _ none) (none, error) {
+	return none{}, h.s.Tasks.DeleteRun(r.Context(), r.PathValue("id"))
 }
 
 type runRequest struct {
 	TaskID string          `json:"task_id"`
 	Inputs json.RawMessage `json:"inputs,omitempty"`
+	Owner  string          `json:"owner,omitempty"`
 }
 
-func (in runRequest) request() (task.Request, error) {
+func (in runRequest) request(r *http.Request) (task.Request, error) {
 	if in.TaskID == "" {
 		return task.Request{}, invalid.Field("task_id", "is required")
 	}
-	return task.Request{TaskID: in.TaskID, Inputs: json.RawMessage(jsontree.OrEmpty(in.Inputs))}, nil
+	return forOwner(r, task.Request{TaskID: in.TaskID, Inputs: json.RawMessage(jsontree.OrEmpty(in.Inputs)), Owner: in.Owner})
 }
 
 func (h *Handler) startRun(r *http.Request, in runRequest) (task.Run, error) {
-	req, err := in.request()
+	req, err := in.request(r)
 	if err != nil {
 		return task.Run{}, err
 	}
@@ -76,14 +85,25 @@ func (h *Handler) transcript(r *http.Request, _ none) (store.Page[llm.Message], 
 
 func (h *Handler) listDecisions(r *http.Request, _ none) (store.Page[permission.Record], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Guard.ListDecisions, permission.DecisionQuery{RunID: p.Get("run_id"), Paging: p.paging()})
+	paging := p.paging()
+	if err := p.problems.Err(); err != nil {
+		return store.Page[permission.Record]{}, err
+	}
+	ownerOf := func(d permission.Record) string { return d.Owner }
+	return mine(r, paging, ownerOf, func(ctx context.Context, paging store.Paging) (store.Page[permission.Record], error) {
+		return h.s.Guard.ListDecisions(ctx, permission.DecisionQuery{RunID: p.Get("run_id"), Paging: paging})
+	})
 }
 
 func (h *Handler) listApprovals(r *http.Request, _ none) (store.Page[permission.Approval], error) {
 	p := paramsOf(r)
 	s := status(p, permission.ApprovalPending, permission.ApprovalAllowed, permission.ApprovalUsed,
 		permission.ApprovalDenied, permission.ApprovalExpired, permission.ApprovalWithdrawn)
-	return list(r, p, h.s.Guard.ListApprovals, permission.ApprovalQuery{RunID: p.Get("run_id"), Status: s, Paging: p.paging()})
+	q := permission.ApprovalQuery{RunID: p.Get("run_id"), Owner: p.owner(), Status: s, Paging: p.paging()}
+	if err := p.problems.Err(); err != nil {
+		return store.Page[permission.Approval]{}, err
+	}
+	return h.approvals(r, q)
 }
 
 type answerRequest struct {
@@ -96,5 +116,5 @@ func (h *Handler) answer(r *http.Request, in answerRequest) (permission.Approval
 	if in.Allow == nil {
 		return permission.Approval{}, invalid.Field("allow", "is required: write true or false")
 	}
-	return h.s.Guard.Answer(r.Context(), r.PathValue("id"), permission.Answer{Allow: *in.Allow, Always: in.Always, By: caller(r), Note: in.Note})
+	return h.answerAs(r, r.PathValue("id"), permission.Answer{Allow: *in.Allow, Always: in.Always, Note: in.Note})
 }

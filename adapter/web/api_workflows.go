@@ -13,7 +13,9 @@ var workflowStatuses = []workflow.Status{workflow.Pending, workflow.Running, wor
 
 func (h *Handler) listWorkflowRuns(r *http.Request, _ none) (store.Page[workflow.Run], error) {
 	p := paramsOf(r)
-	return list(r, p, h.s.Workflows.ListRuns, workflow.RunQuery{WorkflowID: p.Get("workflow_id"), Status: status(p, workflowStatuses...), Paging: p.paging()})
+	return list(r, p, h.s.Workflows.ListRuns, workflow.RunQuery{
+		WorkflowID: p.Get("workflow_id"), Owner: p.owner(), Status: status(p, workflowStatuses...), Paging: p.paging(),
+	})
 }
 
 func (h *Handler) workflowSteps(r *http.Request, _ none) (store.Page[workflow.Step], error) {

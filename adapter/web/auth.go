@@ -22,8 +22,8 @@ type callerKey struct{}
 
 // caller returns who makes r, or "" on a public path.
 func caller(r *http.Request) string {
-	who, _ := r.Context().Value(callerKey{}).(string)
-	return who
+	who, _ := r.Context().Value(callerKey{}).(identity)
+	return who.name
 }
 
 func isPublic(pattern string) bool {

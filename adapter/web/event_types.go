@@ -18,6 +18,7 @@ import (
 // ownEvents are the stored types whose first words no host or routine may use.
 var ownEvents = []string{
 	task.EventSaved, task.EventDeleted, task.EventRunQueued, task.EventRunStarted, task.EventRunWaiting, task.EventRunResumed, task.EventRunCompleted,
+	task.EventRunDeleted,
 	extract.EventChanged, ledger.EventOpened, ledger.EventChanged, ledger.EventDeleted,
 	permission.EventApprovalRequested, permission.EventApprovalChanged,
 	scheduler.EventSaved, scheduler.EventPaused, scheduler.EventResumed, scheduler.EventResting, scheduler.EventDeleted,

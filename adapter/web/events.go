@@ -48,10 +48,14 @@ func (h *Handler) events(w http.ResponseWriter, r *http.Request) (any, error) {
 	defer cancel()
 	defer context.AfterFunc(h.closing, cancel)()
 
+	me := member(r)
+	wanted := func(e event.Event) bool {
+		return (len(types) == 0 || types[e.Type]) && (me == "" || e.Owner == me)
+	}
 	if len(foreign) > 0 {
 		fmt.Fprintf(w, ": these types are not checked, and match only as spelt: %q\n", foreign)
 	}
-	if err := h.stream(ctx, w, after, types); err != nil && ctx.Err() == nil {
+	if err := h.stream(ctx, w, after, wanted); err != nil && ctx.Err() == nil {
 		h.log.ErrorContext(ctx, "event stream failed", "error", err)
 	}
 	return nil, nil
@@ -77,7 +81,7 @@ func (h *Handler) cursor(r *http.Request) (int64, error) {
 }
 
 // stream returns an error only if the log cannot be read.
-func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64, types map[string]bool) error {
+func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64, wanted func(event.Event) bool) error {
 	var buf bytes.Buffer
 	fmt.Fprintf(&buf, "retry: 1000\nid: %d\n\n", after) // Even a client that sees no event has a cursor to come back with.
 	var grown durable.Bell
@@ -104,7 +108,7 @@ func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64
 			return err
 		}
 		for _, e := range events {
-			if after = e.Seq; len(types) > 0 && !types[e.Type] {
+			if after = e.Seq; !wanted(e) {
 				continue
 			}
 			data, err := json.Marshal(e)

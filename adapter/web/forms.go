@@ -24,7 +24,7 @@ func (h *Handler) mountForms() {
 		"sign-in": h.signIn, "sign-out": h.signOut, "task": h.submitRun, "answer": h.submitAnswer, "cancel": h.submitCancel,
 		"schedules": h.submitSchedule, "memory": h.submitForget, "ledger": h.submitStatus, "workflow": h.submitWorkflow,
 	} {
-		h.mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
+		h.route("POST /"+name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := r.ParseForm(); err != nil {
 				h.fail(w, r, badBody(err))
 			} else if next, err := act(w, r); err != nil {
@@ -33,7 +33,7 @@ func (h *Handler) mountForms() {
 				w.Header().Set("Location", next) // http.Redirect would resolve it without the prefix.
 				w.WriteHeader(http.StatusSeeOther)
 			}
-		})
+		}))
 	}
 }
 
@@ -47,8 +47,8 @@ func (h *Handler) submitAnswer(_ http.ResponseWriter, r *http.Request) (string, 
 	if choice != "allow" && choice != "always" && choice != "deny" {
 		return "", invalid.Field("answer", "must be allow, always or deny")
 	}
-	answer := permission.Answer{Allow: choice != "deny", Always: choice == "always", By: caller(r), Note: r.PostForm.Get("note")}
-	a, err := h.s.Guard.Answer(r.Context(), r.PostForm.Get("id"), answer)
+	answer := permission.Answer{Allow: choice != "deny", Always: choice == "always", Note: r.PostForm.Get("note")}
+	a, err := h.answerAs(r, r.PostForm.Get("id"), answer)
 	switch from, parseErr := url.Parse(r.Referer()); {
 	case parseErr != nil:
 	case strings.HasSuffix(from.Path, "/run"):
@@ -165,7 +165,11 @@ func (h *Handler) startFrom(r *http.Request, form taskForm) (task.Run, error) {
 	if err != nil {
 		return task.Run{}, err
 	}
-	return h.s.Tasks.Start(r.Context(), task.Request{TaskID: form.ID, Inputs: inputs, Key: r.PostForm.Get("key")})
+	req, err := forOwner(r, task.Request{TaskID: form.ID, Inputs: inputs, Key: r.PostForm.Get("key")})
+	if err != nil {
+		return task.Run{}, err
+	}
+	return h.s.Tasks.Start(r.Context(), req)
 }
 
 func (f *taskForm) blame(p invalid.Problem) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/internal/suggest"
@@ -106,10 +108,31 @@ func write(w http.ResponseWriter, status int, contentType string, body []byte) {
 // params reads a query, and collects what is wrong with it.
 type params struct {
 	url.Values
+	member   string
 	problems invalid.Error
 }
 
-func paramsOf(r *http.Request) *params { return &params{Values: r.URL.Query()} }
+func paramsOf(r *http.Request) *params { return &params{Values: r.URL.Query(), member: member(r)} }
+
+// owner returns whose records to list. For a member it is always themselves.
+func (p *params) owner() string {
+	if named := p.Get("owner"); p.member != "" && named != "" && named != p.member {
+		p.problems.Add("owner", "must be yourself, or left out")
+	}
+	return cmp.Or(p.member, p.Get("owner"))
+}
+
+func (p *params) time(name string) time.Time {
+	text := p.Get(name)
+	if text == "" {
+		return time.Time{}
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		p.problems.Add(name, `must be a time such as 2026-03-01T09:00:00Z, with any "+" written as %%2B`)
+	}
+	return t
+}
 
 func (p *params) paging() store.Paging {
 	paging := store.Paging{Cursor: p.Get("cursor")}

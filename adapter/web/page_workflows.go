@@ -53,7 +53,7 @@ func (h *Handler) workflowPage(r *http.Request) (any, error) {
 	}
 	view.Awaited = slices.Compact(slices.Sorted(slices.Values(view.Awaited)))
 	// Those of its agent steps have other runs' ids, and the same unit.
-	pending, listErr := h.s.Guard.ListApprovals(ctx, permission.ApprovalQuery{Status: permission.ApprovalPending, Paging: store.Paging{Limit: maxLimit}})
+	pending, listErr := h.approvals(r, permission.ApprovalQuery{Status: permission.ApprovalPending, Paging: store.Paging{Limit: maxLimit}})
 	view.Approvals = slices.DeleteFunc(pending.Items, func(a permission.Approval) bool { return a.Unit != run.Checkpoint.Unit })
 	return view, errors.Join(err, listErr)
 }

@@ -33,13 +33,13 @@ func (h *Handler) mountPages() error {
 		if view == "now" {
 			pattern = "GET /{$}"
 		}
-		h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		h.route(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if data, err := load(r); err != nil {
 				h.fail(w, r, err)
 			} else {
 				h.render(w, r, http.StatusOK, view, data)
 			}
-		})
+		}))
 	}
 	h.mountForms()
 	return h.parseViews()
@@ -57,12 +57,12 @@ func nextPage(r *http.Request, cursor string) string {
 
 func (h *Handler) nowPage(r *http.Request) (any, error) {
 	ctx, few := r.Context(), store.Paging{Limit: recentRuns}
-	approvals, err1 := h.s.Guard.ListApprovals(ctx, permission.ApprovalQuery{Status: permission.ApprovalPending})
-	failed, err2 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Status: task.Failed, Paging: few})
-	recent, err3 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Paging: few})
-	schedules, err4 := h.s.Scheduler.List(ctx, scheduler.Query{Paging: store.Paging{Limit: maxLimit}})
+	approvals, err1 := h.approvals(r, permission.ApprovalQuery{Status: permission.ApprovalPending})
+	failed, err2 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Owner: member(r), Status: task.Failed, Paging: few})
+	recent, err3 := h.s.Tasks.ListRuns(ctx, task.RunQuery{Owner: member(r), Paging: few})
+	schedules, err4 := h.s.Scheduler.List(ctx, scheduler.Query{Owner: member(r), Paging: store.Paging{Limit: maxLimit}})
 	failing, err5 := h.scheduleRows(r, slices.DeleteFunc(schedules.Items, func(sc scheduler.Schedule) bool { return sc.Failures == 0 && sc.Error == "" }))
-	workflows, err6 := h.s.Workflows.ListRuns(ctx, workflow.RunQuery{Status: workflow.Failed, Paging: few})
+	workflows, err6 := h.s.Workflows.ListRuns(ctx, workflow.RunQuery{Owner: member(r), Status: workflow.Failed, Paging: few})
 	weekAgo := h.clock.Now().Add(-7 * 24 * time.Hour)
 	failed.Items = slices.DeleteFunc(failed.Items, func(run task.Run) bool { return run.FinishedAt.Before(weekAgo) })
 	workflows.Items = slices.DeleteFunc(workflows.Items, func(run workflow.Run) bool { return run.FinishedAt.Before(weekAgo) })
@@ -92,7 +92,7 @@ func (h *Handler) runPage(r *http.Request) (any, error) {
 	}
 	messages, err1 := h.s.Tasks.Transcript(ctx, run.ID)
 	decisions, err2 := h.s.Guard.ListDecisions(ctx, permission.DecisionQuery{RunID: run.ID, Paging: store.Paging{Limit: maxLimit}})
-	approvals, err3 := h.s.Guard.ListApprovals(ctx, permission.ApprovalQuery{RunID: run.ID, Status: permission.ApprovalPending})
+	approvals, err3 := h.approvals(r, permission.ApprovalQuery{RunID: run.ID, Status: permission.ApprovalPending})
 	slices.Reverse(decisions.Items)
 	return struct {
 		task.Run
@@ -134,7 +134,11 @@ func (h *Handler) scheduleRows(r *http.Request, schedules []scheduler.Schedule) 
 func (h *Handler) schedulesPage(r *http.Request) (any, error) {
 	page, err1 := h.listSchedules(r, none{})
 	rows, err2 := h.scheduleRows(r, page.Items)
-	routines, err3 := h.s.Routines.List(r.Context())
+	var routines []routine.Status
+	var err3 error
+	if member(r) == "" {
+		routines, err3 = h.s.Routines.List(r.Context())
+	}
 	for i := range rows {
 		if j := slices.IndexFunc(routines, func(s routine.Status) bool { return s.ScheduleID == rows[i].ID }); j >= 0 {
 			rows[i].Name = routines[j].ID
@@ -155,7 +159,7 @@ func (h *Handler) memoryPage(r *http.Request) (any, error) {
 		Hits               []memory.Hit
 	}
 	var err error
-	if data.Scopes, err = h.s.Memory.Scopes(r.Context()); err != nil || len(data.Scopes) == 0 {
+	if data.Scopes, err = h.scopes(r); err != nil || len(data.Scopes) == 0 {
 		return data, err
 	}
 	data.Scope, data.Query = r.FormValue("scope"), strings.TrimSpace(r.FormValue("q"))

@@ -2,8 +2,8 @@
 // /api, a stream of server-sent events, and a page that loads nothing from elsewhere.
 //
 // The handler is closed unless the host authenticates requests or sets a token.
-// Whoever gets in may do everything, which includes storing a task and so
-// accepting its grants. All links are relative: to mount the handler under a
+// Whoever gets in, unless as a [Member], may do everything, which includes storing
+// a task and so accepting its grants. All links are relative: to mount the handler under a
 // prefix, wrap it in [http.StripPrefix].
 package web
 
@@ -44,7 +44,8 @@ type Config struct {
 	// it. It has at least 16 characters; [crypto/rand.Text] makes a good one.
 	Token string
 	// Authenticate returns who makes a request, or "" to refuse it. The name is
-	// recorded with the approvals that they answer.
+	// recorded with the approvals that they answer. They may do everything, unless
+	// it is passed through [Member].
 	Authenticate func(*http.Request) string
 
 	Clock  clock.Clock  // Nil means the wall clock.
@@ -61,6 +62,8 @@ type Handler struct {
 	log          *slog.Logger
 
 	mux     *http.ServeMux
+	routes  []string // The patterns of mux.
+	admit   map[string]admission
 	origins http.CrossOriginProtection
 	views   views
 
@@ -93,14 +96,15 @@ func New(cfg Config) (*Handler, error) {
 	if h.authenticate == nil {
 		h.authenticate = h.tokenHolder
 	}
+	h.admit = h.admissions()
 	for _, op := range h.operations() {
-		h.mux.Handle(op.pattern, h.serveOperation(op))
+		h.route(op.pattern, h.serveOperation(op))
 	}
 	assets, err := fs.Sub(files, "assets")
 	if err != nil {
 		return nil, err
 	}
-	h.mux.Handle(assetsPattern, http.StripPrefix("/assets", http.FileServerFS(assets)))
+	h.route(assetsPattern, http.StripPrefix("/assets", http.FileServerFS(assets)))
 	if err := h.mountPages(); err != nil {
 		return nil, err
 	}
@@ -134,8 +138,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !isPublic(pattern) {
-		who := h.authenticate(r)
-		if who == "" {
+		who, admitted := identify(h.authenticate(r))
+		if !admitted {
 			h.challenge(w, r)
 			return
 		}

@@ -21,8 +21,9 @@ type approvalCmd struct {
 
 type approvalListCmd struct {
 	listFlags
-	RunID string `name:"run" placeholder:"ID" help:"Only the approvals of this run."`
-	All   bool   `help:"Also those that are settled."`
+	RunID string    `name:"run" placeholder:"ID" help:"Only the approvals of this run."`
+	Owner ownerName `placeholder:"NAME" help:"Only the approvals of this owner."`
+	All   bool      `help:"Also those that are settled."`
 }
 
 func (c approvalListCmd) Run(ctx context.Context, a *app) error {
@@ -30,7 +31,7 @@ func (c approvalListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	q := permission.ApprovalQuery{RunID: c.RunID}
+	q := permission.ApprovalQuery{RunID: c.RunID, Owner: string(c.Owner)}
 	if !c.All {
 		q.Status = permission.ApprovalPending
 	}
@@ -46,7 +47,7 @@ func (c approvalListCmd) Run(ctx context.Context, a *app) error {
 		func(p permission.Approval) []string {
 			input := brief(string(p.Input), 60)
 			cut = cut || input != string(p.Input)
-			return []string{p.ID, string(p.Status), p.Principal, when(p.ExpiresAt), string(p.Decision.Risk), p.Tool, input}
+			return []string{p.ID, string(p.Status), actingFor(p), when(p.ExpiresAt), string(p.Decision.Risk), p.Tool, input}
 		})
 	if cut {
 		note(`Some input is shortened: "steward approval show ID" has the exact call.`)
@@ -151,4 +152,11 @@ func whoAmI() string {
 		return "user:" + u.Username
 	}
 	return "user"
+}
+
+func actingFor(a permission.Approval) string {
+	if a.Owner == "" || a.Owner == a.Principal {
+		return a.Principal
+	}
+	return a.Principal + " for " + a.Owner
 }

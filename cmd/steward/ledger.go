@@ -53,23 +53,24 @@ func (a *app) withEntry(ctx context.Context, n need, f func(*ledger.Ledger) (led
 		return err
 	}
 	return a.print(e, func() {
-		fields("Entry", e.ID, "Intent", e.Intent, "Status", string(e.Status), "Scope", e.Scope, "Session", e.SessionID, "Tags", strings.Join(e.Tags, ", "),
+		fields("Entry", e.ID, "Intent", e.Intent, "Status", string(e.Status), "Scope", e.Scope, "Owner", e.Owner, "Session", e.SessionID, "Tags", strings.Join(e.Tags, ", "),
 			"Commits", strings.Join(e.Commits, ", "), "Created", when(e.CreatedAt), "Resolved", when(e.ResolvedAt), "Notes", e.Notes)
 	})
 }
 
 type ledgerOpenCmd struct {
-	Text    string   `arg:"" help:"What is asked for."`
-	Session string   `placeholder:"ID" help:"The conversation that asked."`
-	Scope   string   `help:"The memory scope whose brief lists it. Default: default."`
-	Tag     []string `help:"A tag; repeatable."`
-	Note    string   `help:"A first note."`
-	Key     string   `help:"Gather repeats with this key in one entry, reopening it if need be."`
+	Text    string    `arg:"" help:"What is asked for."`
+	Session string    `placeholder:"ID" help:"The conversation that asked."`
+	Scope   string    `help:"The memory scope whose brief lists it. Default: default."`
+	Owner   ownerName `placeholder:"NAME" help:"Whose entry it is."`
+	Tag     []string  `help:"A tag; repeatable."`
+	Note    string    `help:"A first note."`
+	Key     string    `help:"Gather repeats with this key in one entry, reopening it if need be."`
 }
 
 func (c ledgerOpenCmd) Run(ctx context.Context, a *app) error {
 	return a.withEntry(ctx, create, func(l *ledger.Ledger) (ledger.Entry, error) {
-		return l.Open(ctx, ledger.Request{Intent: c.Text, SessionID: c.Session, Scope: c.Scope, Tags: c.Tag, Note: c.Note, Key: c.Key})
+		return l.Open(ctx, ledger.Request{Intent: c.Text, SessionID: c.Session, Scope: c.Scope, Owner: string(c.Owner), Tags: c.Tag, Note: c.Note, Key: c.Key})
 	})
 }
 
@@ -139,6 +140,7 @@ type entryFilter struct {
 	Open      bool            `xor:"status" help:"Only entries that are open or in progress."`
 	Status    []ledger.Status `xor:"status" help:"Only entries of these statuses."`
 	Scope     string          `help:"Only entries of this scope."`
+	Owner     ownerName       `placeholder:"NAME" help:"Only entries of this owner."`
 	Tag       string          `help:"Only entries with this tag."`
 	OlderThan time.Duration   `placeholder:"72h" help:"Only entries made longer ago than this."`
 }
@@ -147,7 +149,7 @@ func (f entryFilter) query() ledger.Query {
 	if f.Open {
 		f.Status = []ledger.Status{ledger.Open, ledger.InProgress}
 	}
-	return ledger.Query{Filter: ledger.Filter{Scope: f.Scope, Statuses: f.Status}, Tag: f.Tag, OlderThan: f.OlderThan}
+	return ledger.Query{Filter: ledger.Filter{Scope: f.Scope, Owner: string(f.Owner), Statuses: f.Status}, Tag: f.Tag, OlderThan: f.OlderThan}
 }
 
 func warnDamaged(found ledger.Listing) {
@@ -188,6 +190,7 @@ func (c ledgerSearchCmd) Run(ctx context.Context, a *app) error {
 
 type ledgerSummaryCmd struct {
 	Scope        string        `help:"Only entries of this scope."`
+	Owner        string        `placeholder:"NAME" help:"Only entries of this owner."`
 	OlderThan    time.Duration `placeholder:"1h" help:"Leave out open entries newer than this."`
 	ShippedSince time.Time     `placeholder:"TIME" help:"Also tell what has shipped since this RFC 3339 time."`
 }

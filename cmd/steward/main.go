@@ -37,7 +37,7 @@ type cli struct {
 	globals
 
 	Task       taskCmd       `cmd:"" help:"Define and run reusable tasks."`
-	Run        runCmd        `cmd:"" help:"Inspect, resume and cancel runs."`
+	Run        runCmd        `cmd:"" help:"Inspect, resume, cancel and delete runs."`
 	Schedule   scheduleCmd   `cmd:"" help:"Run tasks at set times."`
 	Routine    routineCmd    `cmd:"" help:"Check, list and trigger the routines in .routines/."`
 	Workflow   workflowCmd   `cmd:"" help:"Run, inspect and draw WORKFLOW.md files."`
@@ -45,6 +45,7 @@ type cli struct {
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Serve tasks, memory, the ledger and planning to an MCP host, on standard input and output."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
+	Owner      ownerCmd      `cmd:"" help:"Erase all that belongs to somebody."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
 	Ledger     ledgerCmd     `cmd:"" help:"Keep requests and work items across conversations."`
 	Candidate  candidateCmd  `cmd:"" help:"Review the tasks that conversations suggest."`

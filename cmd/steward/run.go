@@ -19,8 +19,9 @@ import (
 type taskRunCmd struct {
 	ID string `arg:"" help:"The task."`
 	inputFlags
-	Key    string `help:"An idempotency key: a repeat prints the first run instead of making another."`
-	Detach bool   `help:"Only queue the run, for \"steward serve\" or \"steward run resume\"."`
+	Owner  ownerName `placeholder:"NAME" help:"Whose run it is. Each owner has their own keys, and their own part of the task's memory."`
+	Key    string    `help:"An idempotency key: a repeat prints the first run instead of making another."`
+	Detach bool      `help:"Only queue the run, for \"steward serve\" or \"steward run resume\"."`
 }
 
 func (c taskRunCmd) Run(ctx context.Context, a *app) error {
@@ -32,7 +33,7 @@ func (c taskRunCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	req := task.Request{TaskID: c.ID, Inputs: inputs, Key: c.Key}
+	req := task.Request{TaskID: c.ID, Inputs: inputs, Key: c.Key, Owner: string(c.Owner)}
 	if c.Detach {
 		run, err := s.Tasks.Start(ctx, req)
 		if err != nil {
@@ -103,12 +104,16 @@ type runCmd struct {
 	Show   runShowCmd   `cmd:"" help:"Show a run with its transcript."`
 	Resume runResumeCmd `cmd:"" help:"Go on with a run that is queued, was approved, or whose process died."`
 	Cancel runCancelCmd `cmd:"" help:"Cancel a run, in whichever process it is."`
+	Delete runDeleteCmd `cmd:"" help:"Delete an ended run, and what its task remembers of it."`
 }
 
 type runListCmd struct {
 	listFlags
 	Task   string         `placeholder:"ID" help:"Only the runs of this task."`
 	Status task.RunStatus `help:"Only runs that are pending, running, waiting, completed, failed or cancelled."`
+	Owner  ownerName      `placeholder:"NAME" help:"Only the runs of this owner."`
+	Since  pastTime       `placeholder:"7d|TIME" help:"Only runs made since then."`
+	Until  pastTime       `placeholder:"7d|TIME" help:"Only runs made before then."`
 }
 
 func (c runListCmd) Run(ctx context.Context, a *app) error {
@@ -117,7 +122,9 @@ func (c runListCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	runs, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[task.Run], error) {
-		return s.Tasks.ListRuns(ctx, task.RunQuery{TaskID: c.Task, Status: c.Status, Paging: p})
+		return s.Tasks.ListRuns(ctx, task.RunQuery{
+			TaskID: c.Task, Status: c.Status, Owner: string(c.Owner), Since: c.Since.Time, Until: c.Until.Time, Paging: p,
+		})
 	})
 	if err != nil {
 		return err
@@ -150,7 +157,7 @@ func (c runShowCmd) Run(ctx context.Context, a *app) error {
 		Transcript []llm.Message `json:"transcript"`
 	}{r, transcript}, func() {
 		fields("Run", r.ID, "Task", fmt.Sprintf("%s, revision %d", r.TaskID, r.Revision), "Status", string(r.Status),
-			"Workspace", r.Checkpoint.Group, "Error", r.Error, "Quiet", r.Reason, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
+			"Owner", r.Owner, "Workspace", r.Checkpoint.Group, "Error", r.Error, "Quiet", r.Reason, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
 			"Tokens", tokens(r.Usage), "Inputs", brief(string(r.Inputs), 200))
 		for _, d := range r.Denied {
 			say("Denied: %s %s: %s", d.Tool, brief(string(d.Input), 100), d.Reason)
@@ -220,4 +227,19 @@ func (c runCancelCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return a.print(run, func() { say("Run %s is cancelled.", run.ID) })
+}
+
+type runDeleteCmd struct {
+	ID string `arg:"" help:"The run."`
+}
+
+func (c runDeleteCmd) Run(ctx context.Context, a *app) error {
+	s, err := a.open(ctx, existing)
+	if err != nil {
+		return err
+	}
+	if err := s.Tasks.DeleteRun(ctx, c.ID); err != nil {
+		return err
+	}
+	return a.print(map[string]string{"deleted": c.ID}, func() { say("Run %s is deleted.", c.ID) })
 }

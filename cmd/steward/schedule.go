@@ -66,9 +66,10 @@ func (c scheduleNextCmd) Run(a *app) error {
 }
 
 type scheduleAddCmd struct {
-	Task    string `arg:"" help:"The task to run."`
-	ID      string `help:"The schedule's id, for a second schedule or to change the one that has it. Default: the task's."`
-	Replace bool   `help:"Change the task's schedule, if it has one."`
+	Task    string    `arg:"" help:"The task to run."`
+	ID      string    `help:"The schedule's id, for a second schedule or to change the one that has it. Default: the task's, and TASK@OWNER for an owner."`
+	Owner   ownerName `placeholder:"NAME" help:"Whose schedule it is, and whose its runs are."`
+	Replace bool      `help:"Change the task's schedule, if it has one."`
 	inputFlags
 
 	Cron     string        `group:"When" placeholder:"EXPR" help:"Five cron fields, or a macro such as @daily."`
@@ -155,13 +156,13 @@ func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	job, err := s.Tasks.Job(ctx, task.Request{TaskID: t.ID, Inputs: inputs})
+	job, err := s.Tasks.Job(ctx, task.Request{TaskID: t.ID, Inputs: inputs, Owner: string(c.Owner)})
 	if err != nil {
 		return err
 	}
 	job.Timeout = cmp.Or(c.Timeout, job.Timeout)
 	d := scheduler.Definition{
-		ID: cmp.Or(c.ID, t.ID), Description: t.Title, Job: job,
+		ID: c.scheduleID(), Description: t.Title, Job: job,
 		When:    times,
 		CatchUp: c.Catchup, CatchUpLimit: c.CatchupLimit, Overlap: c.Overlap, PauseAfter: c.PauseAfter,
 		Retry: scheduler.Retry{Attempts: c.Attempts, Backoff: c.Backoff, Initial: c.RetryAfter},
@@ -171,6 +172,13 @@ func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return a.printSchedule(s.Scheduler.Put(ctx, d))
+}
+
+func (c scheduleAddCmd) scheduleID() string {
+	if c.ID != "" || c.Owner == "" {
+		return cmp.Or(c.ID, c.Task)
+	}
+	return c.Task + "@" + string(c.Owner)
 }
 
 // checkPlace refuses to put d in place of a schedule that the user did not mean to lose.
@@ -185,6 +193,8 @@ func (c scheduleAddCmd) checkPlace(ctx context.Context, s *steward.Steward, d sc
 	switch {
 	case !runsJob(s.Tasks, old.Job):
 		return fmt.Errorf(`schedule %q belongs to a routine, a host or another workspace: pass another --id, or "steward schedule remove" it first`, d.ID)
+	case old.Job.Owner != d.Job.Owner:
+		return fmt.Errorf("schedule %q is not this owner's: pass its --owner, or another --id", d.ID)
 	case c.Replace, sameTask && c.ID != "":
 		return nil
 	case !sameTask:
@@ -246,7 +256,10 @@ func (sc listedSchedule) last() string {
 	return text
 }
 
-type scheduleListCmd struct{ listFlags }
+type scheduleListCmd struct {
+	listFlags
+	Owner ownerName `placeholder:"NAME" help:"Only the schedules of this owner."`
+}
 
 func (c scheduleListCmd) Run(ctx context.Context, a *app) error {
 	s, err := a.open(ctx, existing)
@@ -254,7 +267,7 @@ func (c scheduleListCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	schedules, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Schedule], error) {
-		return s.Scheduler.List(ctx, scheduler.Query{Paging: p})
+		return s.Scheduler.List(ctx, scheduler.Query{Owner: string(c.Owner), Paging: p})
 	})
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ type Event struct {
 	Seq     int64           `json:"seq,omitempty"` // Its place in the log; set on events read from there.
 	Type    string          `json:"type"`
 	Subject string          `json:"subject,omitempty"` // The id of what it happened to.
+	Owner   string          `json:"owner,omitempty"`   // Whose that is, if anybody's.
 	Time    time.Time       `json:"time"`
 	Data    json.RawMessage `json:"data,omitempty"` // A JSON object, whose fields depend on Type.
 }
@@ -29,6 +30,12 @@ func New[T any](typ, subject string, at time.Time, data T) Event {
 		panic(fmt.Sprintf("event %s: %v", typ, err))
 	}
 	return Event{Type: typ, Subject: subject, Time: at.UTC(), Data: raw}
+}
+
+// For returns e as an event of the given owner's.
+func (e Event) For(owner string) Event {
+	e.Owner = owner
+	return e
 }
 
 // Sink hears of events in the process where they happen. Emit is called

@@ -91,6 +91,7 @@ type Call struct {
 
 	Dir       string `json:"dir,omitempty"`       // Anchors relative paths; empty means the tool's own root.
 	Principal string `json:"principal,omitempty"` // On whose behalf it is made, such as "task:digest".
+	Owner     string `json:"owner,omitempty"`     // Whose work it is, if anybody's.
 	RunID     string `json:"run_id,omitempty"`    // The run that makes it, if any.
 	Scope     string `json:"scope,omitempty"`     // The memory scope of the caller.
 	// Timeout is the time limit that a step or routine states for the call. It takes

@@ -88,7 +88,7 @@ func (x *execution) record(ctx context.Context, s *Step) error {
 	if x.cfg.Sink != nil {
 		notice := *s
 		notice.Output = nil
-		x.cfg.Sink.Emit(ctx, event.New(NoticeStep, x.run.ID, x.now(), notice))
+		x.cfg.Sink.Emit(ctx, event.New(NoticeStep, x.run.ID, x.now(), notice).For(x.run.Owner))
 	}
 	return nil
 }

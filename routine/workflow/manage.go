@@ -11,6 +11,7 @@ import (
 
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/paging"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -26,7 +27,11 @@ func (e *Engine) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], err
 	if err := field.OneOf("status", cmp.Or(q.Status, Pending), Pending, Running, Waiting, Completed, Failed, Cancelled); err != nil {
 		return store.Page[Run]{}, err
 	}
-	return e.cfg.Stores.Runs.List(ctx, q)
+	owned := func(r Run) bool { return q.Owner == "" || r.Owner == q.Owner }
+	return paging.Where(ctx, q.Paging, owned, func(ctx context.Context, p store.Paging) (store.Page[Run], error) {
+		q.Paging = p
+		return e.cfg.Stores.Runs.List(ctx, q)
+	})
 }
 
 // Steps returns what a run has done so far, in the order in which it was last stored.

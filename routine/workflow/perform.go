@@ -258,7 +258,8 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 			RequiredTools: []string{"*"}, Unattended: x.run.Unattended, Limits: task.Limits{Timeout: a.limit},
 		},
 		Inputs: map[string]string{"prompt": prompt}, Dir: dir, Parent: new(x.parentOf(a)),
-		Principal: x.run.Principal, Scope: x.run.Scope, Callers: x.run.Checkpoint.Callers, Ceiling: x.run.Checkpoint.Ceiling,
+		Principal: x.run.Principal, Owner: x.run.Owner, Scope: x.run.Scope,
+		Callers: x.run.Checkpoint.Callers, Ceiling: x.run.Checkpoint.Ceiling,
 	})
 	if errors.Is(err, task.ErrCancelled) && ctx.Err() == nil {
 		return nil, permanent("its run %s was cancelled", run.ID)

@@ -35,6 +35,7 @@ type Run struct {
 	Version    string                `json:"version"`
 	Key        string                `json:"key,omitempty"`
 	Principal  string                `json:"principal"`
+	Owner      string                `json:"owner,omitempty"`
 	Scope      string                `json:"scope,omitempty"` // The memory scope of its calls.
 	Unattended permission.Unattended `json:"unattended,omitempty"`
 	Dir        string                `json:"dir,omitempty"`
@@ -170,5 +171,5 @@ type RunEvent struct {
 }
 
 func (r Run) event(typ string, at time.Time) event.Event {
-	return event.New(typ, r.ID, at, RunEvent{r.ID, r.WorkflowID, r.Principal, r.Status, r.Failure})
+	return event.New(typ, r.ID, at, RunEvent{r.ID, r.WorkflowID, r.Principal, r.Status, r.Failure}).For(r.Owner)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -28,7 +29,12 @@ type Request struct {
 	Inputs any
 
 	Principal string // On whose behalf calls are made; empty means "workflow:" and the id.
-	Scope     string // The memory scope of its calls; empty means the principal.
+	// Owner is whose run it is. Empty means Principal, unless that is one of Steward's
+	// own, and otherwise the owner of the tool call from within which the run is started.
+	Owner string
+	// Scope is the memory scope of its calls. Empty means the principal or, if the
+	// owner is another, their part of the workflow's scope.
+	Scope string
 	// Unattended says what becomes of a call that the guard asks about while
 	// nobody is there. Empty means that it is denied, which fails its step.
 	// Approval steps and levels always wait.
@@ -130,6 +136,7 @@ func (e *Engine) create(ctx context.Context, req Request, parent work.Parent) (*
 func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (*bundle, Run, error) {
 	var bad invalid.Error
 	bad.Merge("unattended", req.Unattended.Validate())
+	bad.Merge("owner", owner.Check(req.Owner))
 	bad.Merge("scope", field.Name(req.Scope))
 	if err := bad.Err(); err != nil {
 		return nil, Run{}, err
@@ -155,7 +162,8 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 		ID: id.New("wfr", e.now()), WorkflowID: w.ID, Version: w.Version, Key: parent.Key, Inputs: inputs.JSON(),
 		Principal: cmp.Or(req.Principal, "workflow:"+w.ID), Unattended: req.Unattended, Dir: req.Dir, Status: Running, CreatedAt: e.now(),
 	}
-	run.Scope = cmp.Or(req.Scope, run.Principal)
+	run.Owner = cmp.Or(owner.Of(req.Owner, req.Principal), permission.OwnerFrom(ctx))
+	run.Scope = cmp.Or(req.Scope, run.ownScope())
 	if !filepath.IsAbs(run.Dir) { // Another process would take it to lie in its own directory.
 		run.Dir = filepath.Join(e.cfg.Guard.Dir(), run.Dir)
 	}
@@ -168,6 +176,14 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 	}
 	run.Checkpoint.Events = slices.Compact(slices.Sorted(slices.Values(run.Checkpoint.Events)))
 	return b, run, nil
+}
+
+// ownScope returns a scope that the run shares with no other owner's.
+func (r Run) ownScope() string {
+	if r.Owner == "" || r.Owner == r.Principal {
+		return r.Principal
+	}
+	return owner.Scope("workflow:"+r.WorkflowID, r.Owner)
 }
 
 // Resume sees a stored run through until it ends or waits, and returns as

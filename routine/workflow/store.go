@@ -42,6 +42,7 @@ type StepChange struct {
 // RunQuery selects runs. A zero field selects all.
 type RunQuery struct {
 	WorkflowID string
+	Owner      string
 	Key        string
 	Status     Status
 	store.Paging

@@ -138,7 +138,7 @@ func (e *Engine) withdraw(ctx context.Context, runID string) {
 // caller is who the guard takes a run for. It sees every tool, and is granted none.
 func (r Run) caller(lease work.Lease) permission.Caller {
 	c := permission.Caller{
-		Principal: r.Principal, Callers: r.Checkpoint.Callers, RunID: r.ID, Scope: r.Scope, Dir: r.Dir,
+		Principal: r.Principal, Owner: r.Owner, Callers: r.Checkpoint.Callers, RunID: r.ID, Scope: r.Scope, Dir: r.Dir,
 		Unattended: r.Unattended, Lease: lease, Authored: true,
 	}
 	if r.Checkpoint.Ceiling != nil {

@@ -55,8 +55,12 @@ func (l eventLog) Last(ctx context.Context) (int64, error) {
 
 func (l eventLog) Prune(ctx context.Context, keep store.Retention) (int, error) {
 	return get(ctx, l.db, func() (int, error) {
-		n := len(l.events.log)
-		l.events.log = slices.DeleteFunc(l.events.log, func(e event.Event) bool { return e.Time.Before(keep.Before) })
-		return n - len(l.events.log), nil
+		return l.removeEvents(func(e event.Event) bool { return e.Time.Before(keep.Before) }), nil
 	})
+}
+
+func (d *db) removeEvents(match func(event.Event) bool) int {
+	before := len(d.events.log)
+	d.events.log = slices.DeleteFunc(d.events.log, match)
+	return before - len(d.events.log)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/steward/steward/routine"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
 )
@@ -15,7 +16,8 @@ import (
 // New returns empty stores.
 func New() storage.Stores {
 	d := &db{work: map[string]*unit{}, tasks: newTaskState()}
-	timed := d.schedulerStores()
+	schedules, flows := newSchedulerState(d), newWorkflows(d)
+	timed := schedules.stores()
 	return storage.Stores{
 		Events:     eventLog{d},
 		Work:       queue{d},
@@ -27,7 +29,8 @@ func New() storage.Stores {
 		Routine:    routine.Stores{Progress: d.routineProgress(), Events: eventLog{d}, Scheduler: timed},
 		Memory:     d.memoryStores(),
 		Execute:    d.executeStores(),
-		Workflow:   d.workflowStores(),
+		Workflow:   workflow.Stores{Runs: flows, Journal: flows, Work: queue{d}},
+		Owners:     &owners{db: d, timed: schedules, workflows: flows},
 	}
 }
 

@@ -3,7 +3,9 @@ package inmem
 import (
 	"context"
 	"strconv"
+	"strings"
 
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -45,7 +47,7 @@ func (s approvals) Get(ctx context.Context, id string) (permission.Approval, err
 func (s approvals) List(ctx context.Context, q permission.ApprovalQuery) (store.Page[permission.Approval], error) {
 	return get(ctx, s.db, func() (store.Page[permission.Approval], error) {
 		return s.permission.approvals.page(q.Paging, func(a *permission.Approval) bool {
-			return selects(q.RunID, a.RunID) && selects(q.Key, a.Key) && selects(q.Status, a.Status) &&
+			return selects(q.RunID, a.RunID) && selects(q.Owner, a.Owner) && selects(q.Key, a.Key) && selects(q.Status, a.Status) &&
 				(q.ExpiresAfter.IsZero() || a.ExpiresAt.After(q.ExpiresAfter))
 		})
 	})
@@ -74,9 +76,14 @@ func (s approvals) Change(ctx context.Context, c permission.ApprovalChange) erro
 
 func (s approvals) Forget(ctx context.Context, scope string) error {
 	return s.do(ctx, func() error {
-		s.permission.approvals.remove(func(a *permission.Approval) bool { return a.Scope == scope })
+		s.permission.approvals.remove(func(a *permission.Approval) bool { return within(scope, a.Scope) })
 		return nil
 	})
+}
+
+// within reports whether a scope is the shared one, or an owner's part of it.
+func within(shared, scope string) bool {
+	return scope == shared || strings.HasPrefix(scope, owner.Parts(shared))
 }
 
 type decisions struct{ *db }
@@ -108,7 +115,7 @@ func (s decisions) Prune(ctx context.Context, keep store.Retention) (int, error)
 
 func (s decisions) Forget(ctx context.Context, scope string) error {
 	return s.do(ctx, func() error {
-		s.permission.decisions.remove(func(r *permission.Record) bool { return r.Scope == scope })
+		s.permission.decisions.remove(func(r *permission.Record) bool { return within(scope, r.Scope) })
 		return nil
 	})
 }

@@ -2,9 +2,12 @@ package inmem
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -28,14 +31,14 @@ func (s runs) Create(ctx context.Context, c task.Change, term work.Term) (task.R
 				return task.Run{}, conflict("task", r.TaskID)
 			}
 		}
-		if id, taken := s.tasks.runByKey[runKey{r.TaskID, r.Key}]; taken {
+		if id, taken := s.tasks.runByKey[runKey{r.TaskID, r.Key, r.Owner}]; taken {
 			return s.tasks.runs.get("run", id)
 		}
 		if err := s.write(c); err != nil {
 			return task.Run{}, err
 		}
 		if r.Key != "" {
-			s.tasks.runByKey[runKey{r.TaskID, r.Key}] = r.ID
+			s.tasks.runByKey[runKey{r.TaskID, r.Key, r.Owner}] = r.ID
 		}
 		if r.Checkpoint.Unit == r.ID {
 			if u := s.enqueue(r.ID, r.WorkKind(), term.Now); r.Status == task.Running {
@@ -115,10 +118,32 @@ func (s runs) Get(ctx context.Context, id string) (task.Run, error) {
 
 func (s runs) List(ctx context.Context, q task.RunQuery) (store.Page[task.Run], error) {
 	return get(ctx, s.db, func() (store.Page[task.Run], error) {
-		return s.tasks.runs.page(q.Paging, func(r *task.Run) bool {
-			keyed := q.Key == "" || q.Key == r.Key && q.TaskID == r.TaskID
-			return keyed && selects(q.TaskID, r.TaskID) && selects(q.Status, r.Status)
+		return s.tasks.runs.page(q.Paging, func(r *task.Run) bool { return q.Match(*r) })
+	})
+}
+
+func (s runs) Delete(ctx context.Context, id string, events ...event.Event) error {
+	return s.do(ctx, func() error {
+		run := s.tasks.runs.find(id)
+		if run == nil {
+			return notFound("run", id)
+		}
+		if !run.Status.Ended() || s.work[run.Checkpoint.Unit] != nil {
+			return conflict("run", id)
+		}
+
+		subjects := []string{id}
+		s.permission.approvals.remove(func(a *permission.Approval) bool {
+			if a.RunID == id {
+				subjects = append(subjects, a.ID)
+			}
+			return a.RunID == id
 		})
+		s.permission.decisions.remove(func(r *permission.Record) bool { return r.RunID == id })
+		s.removeEvents(func(e event.Event) bool { return slices.Contains(subjects, e.Subject) })
+		s.removeRuns(func(r *task.Run) bool { return r.ID == id })
+		s.appendEvents(events...)
+		return nil
 	})
 }
 

@@ -18,9 +18,12 @@ type schedulerState struct {
 	fires     table[scheduler.Fire]
 }
 
-func (d *db) schedulerStores() scheduler.Stores {
-	s := &schedulerState{db: d, postponed: map[string]time.Time{}, sequences: map[string]int64{}}
-	return scheduler.Stores{Schedules: schedules{s}, Fires: fires{s}, Work: queue{d}}
+func newSchedulerState(d *db) *schedulerState {
+	return &schedulerState{db: d, postponed: map[string]time.Time{}, sequences: map[string]int64{}}
+}
+
+func (s *schedulerState) stores() scheduler.Stores {
+	return scheduler.Stores{Schedules: schedules{s}, Fires: fires{s}, Work: queue{s.db}}
 }
 
 type schedules struct{ *schedulerState }
@@ -58,7 +61,7 @@ func (s schedules) Get(ctx context.Context, ids []string) (map[string]scheduler.
 func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[scheduler.Schedule], error) {
 	return get(ctx, s.db, func() (store.Page[scheduler.Schedule], error) {
 		return s.schedules.page(q.Paging, func(sc *scheduler.Schedule) bool {
-			return selects(q.Kind, sc.Job.Kind) && selects(q.Scope, sc.Job.Scope)
+			return selects(q.Kind, sc.Job.Kind) && selects(q.Scope, sc.Job.Scope) && selects(q.Owner, sc.Job.Owner)
 		})
 	})
 }

@@ -20,7 +20,7 @@ type taskState struct {
 	redacted    map[string]bool // The unfinished runs whose Recalled stays as it is.
 }
 
-type runKey struct{ taskID, key string }
+type runKey struct{ taskID, key, owner string }
 
 func newTaskState() taskState {
 	return taskState{revisions: map[string][]task.Task{}, runByKey: map[runKey]string{}, transcripts: map[string][]llm.Message{}, redacted: map[string]bool{}}
@@ -100,7 +100,7 @@ func (d *db) removeRuns(match func(*task.Run) bool) int {
 			d.abandon(r)
 		}
 		delete(d.tasks.transcripts, r.ID)
-		delete(d.tasks.runByKey, runKey{r.TaskID, r.Key})
+		delete(d.tasks.runByKey, runKey{r.TaskID, r.Key, r.Owner})
 		return true
 	})
 }

@@ -12,9 +12,8 @@ import (
 	"github.com/steward/steward/routine/workflow"
 )
 
-func (d *db) workflowStores() workflow.Stores {
-	s := &workflows{db: d, journals: map[string]*journal{}, keys: map[string]bool{}}
-	return workflow.Stores{Runs: s, Journal: s, Work: queue{d}}
+func newWorkflows(d *db) *workflows {
+	return &workflows{db: d, journals: map[string]*journal{}, keys: map[string]bool{}}
 }
 
 type workflows struct {
@@ -84,7 +83,7 @@ func (s *workflows) Get(ctx context.Context, id string) (workflow.Run, error) {
 func (s *workflows) List(ctx context.Context, q workflow.RunQuery) (store.Page[workflow.Run], error) {
 	return get(ctx, s.db, func() (store.Page[workflow.Run], error) {
 		return s.runs.page(q.Paging, func(r *workflow.Run) bool {
-			return selects(q.WorkflowID, r.WorkflowID) && selects(q.Key, r.Key) && selects(q.Status, r.Status)
+			return selects(q.WorkflowID, r.WorkflowID) && selects(q.Owner, r.Owner) && selects(q.Key, r.Key) && selects(q.Status, r.Status)
 		})
 	})
 }
@@ -117,14 +116,21 @@ func (s *workflows) Adopt(ctx context.Context, run workflow.Run) error {
 
 func (s *workflows) Prune(ctx context.Context, keep store.Retention) (int, error) {
 	return get(ctx, s.db, func() (int, error) {
-		return s.runs.remove(func(r *workflow.Run) bool {
-			old := r.Status.Ended() && r.FinishedAt.Before(keep.Before) && s.work[r.Checkpoint.Unit] == nil
-			if old {
-				delete(s.journals, r.ID)
-				delete(s.keys, r.Key)
-			}
-			return old
+		return s.remove(func(r *workflow.Run) bool {
+			return r.Status.Ended() && r.FinishedAt.Before(keep.Before) && s.work[r.Checkpoint.Unit] == nil
 		}), nil
+	})
+}
+
+func (s *workflows) remove(match func(*workflow.Run) bool) int {
+	return s.runs.remove(func(r *workflow.Run) bool {
+		if !match(r) {
+			return false
+		}
+		delete(s.work, r.ID)
+		delete(s.journals, r.ID)
+		delete(s.keys, r.Key)
+		return true
 	})
 }
 

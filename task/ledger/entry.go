@@ -16,6 +16,7 @@ import (
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -53,7 +54,9 @@ type Entry struct {
 	ResolvedAt time.Time `json:"resolved_at,omitzero"` // When it ended; zero while it is open.
 	Notes      string    `json:"notes,omitempty"`      // Oldest first, with " | " between them.
 
-	Scope  string   `json:"scope,omitempty"`  // The memory scope whose brief lists it. JSON leaves the default out.
+	Scope string `json:"scope,omitempty"` // The memory scope whose brief lists it. JSON leaves the default out.
+	// Owner is whose it is, if anybody's. The JSON key "owner" is left to other programs.
+	Owner  string   `json:"owned_by,omitempty"`
 	Key    string   `json:"key,omitempty"`    // See [Request].
 	Causes []string `json:"causes,omitempty"` // The latest causes of a keyed entry.
 
@@ -63,7 +66,7 @@ type Entry struct {
 
 type plainEntry Entry
 
-var entryKeys = []string{"id", "session_id", "intent", "status", "commits", "tags", "created_at", "updated_at", "resolved_at", "notes", "scope", "key", "causes"}
+var entryKeys = []string{"id", "session_id", "intent", "status", "commits", "tags", "created_at", "updated_at", "resolved_at", "notes", "scope", "owned_by", "key", "causes"}
 
 // MarshalJSON writes the fields of e, then those in Extra.
 func (e Entry) MarshalJSON() ([]byte, error) {
@@ -118,6 +121,7 @@ func (e Entry) validate() error {
 	}
 	bad.Merge("session_id", checkName(e.SessionID))
 	bad.Merge("scope", checkName(e.Scope))
+	bad.Merge("owner", owner.Check(e.Owner))
 	bad.Merge("key", checkName(e.Key))
 	if len(e.Tags) > maxListItems || len(e.Commits) > maxListItems {
 		bad.Add("", "has more than the limit of %d tags or commits", maxListItems)

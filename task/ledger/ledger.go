@@ -13,6 +13,7 @@ import (
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -44,11 +45,12 @@ type Request struct {
 	Intent    string
 	SessionID string
 	Scope     string // Empty means [DefaultScope].
+	Owner     string // Whose it is. A tool passes on its call's.
 	Tags      []string
 	Note      string
 
-	// Key gathers repeats in one entry. If the scope has an entry with this key,
-	// that one gets the note and tags, and is reopened if it had ended. Its
+	// Key gathers repeats in one entry. If the scope has an entry with this owner
+	// and key, that one gets the note and tags, and is reopened if it had ended. Its
 	// oldest notes make way once they pass the limit.
 	Key string
 	// Cause names the occurrence, such as a fire's id, that a keyed request
@@ -82,13 +84,13 @@ func (l *Ledger) Open(ctx context.Context, r Request) (Entry, error) {
 	}
 	entryID := id.New("entry", l.cfg.Clock.Now())
 	if r.Key != "" {
-		sum := sha256.Sum256([]byte(r.Scope + "\x00" + r.Key))
+		sum := sha256.Sum256([]byte(owner.Scope(r.Scope, r.Owner) + "\x00" + r.Key))
 		entryID = "entry_" + hex.EncodeToString(sum[:12])
 	}
 	return l.change(ctx, entryID, func(e *Entry, now time.Time) error {
 		switch {
 		case e.ID == "":
-			*e = Entry{ID: entryID, SessionID: r.SessionID, Intent: r.Intent, Status: Open, Scope: r.Scope, Key: r.Key, CreatedAt: now}
+			*e = Entry{ID: entryID, SessionID: r.SessionID, Intent: r.Intent, Status: Open, Scope: r.Scope, Owner: r.Owner, Key: r.Key, CreatedAt: now}
 		case slices.Contains(e.Causes, r.Cause):
 			return nil
 		case r.Once:
@@ -257,7 +259,7 @@ func (l *Ledger) change(ctx context.Context, id string, edit func(*Entry, time.T
 		if e.UpdatedAt.Equal(updatedAt) {
 			e.UpdatedAt = now
 		}
-		events = []event.Event{event.New(eventType, id, now, EntryEvent{ID: id, Scope: e.Scope, Status: e.Status})}
+		events = []event.Event{event.New(eventType, id, now, EntryEvent{ID: id, Scope: e.Scope, Status: e.Status}).For(e.Owner)}
 		return events, e.validate()
 	})
 	if err != nil {

@@ -32,7 +32,7 @@ func (l *Ledger) List(ctx context.Context, q Query) (Listing, error) {
 	found, err := l.cfg.Store.List(ctx, q.Filter)
 	cutoff := l.cfg.Clock.Now().Add(-q.OlderThan)
 	found.Entries = slices.DeleteFunc(found.Entries, func(e Entry) bool {
-		return q.Tag != "" && !slices.Contains(e.Tags, q.Tag) || q.OlderThan > 0 && !e.CreatedAt.Before(cutoff)
+		return !q.Match(e) || q.Tag != "" && !slices.Contains(e.Tags, q.Tag) || q.OlderThan > 0 && !e.CreatedAt.Before(cutoff)
 	})
 	slices.SortFunc(found.Entries, func(a, b Entry) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID)) })
 	return found, err
@@ -63,6 +63,7 @@ func (l *Ledger) Search(ctx context.Context, text string, q Query) (Listing, err
 // SummaryQuery says what a summary tells of.
 type SummaryQuery struct {
 	Scope        string        // Empty means any.
+	Owner        string        // Empty means anybody's, or nobody's.
 	OlderThan    time.Duration // Leaves out open entries that are too fresh to need a reminder.
 	ShippedSince time.Time     // If set, also tells what has shipped since.
 }
@@ -73,10 +74,10 @@ const summaryLines = 20
 // open, and what has shipped. It is empty when nothing qualifies. The listing
 // holds the entries that it tells of.
 func (l *Ledger) Summary(ctx context.Context, q SummaryQuery) (string, Listing, error) {
-	found, err := l.ListOpen(ctx, Query{Filter: Filter{Scope: q.Scope}, OlderThan: q.OlderThan})
+	found, err := l.ListOpen(ctx, Query{Filter: Filter{Owner: q.Owner, Scope: q.Scope}, OlderThan: q.OlderThan})
 	var shipped Listing
 	if err == nil && !q.ShippedSince.IsZero() {
-		shipped, err = l.List(ctx, Query{Filter: Filter{Scope: q.Scope, Statuses: []Status{Shipped}}})
+		shipped, err = l.List(ctx, Query{Filter: Filter{Owner: q.Owner, Scope: q.Scope, Statuses: []Status{Shipped}}})
 	}
 	if err != nil {
 		return "", Listing{}, err

@@ -31,12 +31,15 @@ type Store interface {
 // Filter selects entries. An empty field selects any.
 type Filter struct {
 	Scope    string
+	Owner    string
 	Statuses []Status
 }
 
 // Match reports whether f selects e.
 func (f Filter) Match(e Entry) bool {
-	return (f.Scope == "" || f.Scope == e.Scope) && (len(f.Statuses) == 0 || slices.Contains(f.Statuses, e.Status))
+	inScope := f.Scope == "" || f.Scope == e.Scope
+	owned := f.Owner == "" || f.Owner == e.Owner
+	return inScope && owned && (len(f.Statuses) == 0 || slices.Contains(f.Statuses, e.Status))
 }
 
 // Listing is the entries that could be read, and a problem for each that could

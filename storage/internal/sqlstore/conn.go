@@ -176,6 +176,13 @@ func (w *Where) Equal(column, value string) {
 	}
 }
 
+// Owner adds a condition unless name is empty. Its second part selects the partial index.
+func (w *Where) Owner(name string) {
+	if name != "" {
+		w.Add("owner = ? AND owner <> ''", name)
+	}
+}
+
 func (w *Where) String() string {
 	if len(w.conditions) == 0 {
 		return ""

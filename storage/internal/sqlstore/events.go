@@ -29,12 +29,14 @@ func (c Conn) AppendEvents(events ...event.Event) error {
 	if err := c.lock(topicEvents); err != nil {
 		return err
 	}
-	return InsertRuns(c, "steward_events (subject, type, at_ns, data)", events,
+	return InsertRuns(c, "steward_events (subject, type, owner, at_ns, data)", events,
 		func(e event.Event) string { return e.Subject },
 		func(a, b event.Event) bool {
-			return a.Type == b.Type && a.Time.Equal(b.Time) && bytes.Equal(a.Data, b.Data)
+			return a.Type == b.Type && a.Owner == b.Owner && a.Time.Equal(b.Time) && bytes.Equal(a.Data, b.Data)
 		},
-		func(e event.Event) ([]any, error) { return []any{e.Type, e.Time.UnixNano(), string(e.Data)}, nil })
+		func(e event.Event) ([]any, error) {
+			return []any{e.Type, e.Owner, e.Time.UnixNano(), string(e.Data)}, nil
+		})
 }
 
 func (l eventLog) Append(ctx context.Context, events ...event.Event) error {
@@ -53,7 +55,7 @@ func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error
 		var e event.Event
 		var at int64
 		var data string
-		if err := rows.Scan(&e.Seq, &e.Type, &e.Subject, &at, &data); err != nil {
+		if err := rows.Scan(&e.Seq, &e.Type, &e.Subject, &e.Owner, &at, &data); err != nil {
 			return err
 		}
 		if e.Time = time.Unix(0, at).UTC(); len(data) > 0 {
@@ -61,7 +63,7 @@ func (l eventLog) Read(ctx context.Context, q event.Query) ([]event.Event, error
 		}
 		events = append(events, e)
 		return nil
-	}, "SELECT seq, type, subject, at_ns, data FROM steward_events"+w.String()+" ORDER BY seq LIMIT ?",
+	}, "SELECT seq, type, subject, owner, at_ns, data FROM steward_events"+w.String()+" ORDER BY seq LIMIT ?",
 		append(w.Args, store.Paging{Limit: q.Limit}.Size())...)
 	return events, err
 }

@@ -35,8 +35,24 @@ func erase(ctx context.Context, db *sqlstore.DB, scope string, f func(*indexWrit
 	return n, nil
 }
 
+// drop is erase for records that are only old, whose text may linger in free pages.
+func drop(ctx context.Context, db *sqlstore.DB, scope string, f func(*indexWriter) (int, error)) (n int, err error) {
+	err = update(ctx, db, func(c sqlstore.Conn) error {
+		x, err := lockIndex(c, scope)
+		if err == nil {
+			n, err = f(x)
+		}
+		return err
+	})
+	return n, err
+}
+
 func (s upkeep) Erase(ctx context.Context, e memory.Erasure) (int, error) {
-	return erase(ctx, s.db, e.Scope, func(x *indexWriter) (int, error) {
+	remove := erase
+	if e.Aged {
+		remove = drop
+	}
+	return remove(ctx, s.db, e.Scope, func(x *indexWriter) (int, error) {
 		var w sqlstore.Where
 		w.Add("scope = ? AND "+x.In("id"), e.Scope, sqlstore.StringList(e.IDs))
 		if err := x.unindex(w); err != nil {

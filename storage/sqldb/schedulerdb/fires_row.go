@@ -30,7 +30,8 @@ func bodyOf(f *scheduler.Fire) fireBody {
 
 func (b fireBody) equal(c fireBody) bool {
 	return b.ScheduledAt.Equal(c.ScheduledAt) && b.Triggered == c.Triggered && b.Span == c.Span && bytes.Equal(b.Data, c.Data) &&
-		b.Job.Kind == c.Job.Kind && b.Job.Scope == c.Job.Scope && b.Job.Timeout == c.Job.Timeout && bytes.Equal(b.Job.Payload, c.Job.Payload)
+		b.Job.Kind == c.Job.Kind && b.Job.Scope == c.Job.Scope && b.Job.Owner == c.Job.Owner &&
+		b.Job.Timeout == c.Job.Timeout && bytes.Equal(b.Job.Payload, c.Job.Payload)
 }
 
 // fireState is comparable, so that it can be a map's key.

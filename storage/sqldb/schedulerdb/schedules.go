@@ -76,11 +76,11 @@ func putSchedule(c sqlstore.Conn, sc scheduler.Schedule) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	args := []any{sc.Job.Kind, sc.Job.Scope, sc.Version, sc.Failures, sql.NullInt64{Int64: sqlstore.NotBefore(sc.NextAt), Valid: !sc.NextAt.IsZero()}, body, sc.ID}
+	args := []any{sc.Job.Kind, sc.Job.Scope, sc.Job.Owner, sc.Version, sc.Failures, sql.NullInt64{Int64: sqlstore.NotBefore(sc.NextAt), Valid: !sc.NextAt.IsZero()}, body, sc.ID}
 	if sc.Version == 1 {
-		return c.Count("INSERT INTO steward_schedules (kind, scope, version, failures, due_at, body, id) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", args...)
+		return c.Count("INSERT INTO steward_schedules (kind, scope, owner, version, failures, due_at, body, id) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", args...)
 	}
-	return c.Count("UPDATE steward_schedules SET kind = ?, scope = ?, version = ?, failures = ?, due_at = ?, body = ? WHERE id = ? AND version = ?",
+	return c.Count("UPDATE steward_schedules SET kind = ?, scope = ?, owner = ?, version = ?, failures = ?, due_at = ?, body = ? WHERE id = ? AND version = ?",
 		append(args, sc.Version-1)...)
 }
 
@@ -96,6 +96,7 @@ func (s schedules) Get(ctx context.Context, ids []string) (map[string]scheduler.
 func (s schedules) List(ctx context.Context, q scheduler.Query) (store.Page[scheduler.Schedule], error) {
 	var w sqlstore.Where
 	w.Equal("kind", q.Kind)
+	w.Owner(q.Owner)
 	if q.Scope != "" {
 		w.Add("scope = ? AND scope <> ''", q.Scope) // The second part selects the partial index.
 	}

@@ -47,7 +47,7 @@ func (s ledgerEntries) List(ctx context.Context, f ledger.Filter) (found ledger.
 		}
 		if e, damage := sqlstore.Decode[ledger.Entry](body); damage != nil {
 			found.Damaged = append(found.Damaged, invalid.Problem{Field: id, Message: damage.Error()})
-		} else {
+		} else if f.Match(e) {
 			found.Entries = append(found.Entries, e)
 		}
 		return nil

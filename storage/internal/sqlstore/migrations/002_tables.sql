@@ -24,3 +24,25 @@ ALTER TABLE steward_runs ADD COLUMN redacted SMALLINT NOT NULL DEFAULT 0;
 
 -- When a worker ended the fire, so that a slow one is not pruned as it ends.
 ALTER TABLE steward_fires ADD COLUMN ended_at BIGINT NOT NULL DEFAULT 0;
+
+-- owner is empty for what is nobody's, and for all that version 1 stored.
+ALTER TABLE steward_runs ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE steward_workflow_runs ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE steward_schedules ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE steward_approvals ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE steward_decisions ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE steward_events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+CREATE INDEX steward_runs_owner ON steward_runs (owner, seq) WHERE owner <> '';
+CREATE INDEX steward_workflow_runs_owner ON steward_workflow_runs (owner, seq) WHERE owner <> '';
+CREATE INDEX steward_schedules_owner ON steward_schedules (owner, seq) WHERE owner <> '';
+CREATE INDEX steward_approvals_owner ON steward_approvals (owner, seq) WHERE owner <> '';
+DROP INDEX steward_runs_key;
+CREATE UNIQUE INDEX steward_runs_key ON steward_runs (task_id, run_key, owner) WHERE run_key IS NOT NULL;
+
+-- NULL for a run of version 1, whose body has the time.
+ALTER TABLE steward_runs ADD COLUMN created_at BIGINT;
+
+-- The owners whose erasure has begun and not ended.
+CREATE TABLE steward_erasures (
+    owner TEXT NOT NULL PRIMARY KEY
+);

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -24,8 +25,9 @@ func (s approvals) Create(ctx context.Context, a permission.Approval, events ...
 		if err = cmp.Or(err, c.FenceIfLeased(a.Lease)); err != nil {
 			return err
 		}
-		n, err := c.Count(`INSERT INTO steward_approvals (id, call_key, run_id, scope, status, expires_at, body)
-			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, a.ID, sqlstore.IndexKey(a.Key), a.RunID, a.Scope, a.Status, a.ExpiresAt.UnixMilli(), body)
+		n, err := c.Count(`INSERT INTO steward_approvals (id, call_key, run_id, owner, scope, status, expires_at, body)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			a.ID, sqlstore.IndexKey(a.Key), a.RunID, a.Owner, a.Scope, a.Status, a.ExpiresAt.UnixMilli(), body)
 		if err != nil {
 			return err
 		} else if n == 0 {
@@ -43,6 +45,7 @@ func (s approvals) Get(ctx context.Context, id string) (permission.Approval, err
 func (s approvals) List(ctx context.Context, q permission.ApprovalQuery) (store.Page[permission.Approval], error) {
 	var w sqlstore.Where
 	w.Equal("run_id", q.RunID)
+	w.Owner(q.Owner)
 	w.Equal("call_key", sqlstore.IndexKey(q.Key))
 	w.Equal("status", string(q.Status))
 	if !q.ExpiresAfter.IsZero() {
@@ -80,7 +83,15 @@ func (s approvals) Change(ctx context.Context, change permission.ApprovalChange)
 }
 
 func (s approvals) Forget(ctx context.Context, scope string) error {
-	return s.db.Update(ctx, func(c sqlstore.Conn) error { return c.Exec("DELETE FROM steward_approvals WHERE scope = ?", scope) })
+	return forget(ctx, s.db, "steward_approvals", scope)
+}
+
+// forget deletes the rows of a scope, and of owners' parts of it.
+func forget(ctx context.Context, db *sqlstore.DB, table, scope string) error {
+	parts := owner.Parts(scope)
+	return db.Update(ctx, func(c sqlstore.Conn) error {
+		return c.Exec("DELETE FROM "+table+" WHERE scope = ? OR SUBSTR(scope, 1, LENGTH(?)) = ?", scope, parts, parts)
+	})
 }
 
 type decisions struct{ db *sqlstore.DB }
@@ -94,7 +105,8 @@ func (s decisions) Append(ctx context.Context, r permission.Record) error {
 		if err := c.FenceIfLeased(r.Lease); err != nil {
 			return err
 		}
-		return c.Exec("INSERT INTO steward_decisions (run_id, scope, decided_at, body) VALUES (?, ?, ?, ?)", r.RunID, r.Scope, r.Time.UnixMilli(), body)
+		return c.Exec("INSERT INTO steward_decisions (run_id, owner, scope, decided_at, body) VALUES (?, ?, ?, ?, ?)",
+			r.RunID, r.Owner, r.Scope, r.Time.UnixMilli(), body)
 	})
 }
 
@@ -113,7 +125,7 @@ func (s decisions) Prune(ctx context.Context, keep store.Retention) (n int, err 
 }
 
 func (s decisions) Forget(ctx context.Context, scope string) error {
-	return s.db.Update(ctx, func(c sqlstore.Conn) error { return c.Exec("DELETE FROM steward_decisions WHERE scope = ?", scope) })
+	return forget(ctx, s.db, "steward_decisions", scope)
 }
 
 type savedRules struct{ db *sqlstore.DB }

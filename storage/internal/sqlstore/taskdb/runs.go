@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
@@ -23,6 +25,7 @@ func (s runs) Create(ctx context.Context, ch task.Change, term work.Term) (run t
 	if err != nil {
 		return run, lease, err
 	}
+	key := sql.NullString{String: sqlstore.IndexKey(r.Key), Valid: r.Key != ""}
 	err = s.db.Update(ctx, func(c sqlstore.Conn) error {
 		lease = ch.Lease
 		if r.Checkpoint.Unit != r.ID {
@@ -39,12 +42,13 @@ func (s runs) Create(ctx context.Context, ch task.Change, term work.Term) (run t
 				return sqlstore.About(err, "task", r.TaskID)
 			}
 		}
-		n, err := c.Count("INSERT INTO steward_runs (id, task_id, run_key, unit, status, body) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-			r.ID, r.TaskID, sql.NullString{String: sqlstore.IndexKey(r.Key), Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
+		n, err := c.Count(`INSERT INTO steward_runs (id, task_id, run_key, owner, unit, status, created_at, body)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			r.ID, r.TaskID, key, r.Owner, r.Checkpoint.Unit, r.Status, r.CreatedAt.UnixMilli(), body)
 		if err != nil {
 			return err
 		} else if n == 0 { // The key is taken.
-			run, err = sqlstore.One[task.Run](c, "SELECT body FROM steward_runs WHERE task_id = ? AND run_key = ?", r.TaskID, sqlstore.IndexKey(r.Key))
+			run, err = sqlstore.One[task.Run](c, "SELECT body FROM steward_runs WHERE task_id = ? AND run_key = ? AND owner = ?", r.TaskID, key, r.Owner)
 			return err
 		}
 		run = r
@@ -172,6 +176,16 @@ func (s runs) List(ctx context.Context, q task.RunQuery) (store.Page[task.Run], 
 		w.Equal("task_id", q.TaskID)
 	}
 	w.Equal("status", string(q.Status))
+	w.Owner(q.Owner)
+	if q.Ownerless {
+		w.Add("owner = ''")
+	}
+	if !q.Since.IsZero() {
+		w.Add("(created_at IS NULL OR created_at >= ?)", q.Since.UnixMilli())
+	}
+	if !q.Until.IsZero() {
+		w.Add("(created_at IS NULL OR created_at <= ?)", q.Until.UnixMilli())
+	}
 	return sqlstore.Page[task.Run](s.db.Reader(ctx), "steward_runs", w, q.Paging)
 }
 
@@ -184,4 +198,42 @@ func (s runs) Transcript(ctx context.Context, id string) ([]llm.Message, error) 
 		return err
 	})
 	return slices.Concat(pieces...), sqlstore.About(err, "run", id)
+}
+
+func (s runs) Delete(ctx context.Context, id string, events ...event.Event) error {
+	err := s.db.Update(ctx, func(c sqlstore.Conn) error {
+		if err := c.Get(new(int), "SELECT 1 FROM steward_runs WHERE id = ?", id); err != nil {
+			return err
+		}
+		if err := c.Erasing("run", func() (bool, error) { return true, deleteRun(c, id) }); err != nil {
+			return err
+		}
+		return c.AppendEvents(events...)
+	})
+	if err != nil {
+		return sqlstore.About(err, "run", id)
+	}
+	return s.db.Scrub(ctx)
+}
+
+func deleteRun(c sqlstore.Conn, id string) error {
+	n, err := c.Count("DELETE FROM steward_runs WHERE id = ? AND finished_at IS NOT NULL AND "+unqueued, id)
+	if err != nil {
+		return err
+	}
+	if n == 0 {
+		return fmt.Errorf("it, or the work that it is a step of, has not ended: %w", store.ErrConflict)
+	}
+	for _, statement := range []string{
+		"DELETE FROM steward_run_messages WHERE run_id = ?",
+		"DELETE FROM steward_events WHERE subject IN (SELECT id FROM steward_approvals WHERE run_id = ?)",
+		"DELETE FROM steward_events WHERE subject = ?",
+		"DELETE FROM steward_approvals WHERE run_id = ?",
+		"DELETE FROM steward_decisions WHERE run_id = ?",
+	} {
+		if err := c.Exec(statement, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }

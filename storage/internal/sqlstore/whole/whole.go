@@ -6,6 +6,7 @@ import (
 	"github.com/steward/steward/storage/internal/sqlstore"
 	"github.com/steward/steward/storage/internal/sqlstore/executedb"
 	"github.com/steward/steward/storage/internal/sqlstore/ledgerdb"
+	"github.com/steward/steward/storage/internal/sqlstore/ownerdb"
 	"github.com/steward/steward/storage/internal/sqlstore/permissiondb"
 	"github.com/steward/steward/storage/internal/sqlstore/routinedb"
 	"github.com/steward/steward/storage/internal/sqlstore/taskdb"
@@ -21,6 +22,7 @@ func Stores(db *sqlstore.DB) storage.Stores {
 	return storage.Stores{
 		Events:     db.Events(),
 		Health:     db.Health(),
+		Owners:     ownerdb.Store(db),
 		Work:       db.Work(),
 		Task:       taskdb.Stores(db),
 		Permission: permissiondb.Stores(db),

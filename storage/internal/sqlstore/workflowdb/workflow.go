@@ -32,8 +32,8 @@ func (s workflows) Create(ctx context.Context, ch workflow.Change, term work.Ter
 		return lease, err
 	}
 	err = s.db.Update(ctx, func(c sqlstore.Conn) error {
-		n, err := c.Count("INSERT INTO steward_workflow_runs (id, workflow_id, run_key, unit, status, body) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-			r.ID, r.WorkflowID, sql.NullString{String: sqlstore.IndexKey(r.Key), Valid: r.Key != ""}, r.Checkpoint.Unit, r.Status, body)
+		n, err := c.Count("INSERT INTO steward_workflow_runs (id, workflow_id, run_key, owner, unit, status, body) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+			r.ID, r.WorkflowID, sql.NullString{String: sqlstore.IndexKey(r.Key), Valid: r.Key != ""}, r.Owner, r.Checkpoint.Unit, r.Status, body)
 		switch {
 		case err != nil:
 		case n == 0:
@@ -92,6 +92,7 @@ func (s workflows) Get(ctx context.Context, id string) (workflow.Run, error) {
 func (s workflows) List(ctx context.Context, q workflow.RunQuery) (store.Page[workflow.Run], error) {
 	var w sqlstore.Where
 	w.Equal("workflow_id", q.WorkflowID)
+	w.Owner(q.Owner)
 	w.Equal("run_key", sqlstore.IndexKey(q.Key))
 	w.Equal("status", string(q.Status))
 	return sqlstore.Page[workflow.Run](s.db.Reader(ctx), "steward_workflow_runs", w, q.Paging)

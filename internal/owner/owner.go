@@ -1,0 +1,67 @@
+// Package owner holds the rules by which work belongs to somebody.
+package owner
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/steward/steward/internal/field"
+	"github.com/steward/steward/port/invalid"
+)
+
+// Of returns the owner that is named, or else the principal unless that is Steward's own.
+func Of(named, principal string) string {
+	if named != "" || stewards(principal) {
+		return named
+	}
+	return principal
+}
+
+func stewards(principal string) bool {
+	kind, _, prefixed := strings.Cut(principal, ":")
+	return principal == "mcp" || prefixed && slices.Contains([]string{"task", "workflow", "routine", "plan"}, kind)
+}
+
+// Check refuses a name that no owner can have. An empty one means nobody, and passes.
+func Check(name string) error {
+	switch {
+	case stewards(name):
+		return invalid.Field("", "is %q, which is a principal of Steward's own", name)
+	case name != strings.TrimSpace(name):
+		return invalid.Field("", "starts or ends with a space")
+	}
+	return field.Name(name)
+}
+
+// separator is in no task's or workflow's id.
+const separator = "@"
+
+// Scope returns an owner's part of a shared scope, or all of it for nobody. The
+// name is hashed, so that any name fits and none shows.
+func Scope(shared, name string) string {
+	if name == "" {
+		return shared
+	}
+	sum := sha256.Sum256([]byte(name))
+	return shared + separator + hex.EncodeToString(sum[:12])
+}
+
+// Parts returns what the owners' parts of a shared scope start with.
+func Parts(shared string) string { return shared + separator }
+
+// Shared returns the scope of a task or workflow, given that or an owner's part of it.
+func Shared(scope string) string {
+	if !stewards(scope) {
+		return scope
+	}
+	shared, _, _ := strings.Cut(scope, separator)
+	return shared
+}
+
+// Has reports whether a scope is an owner's alone: it has their name, or is their part of a shared one.
+// The scope "default" is everybody's, whatever they are called.
+func Has(name, scope string) bool {
+	return name != "" && (scope == name && scope != "default" || strings.HasSuffix(scope, Scope("", name)))
+}

@@ -1,0 +1,51 @@
+package storage
+
+import "context"
+
+// Owners removes what belongs to somebody. Beside what names them as its owner, that
+// is what has no owner and has them as its principal, as format 1 stored it.
+// Memory and the ledger are left to their own ports.
+type Owners interface {
+	// Begin marks an owner as being erased, and returns their work. It may be repeated.
+	Begin(ctx context.Context, name string) (Holdings, error)
+
+	// Begun returns the owners who are marked, sorted.
+	Begun(ctx context.Context) ([]string, error)
+
+	// Erase removes an owner's mark, their runs and workflow runs with all that lies
+	// in them and in the work queue, their approvals, decisions and events, and the
+	// saved rules that name them as principal. Where they answered another's
+	// approval or saved a rule, [Nameless] takes the place of their name. It then
+	// removes all of it from the store's files, as far as the database allows.
+	Erase(ctx context.Context, name string) (Erased, error)
+}
+
+// Nameless stands where an erased owner's name stood.
+const Nameless = "(erased)"
+
+// Holdings is an owner's work.
+type Holdings struct {
+	Runs         []Held
+	WorkflowRuns []Held
+	Schedules    []string
+}
+
+// Held is a run or a workflow run, in short.
+type Held struct {
+	ID    string
+	Scope string
+	Ended bool
+}
+
+// Erased counts what was removed of an owner's.
+type Erased struct {
+	Runs          int `json:"runs"`
+	WorkflowRuns  int `json:"workflow_runs"`
+	Schedules     int `json:"schedules"`
+	Approvals     int `json:"approvals"`
+	Decisions     int `json:"decisions"`
+	Rules         int `json:"rules"`
+	Events        int `json:"events"`
+	LedgerEntries int `json:"ledger_entries"`
+	Memories      int `json:"memories"`
+}
