@@ -43,6 +43,7 @@ func TestOrdinaryLinesNeedNoMoreRules(t *testing.T) {
 		"CI=true npm test", "CGO_ENABLED=0 GOOS=linux go build ./...", "TZ=Europe/Paris LC_ALL=C go test", "export CI=1; npm test", "GIT_PAGER=cat git log",
 		"go test || true", "go test || exit 1", "[ -f go.mod ] && go test", `test -n "$x" && go test`, "[[ -d web ]] && npm test",
 		"set -e; go test", "set -euo pipefail\ngo test", `printf '%s\n' "$x" | wc -l`, "go test && echo ok", `go test; echo "status $?"`,
+		"go test; echo $?", "printf -- '-%s' a", "pwd && go test", "command -v go && go test",
 		"git -C web status -s", "git -P log", "git --no-pager -C /repo/a log -3", "timeout 5 git -C a status",
 		"cd web && npm test", "cd ./a/b && cd .. && go test", "(cd /repo/web; npm test)",
 		"git commit -m \"$(cat <<'EOF'\nFix it (at last)\n\nDon't $(panic).\nEOF\n)\"", "cat <<EOF | git commit -F -\nFix\nEOF",
@@ -56,7 +57,7 @@ func TestLeewayAllowsNothingMore(t *testing.T) {
 		"NODE_OPTIONS=--require=x npm test", "GOFLAGS=-exec=x go test", "CI=$x npm test", "GIT_PAGER=x git log", "LC_ALL=zh_CN.GBK go test", "TZ=/a go test",
 		"export PATH=.; go test", "export CI=1 PATH=.", "true && make", "true > a", "./true", "echo hi", "go test; echo ../*", "printf %s $x",
 		"printf -v PATH .", "printf %n PATH", `printf "$f" a`, "[ * ]", "[ -v 'a[$(make)]' ]", `[ "$a" "$b" ]`, "[[ $a -eq 1 ]]", ": $(make)",
-		"set -a", "set -o posix", "set -- a", "set", "set -k", "PATH=. true",
+		"printf -- %n PATH", "command -p make", "command -v a; command make", "set -a", "set -o posix", "set -- a", "set", "set -k", "PATH=. true",
 		"git -C .. status", "git -C /other log", `git -C "$d" log`, "git -C web push", "git -c a=b log", "git -P -c a=b log", "git --git-dir=x log", "git -P log --output=x",
 		"cd .. && go test", "cd && go test", "cd - && go test", "cd web/../.. && go test", `cd "$d" && go test`, "cd web; cd ..; go test",
 		"cat a <<E\nE", "cat <<E <a\nE", "cat <<E\n$(make)\nE", "cat <<E >a\nE", "cat",
@@ -70,8 +71,8 @@ func TestLeewayAllowsNothingMore(t *testing.T) {
 	verdicts{allow: {"ls | xargs -0 grep x"}, ask: {"ls | xargs wc"}}.of(t, samplePolicy(t), shellTool)
 	verdicts{deny: {"cd a", "ls || true"}, ask: {"[ -f a ]"}}.of(t, samplePolicy(t, "deny shell(cd *)", "deny shell(true)", "ask shell([ *)"), shellTool)
 	verdicts{
-		allow: {"find . -name '*.go' -exec grep x {} +"},
-		ask:   {"find . -exec grep x {} +", "find . -name '*.go' -o -exec cat {} +", "find . -name '*.go' -exec grep -r x {} +", "find . -exec cat {} + -name '*.go'"},
+		allow: {"find . -name '*.go' -exec grep x {} +", "find . -name '*.go' -not -path './a/*' -exec cat {} +"},
+		ask:   {"find . -not -name '*.go' -exec cat {} +", "find . -exec grep x {} +", "find . -name '*.go' -o -exec cat {} +", "find . -name '*.go' -exec grep -r x {} +", "find . -exec cat {} + -name '*.go'"},
 	}.of(t, samplePolicy(t, "allow shell(find *)", "deny read_file(**/.env)"), shellTool)
 }
 

@@ -103,6 +103,9 @@ func offer(serving context.Context, server *sdk.Server, session *permission.Sess
 		Name: spec.Name, Description: spec.Description, InputSchema: spec.Schema,
 		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, IdempotentHint: spec.Idempotent},
 	}
+	if spec.Risk == tool.Low { // Left out, the hint would mean destructive.
+		described.Annotations.DestructiveHint = new(false)
+	}
 	server.AddTool(described, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

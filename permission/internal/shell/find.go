@@ -112,7 +112,9 @@ func onlyNames(tests []Word, actions int) []string {
 		case text == "-name" && i+1 < len(tests):
 			name = []string{tests[i+1].Text}
 			i++
-		case listed("-type -maxdepth -mindepth -mtime -mmin -size -newer", text):
+		case listed("-not !", text) && i+1 < len(tests) && listed("-name -path -type", tests[i+1].Text):
+			i += 2
+		case listed("-path -type -maxdepth -mindepth -mtime -mmin -size -newer", text):
 			i++
 		case strings.HasPrefix(text, "-") || listed("! ( ) ,", text):
 			return nil

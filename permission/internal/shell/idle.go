@@ -57,8 +57,16 @@ func (w *walker) idle(c *Command, program int) bool {
 	switch name.Text {
 	case "true", "false", ":":
 		return true
+	case "pwd":
+		c.Comments = true
+		return len(args) == 0
+	case "command":
+		return !expands && len(args) == 2 && args[0] == Word{Text: "-v"}
 	case "printf":
-		return !expands && len(args) > 0 && args[0].Literal() && !setsByFormat.MatchString(args[0].Text) && args[0].Text != "--"
+		if len(args) > 0 && args[0] == (Word{Text: "--"}) {
+			args = args[1:]
+		}
+		return !expands && len(args) > 0 && args[0].Literal() && !setsByFormat.MatchString(args[0].Text)
 	case "echo":
 		c.Comments = true
 		return !expands

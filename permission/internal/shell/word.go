@@ -161,6 +161,10 @@ func (b *wordBuilder) add(part syntax.WordPart, quoted bool) {
 			b.Home, b.Inexact = true, true
 			return
 		}
+		if plain && p.Param.Value == "?" { // A number is one word, quoted or not.
+			b.Unknown = true
+			break
+		}
 		many := p.Param == nil || p.Param.Value == "@" || p.Index != nil || p.Exp != nil || p.Excl
 		b.Unknown, b.Splits = true, b.Splits || !quoted || many
 	case *syntax.ProcSubst:
