@@ -184,12 +184,21 @@ func (g *Guard) Forget(ctx context.Context, scope string) error {
 }
 
 // record logs a decision. If that fails, the call must not go ahead.
-func (g *Guard) record(ctx context.Context, lease work.Lease, call *tool.Call, o *outcome) error {
+func (g *Guard) record(ctx context.Context, caller *Caller, call *tool.Call, o *outcome) error {
+	hide := func(text string) string {
+		if caller.Hide != nil {
+			text = caller.Hide(text)
+		}
+		return g.vault.Hide(text)
+	}
+	lease := caller.Lease
 	r := Record{
 		Time: g.now(), RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Owner: call.Owner, Scope: call.Scope,
-		Tool: call.Name, Input: excerpt(string(call.Input), maxLogged), Decision: o.Decision,
+		Tool: call.Name, Input: excerpt(hide(string(call.Input)), maxLogged), Decision: o.Decision,
 		ApprovalID: o.approval.ID, AnsweredBy: o.by, Lease: lease,
 	}
+	r.Part, r.Reason = hide(r.Part), hide(r.Reason)
+
 	if s := g.stores.Decisions; s != nil {
 		err := write(ctx, lease, func(ctx context.Context, _ bool) error { return s.Append(ctx, r) })
 		if err != nil {

@@ -35,6 +35,8 @@ type Caller struct {
 	// Authored says that a person wrote these calls, as in a routine's file. With no
 	// Grants, their commands are then sandboxed only under [WithSandbox].
 	Authored bool
+	// Hide, if set, takes what only this caller knows to be secret out of its logged decisions.
+	Hide func(text string) string
 	// Lease is that of the outermost unit of work, which an answer wakes. Once it
 	// is lost, the session stores nothing, and so allows nothing. A zero Token
 	// means no such fence.
@@ -233,7 +235,7 @@ func (s *Session) authorize(ctx context.Context, req *request) (*Permit, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := s.guard.record(ctx, s.caller.Lease, &req.call, &o); err != nil {
+	if err := s.guard.record(ctx, &s.caller, &req.call, &o); err != nil {
 		return nil, err
 	}
 	switch {
@@ -266,7 +268,7 @@ func (s *Session) Reauthorize(ctx context.Context, call tool.Call) (*Permit, err
 		return &Permit{session: s, request: req}, nil
 	}
 
-	if err := s.guard.record(ctx, s.caller.Lease, &req.call, &outcome{Decision: d}); err != nil {
+	if err := s.guard.record(ctx, &s.caller, &req.call, &outcome{Decision: d}); err != nil {
 		return nil, err
 	}
 	return nil, &DeniedError{Decision: d}

@@ -182,7 +182,7 @@ func (s *Session) caller() permission.Caller {
 	}
 	return permission.Caller{
 		Principal: run.Principal, Owner: run.Owner, Callers: callers, RunID: s.id, Scope: run.Scope, Lease: s.lease,
-		Unattended: s.task.Unattended, Grants: s.grants(),
+		Unattended: s.task.Unattended, Grants: s.grants(), Hide: s.hider.Hide,
 	}
 }
 

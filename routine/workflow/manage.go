@@ -17,9 +17,11 @@ import (
 	"github.com/steward/steward/port/work"
 )
 
-// GetRun returns a run, or [store.ErrNotFound].
+// GetRun returns a run, or [store.ErrNotFound]. Here, as wherever the engine returns
+// a run or its steps, an input with "format: password" is hidden.
 func (e *Engine) GetRun(ctx context.Context, runID string) (Run, error) {
-	return e.cfg.Stores.Runs.Get(ctx, runID)
+	run, err := e.cfg.Stores.Runs.Get(ctx, runID)
+	return run.shown(), err
 }
 
 // ListRuns returns a page of runs, newest first.
@@ -30,12 +32,33 @@ func (e *Engine) ListRuns(ctx context.Context, q RunQuery) (store.Page[Run], err
 	owned := func(r Run) bool { return q.Owner == "" || r.Owner == q.Owner }
 	return paging.Where(ctx, q.Paging, owned, func(ctx context.Context, p store.Paging) (store.Page[Run], error) {
 		q.Paging = p
-		return e.cfg.Stores.Runs.List(ctx, q)
+		page, err := e.cfg.Stores.Runs.List(ctx, q)
+		for i, run := range page.Items {
+			page.Items[i] = run.shown()
+		}
+		return page, err
 	})
 }
 
 // Steps returns what a run has done so far, in the order in which it was last stored.
 func (e *Engine) Steps(ctx context.Context, runID string) ([]Step, error) {
+	steps, err := e.storedSteps(ctx, runID)
+	if err != nil || len(steps) == 0 {
+		return steps, err
+	}
+	run, err := e.cfg.Stores.Runs.Get(ctx, runID)
+	if err != nil {
+		return nil, err
+	}
+
+	h := run.hider()
+	for i, s := range steps {
+		steps[i].Output, steps[i].Failure = h.HideJSON(s.Output), s.Failure.shown(h)
+	}
+	return steps, nil
+}
+
+func (e *Engine) storedSteps(ctx context.Context, runID string) ([]Step, error) {
 	steps, err := e.cfg.Stores.Journal.Steps(ctx, runID)
 	slices.SortFunc(steps, func(a, b Step) int { return cmp.Compare(a.Seq, b.Seq) })
 	return steps, err

@@ -38,7 +38,7 @@ func (x *execution) carryOver(ctx context.Context) error {
 	if x.run.Checkpoint.Earlier == "" {
 		return nil
 	}
-	steps, err := x.Steps(context.WithoutCancel(ctx), x.run.Checkpoint.Earlier)
+	steps, err := x.storedSteps(context.WithoutCancel(ctx), x.run.Checkpoint.Earlier)
 	if err != nil {
 		return durable.StoreFailed(err)
 	}

@@ -60,6 +60,7 @@ type Checkpoint struct {
 	Earlier    string             `json:"earlier,omitempty"`    // The run of the attempt before, from which it goes on.
 	TimeoutMS  int64              `json:"timeout_ms,omitempty"` // See [Request].
 	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
+	Passwords  []string           `json:"passwords,omitempty"`  // The inputs that are not shown again.
 	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
 	Events     []string           `json:"events,omitempty"`     // Those that its suspend steps wait for.
 	Ending     Status             `json:"ending,omitempty"`     // How it will end once it has cleaned up.
@@ -171,5 +172,5 @@ type RunEvent struct {
 }
 
 func (r Run) event(typ string, at time.Time) event.Event {
-	return event.New(typ, r.ID, at, RunEvent{r.ID, r.WorkflowID, r.Principal, r.Status, r.Failure}).For(r.Owner)
+	return event.New(typ, r.ID, at, RunEvent{r.ID, r.WorkflowID, r.Principal, r.Status, r.Failure.shown(r.hider())}).For(r.Owner)
 }

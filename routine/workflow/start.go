@@ -169,7 +169,7 @@ func (e *Engine) prepare(ctx context.Context, req Request, parent work.Parent) (
 	}
 	run.Checkpoint = Checkpoint{
 		Unit: cmp.Or(parent.Lease.Unit, run.ID), Group: e.groups().Of(true), TimeoutMS: req.Timeout.Milliseconds(), Carried: e.runner.Pack(ctx),
-		Ceiling: permission.GrantsFrom(ctx), Callers: permission.PrincipalsFrom(ctx),
+		Ceiling: permission.GrantsFrom(ctx), Callers: permission.PrincipalsFrom(ctx), Passwords: w.passwords(),
 	}
 	for s := range b.steps {
 		run.Checkpoint.Events = append(run.Checkpoint.Events, s.events...)

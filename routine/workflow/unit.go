@@ -53,7 +53,7 @@ func (x *execution) Work(ctx context.Context) error {
 
 // load reads a stored run, and marks it as running. One that has ended has no lease to work under.
 func (x *execution) load(ctx context.Context) error {
-	run, err := x.GetRun(ctx, x.run.ID)
+	run, err := x.cfg.Stores.Runs.Get(ctx, x.run.ID)
 	if err != nil {
 		return err
 	}
@@ -91,10 +91,11 @@ func (*execution) Close(context.Context) {}
 // result returns the run as a stretch of work has left it, and the error for whoever asked for it.
 func (x *execution) result(ctx context.Context, o durable.Outcome) (Run, error) {
 	if o.HandedBack() {
-		return x.run, o.Err
+		return x.run.shown(), o.Err
 	}
 	if o.Stored() {
-		return x.run, x.run.err()
+		run := x.run.shown()
+		return run, run.err()
 	}
 
 	run, err := x.GetRun(context.WithoutCancel(ctx), x.run.ID)
@@ -139,7 +140,7 @@ func (e *Engine) withdraw(ctx context.Context, runID string) {
 func (r Run) caller(lease work.Lease) permission.Caller {
 	c := permission.Caller{
 		Principal: r.Principal, Owner: r.Owner, Callers: r.Checkpoint.Callers, RunID: r.ID, Scope: r.Scope, Dir: r.Dir,
-		Unattended: r.Unattended, Lease: lease, Authored: true,
+		Unattended: r.Unattended, Lease: lease, Authored: true, Hide: r.hider().Hide,
 	}
 	if r.Checkpoint.Ceiling != nil {
 		c.Grants = &permission.Grants{Dir: r.Dir, Tools: []string{"*"}, Within: r.Checkpoint.Ceiling}
