@@ -24,6 +24,7 @@ import (
 // app is what every command gets: the global flags, and ways to open what they name.
 type app struct {
 	globals
+	file    *configFile
 	server  *postgres.DB // Nil until one is opened.
 	origin  string       // Identifies the workspace, once it is open.
 	closers []io.Closer
@@ -91,6 +92,7 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	}
 	home, _ := os.UserHomeDir() // Without one, the guard asks about paths that start with "~".
 	cfg.Permission = permission.Config{Home: home, Vault: environmentVault()}
+	a.file.protect(&cfg.Permission)
 	cfg.Plans.Sites = checkout.Sites{Sandbox: a.sandboxConfig(cfg.Logger)}
 	cfg.Memory.Location = time.Local
 	if err := a.loadPolicy(&cfg); err != nil {

@@ -19,6 +19,7 @@ import (
 
 // globals are the flags that are valid anywhere on the line.
 type globals struct {
+	Config        string            `env:"STEWARD_CONFIG" placeholder:"FILE" help:"The configuration file. Default: steward/config.yaml in the user's configuration folder."`
 	Workspace     string            `default:"." placeholder:"DIR" help:"Where tools work and .routines/ lies. Default: the current directory."`
 	WorkspaceName string            `env:"STEWARD_WORKSPACE_NAME" placeholder:"NAME" help:"Processes that give one name share the workspace's routines, and keep their runs and schedules from all others."`
 	DB            string            `env:"STEWARD_DB" placeholder:"PATH|URL" help:"A SQLite file or a postgres:// URL. Default: .steward/steward.db in the workspace."`
@@ -121,7 +122,11 @@ func run() int {
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	command.BindTo(ctx, (*context.Context)(nil))
 
-	a := &app{globals: c.globals}
+	a := new(app)
+	if err := a.loadConfig(command, &c); err != nil {
+		report(err)
+		return 1
+	}
 	defer a.close()
 	if err := command.Run(a); err != nil {
 		report(err)

@@ -70,6 +70,8 @@ func syntaxError(text string, err error) error {
 		message += plainSpaces
 	case start > 0 && start < number && gluedKey.MatchString(lines[start-1]): // The parser read on, looking for the key's end.
 		number, message = start, message+plainSpaces
+	case bareVariable.MatchString(line):
+		message += "; put quotes round a value that has ${…} and stands between brackets or braces"
 	case markedValue.MatchString(line):
 		message += "; put quotes round the value, since YAML gives a meaning to a " + markedValue.FindStringSubmatch(line)[1] + " at its start"
 	case strings.Contains(bad.Message, "mapping values are not allowed"):
@@ -82,6 +84,9 @@ func syntaxError(text string, err error) error {
 
 // markedValue matches a value that starts as "*/5 * * * *" and "@daily" do.
 var markedValue = regexp.MustCompile("(?::|^\\s*-) +([*@%`])")
+
+// bareVariable matches a variable whose brace YAML takes for its own.
+var bareVariable = regexp.MustCompile(`[\[{](?:[^"']|"[^"]*")*\$\{`)
 
 // converter turns YAML nodes into JSON ones, and counts what aliases expand to.
 type converter struct{ values, bytes int }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/yamldoc"
+)
+
+// flagsByKey returns the global flags and those of serve, by their keys in the configuration file.
+func flagsByKey(root *kong.Node) map[string]*kong.Flag {
+	serve := slices.IndexFunc(root.Children, func(n *kong.Node) bool { return n.Name == "serve" })
+
+	flags := map[string]*kong.Flag{}
+	for _, flag := range slices.Concat(root.Flags, root.Children[serve].Flags) {
+		if flag.Name != "help" && flag.Name != "config" {
+			flags[strings.ReplaceAll(flag.Name, "-", "_")] = flag
+		}
+	}
+	return flags
+}
+
+// isGiven reports whether the command line or the environment sets a flag. An
+// empty variable does not: containers pass on those that nobody set.
+func isGiven(command *kong.Context, flag *kong.Flag) bool {
+	onLine := slices.ContainsFunc(command.Path, func(p *kong.Path) bool { return p.Flag == flag })
+	inEnvironment := slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" })
+	return onLine || inEnvironment
+}
+
+// readFlag sets a flag from its key, unless it is outranked.
+func (f *configFile) readFlag(v yamldoc.Value, flag *kong.Flag, outranked bool) {
+	if !v.Exists() || outranked {
+		return
+	}
+
+	items := []yamldoc.Value{v}
+	if flag.IsSlice() && v.Kind() == jsontree.Array {
+		items = v.List()
+	}
+
+	value := reflect.New(flag.Target.Type()).Elem()
+	for _, item := range items {
+		token := kong.Token{Type: kong.FlagValueToken, Value: f.flagText(item, flag)}
+		if err := flag.Parse(kong.ScanFromTokens(token), value); err != nil {
+			item.Problem("%s", strings.TrimPrefix(withoutPassword(err).Error(), flag.ShortSummary()+": "))
+		}
+	}
+	flag.Target.Set(value)
+}
+
+// flagText returns a value as it would be typed after its flag.
+func (f *configFile) flagText(v yamldoc.Value, flag *kong.Flag) string {
+	text := f.text(v)
+	switch flag.PlaceHolder {
+	case "FILE", "DIR":
+		return f.locate(text)
+	case "PATH|URL":
+		if !namesServer.MatchString(text) {
+			return f.locate(text)
+		}
+	}
+
+	if flag.IsBool() && v.Kind() == jsontree.String && text == v.Text() {
+		return strconv.FormatBool(v.Bool()) // It knows on and off.
+	}
+	return text
+}
