@@ -76,6 +76,10 @@ func (w *Workspace) glob(ctx context.Context, in globInput) (string, error) {
 	if err := s.run(ctx); err != nil {
 		return "", pathError(in.Path, err)
 	}
+	if found.text.Len() == 0 && !strings.Contains(pattern, "/") && !strings.Contains(pattern, "**") {
+		// Unlike grep's glob, this one is anchored, and a model would conclude that there are no such files.
+		return found.String() + "\n[Subfolders were not searched: for that, write **/" + pattern + "]", nil
+	}
 	return found.String(), nil
 }
 

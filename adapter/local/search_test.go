@@ -71,6 +71,7 @@ func TestGrepAndGlob(t *testing.T) {
 	assert.Equal(t, []string{"src/keep.log"}, s.found(input{"pattern": "key", "path": "src", "glob": "!*.go"}))
 	assert.Equal(t, []string{"build/out.js"}, s.found(input{"pattern": "key", "path": "build"}), "what is named is searched")
 	assert.Contains(t, s.ok("grep", input{"pattern": "absent"}), "Nothing matches")
+	assert.Contains(t, s.ok("glob", input{"pattern": "*.absent"}), "write **/*.absent")
 
 	assert.Equal(t, "a.go\nsrc/b.go", s.ok("glob", input{"pattern": "**/*.go"}))
 	assert.Equal(t, "a.go", s.ok("glob", input{"pattern": "./*.go"}))

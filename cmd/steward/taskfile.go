@@ -100,7 +100,7 @@ func (c taskPutCmd) read() (definitions []task.Definition, _ error) {
 		case err != nil:
 			problems = append(problems, err)
 		case d.ID == "":
-			problems = append(problems, fmt.Errorf("%s: id: is missing, and the file's name gives none", name))
+			problems = append(problems, fmt.Errorf("%s: id: is missing, and the file's name gives none: rename it with Latin letters or digits", name))
 		case taken && filepath.Clean(other) != filepath.Clean(name):
 			problems = append(problems, fmt.Errorf("%s: id: %q is also that of %s", name, d.ID, other))
 		case !taken:
