@@ -108,11 +108,6 @@ func (c *check) smallestRule(p *part) string {
 	}
 	if cmd == nil {
 		r, ok := c.narrowRule(p)
-		if p.folder && strings.Trim(r.Pattern, ".") != "" {
-			r.Pattern += "/**"
-		} else if p.folder {
-			r.Pattern = "**"
-		}
 		if !ok {
 			return ""
 		}

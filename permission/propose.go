@@ -12,7 +12,7 @@ import (
 const maxProposals = 20
 
 // narrowRule returns a rule that allows a part and as little else as possible. It
-// never has a star, so it cannot hand out a shell, an interpreter or a wrapper.
+// never has a star in a command, so it cannot hand out a shell, an interpreter or a wrapper.
 func (c *check) narrowRule(p *part) (r Rule, ok bool) {
 	r = Rule{Effect: Allow, Tool: p.tool, Principal: c.principal, Scope: c.dir}
 	switch {
@@ -33,6 +33,9 @@ func (c *check) narrowRule(p *part) (r Rule, ok bool) {
 			r.Pattern, r.Scope = shell.EscapeGlob(p.path.written), ""
 		} else if rel == "" {
 			r.Pattern = "."
+		}
+		if p.folder { // A rule for the folder alone would let a search find nothing in it.
+			r.Pattern += "/**"
 		}
 	case c.kinds != 0:
 		return r, false // A rule with no pattern would allow far more than this call.
@@ -76,8 +79,8 @@ func (s *Session) proposals(ctx context.Context, req *request) ([]Rule, error) {
 }
 
 // Propose returns the narrowest grants under which a run in call.Dir could make
-// the call: one for each command, path or URL in it, with no star. It returns
-// none if no grant could, as for a call of high risk or outside that directory.
+// the call: one for each command, path or URL in it, with no star but for what a
+// search reads. It returns none if no grant could, as for a call of high risk or outside that directory.
 func Propose(spec tool.Spec, call tool.Call) []string {
 	in, err := readInput(&spec.Touches, call.Input)
 	if err != nil {

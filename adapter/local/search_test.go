@@ -3,6 +3,7 @@ package local_test
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,6 +122,17 @@ func TestFileGrantsOfferTheNewTools(t *testing.T) {
 	child.Within = granted("read_file(src/**)")
 	assert.Equal(t, []string{"src/b.go"}, s.guard("", permission.Config{}, child).found(key))
 	assert.NotContains(t, s.guard("", permission.Config{}, child).offered(), "edit_file")
+}
+
+func TestAProposedGrantLetsTheSearchFindItsFiles(t *testing.T) {
+	s := guardedSite(t)
+	specs, err := s.tools.Tools(t.Context())
+	require.NoError(t, err)
+	grep := specs[slices.IndexFunc(specs, func(spec tool.Spec) bool { return spec.Name == "grep" })]
+	for _, path := range []string{"src", "src/b.go", "."} {
+		grants := permission.Propose(grep, tool.Call{Dir: s.dir, Input: []byte(`{"path": "` + path + `"}`)})
+		assert.Contains(t, s.guard("", permission.Config{}, granted(grants...)).found(input{"pattern": "key", "path": path}), "src/b.go", grants)
+	}
 }
 
 func TestOldRulesCoverTheNewTools(t *testing.T) {

@@ -38,7 +38,7 @@ var caches = []cache{
 // giveCaches points the command at caches that are kept for its workspace and owner.
 func (c *Cell) giveCaches(conf permission.Confinement) error {
 	s, p := c.sandbox, c.profile
-	dir, kept := s.cacheFor(conf)
+	dir, kept := s.cacheFor(p.project(conf.Workspace), conf.Owner)
 	if kept {
 		p.hide(hiding{path: filepath.Dir(dir), kind: own}) // The others' lie beside it.
 	} else {
@@ -73,12 +73,21 @@ func (c *Cell) giveCaches(conf permission.Confinement) error {
 	return nil
 }
 
+// project is the same for all work trees of a repository, such as those of a plan's
+// nodes, each of which would otherwise build from nothing.
+func (p *profile) project(workspace string) string {
+	if workspace == p.repo.top {
+		return p.repo.common
+	}
+	return workspace
+}
+
 // cacheFor makes the folder of a workspace's caches, and reports whether it could.
-func (s *Sandbox) cacheFor(conf permission.Confinement) (string, bool) {
+func (s *Sandbox) cacheFor(project, owner string) (string, bool) {
 	if s.cacheDir == "" {
 		return "", false
 	}
-	sum := sha256.Sum256([]byte(conf.Workspace + "\x00" + conf.Owner))
+	sum := sha256.Sum256([]byte(project + "\x00" + owner))
 	dir := filepath.Join(s.cacheDir, hex.EncodeToString(sum[:12]))
 	if os.MkdirAll(dir, 0o700) != nil {
 		return "", false

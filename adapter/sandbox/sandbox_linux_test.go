@@ -270,6 +270,10 @@ func TestCommittingInAWorktree(t *testing.T) {
 			out := s.try("echo a >>f; git add f; git commit -qm two")
 			assert.Equal(s, outcome{}, out)
 		}
+		cache := s.works("echo $GOCACHE")
+		s.dir = s.base + "/main"
+		assert.Equal(s, cache, s.works("echo $GOCACHE"), "a repository's work trees share their caches")
+		s.dir = s.base + "/tree"
 		s.fails("touch ../main/.git/hooks/a", "git config core.pager x", "touch ../main/a")
 
 		// A pointer that the repository does not return opens nothing.
