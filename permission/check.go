@@ -3,6 +3,7 @@ package permission
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/steward/steward/permission/internal/shell"
 	"github.com/steward/steward/port/tool"
@@ -84,7 +85,9 @@ func (c *check) run(in *touched, risk tool.Risk) Decision {
 	}
 	for _, line := range in.lines {
 		c.commands(shell.Line(line, c.shellOptions(dir)))
-		c.judge(&part{tool: c.tool, text: line, kind: commandKind, line: true, aside: true})
+		if slices.ContainsFunc(c.policies[:], (*Policy).limitsLines) {
+			c.judge(&part{tool: c.tool, text: line, kind: commandKind, line: true, aside: true})
+		}
 	}
 	if in.argv != nil {
 		c.commands(shell.Program(in.argv, c.shellOptions(dir)))

@@ -2,6 +2,7 @@ package permission
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/steward/steward/permission/internal/shell"
 )
@@ -26,7 +27,8 @@ func (c *check) guardOwnFiles(at *place, text string, sure bool) {
 
 // inOwnFolder does not count a folder of that name in which the workspace itself lies.
 func (c *check) inOwnFolder(at *place) bool {
-	if !at.among(ownFiles) {
+	mayBeHidden := at.glob != nil || strings.Contains(at.written, "/.") || strings.Contains(at.real, "/.")
+	if !mayBeHidden || !at.among(ownFiles) { // Most paths are ruled out by the quick test.
 		return false
 	}
 	workspace := c.place(c.workspace())

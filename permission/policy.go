@@ -17,6 +17,7 @@ type Policy struct {
 	rules []*rule
 	tools map[string]*toolRules // By Rule.Tool.
 	wild  []string              // The keys of tools that have a star.
+	lines bool                  // Whether any rule may speak of a whole shell line.
 
 	harmless []string // Adds to Env.HarmlessEnv.
 
@@ -55,6 +56,7 @@ func newPolicy(rules []*rule) *Policy {
 	p := &Policy{rules: rules, tools: make(map[string]*toolRules, len(byTool))}
 	for name, rules := range byTool {
 		p.tools[name] = newToolRules(rules)
+		p.lines = p.lines || len(p.tools[name].lineLimiters) > 0
 		if strings.Contains(name, "*") {
 			p.wild = append(p.wild, name)
 		}
@@ -103,6 +105,8 @@ func (p *Policy) all() []*rule {
 	}
 	return p.rules
 }
+
+func (p *Policy) limitsLines() bool { return p != nil && p.lines }
 
 // forTool yields the groups of rules that name a tool.
 func (p *Policy) forTool(name string) iter.Seq[*toolRules] {

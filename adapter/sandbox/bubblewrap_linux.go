@@ -92,7 +92,7 @@ func (c *Cell) wrap() error {
 	c.cmd.Args = slices.Concat([]string{"bwrap"}, isolation(c.profile.offline), mounts, []string{"--chdir", c.cmd.Dir, "--", shell, "-c", watched, "sh"}, c.line)
 	c.start = func() error {
 		thread, err := startScoped(c.cmd)
-		c.onClose(thread.end)
+		c.onClose(func() { close(thread.release) }) // No command is left that could reach it.
 		_ = reporter.Close() // The command has its own.
 		return err
 	}

@@ -26,17 +26,22 @@ func (w *walker) call(call *syntax.CallExpr, in dirs) (ok, failed dirs) {
 		w.opaque(c.Text, computedName)
 		return in, in
 	}
-	w.command(&c, program)
-	c.Idle = w.idle(&c, program)
+	w.out = append(w.out, c)
+	return w.simple(&w.out[len(w.out)-1], program)
+}
 
-	to, moves := w.destination(&c, program)
+// simple fills in a command that has words, and returns where it leaves the shell.
+func (w *walker) simple(c *Command, program int) (ok, failed dirs) {
+	in := c.Dirs // Those of "git -C" are its own.
+	w.command(c, program)
+	c.Idle = w.idle(c, program)
+
+	to, moves := w.destination(c, program)
 	if !moves {
-		w.out = append(w.out, c)
 		return in, in
 	}
 	w.moves = true
 	c.Idle, c.Moves, c.Into = to != nil, true, to
-	w.out = append(w.out, c)
 	return to, in
 }
 
