@@ -93,7 +93,7 @@ func (c *Cell) wrap() error {
 	c.start = func() error {
 		thread, err := startScoped(c.cmd)
 		c.onClose(func() { close(thread.release) }) // No command is left that could reach it.
-		_ = reporter.Close() // The command has its own.
+		_ = reporter.Close()                        // The command has its own.
 		return err
 	}
 	return nil
