@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
@@ -27,6 +28,7 @@ import (
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
@@ -45,11 +47,19 @@ type Workspace interface {
 // Config configures a [Steward]. Only Stores is required.
 type Config struct {
 	Stores    storage.Stores
-	Model     llm.Model          // Nil means that tasks run only through Task.Agent, if that is set.
+	Model     llm.Model          // For tasks that name none. With neither it nor OpenModel, they run only through Task.Agent.
 	Workspace Workspace          // Nil means no file tools, and that the guard is blind to links.
 	Tools     []tool.Tool        // Further tools, such as the host's own or a local workspace's CommandTools.
 	Policy    *permission.Policy // The host's trusted rules; nil means none.
 	Courier   work.Courier       // Delivers the fires of schedules and routines; nil means that they are taken from Stores.
+
+	// OpenModel returns the model with a name that a task, routine or workflow gives, as
+	// adapter/provider does. It is called once for each. Nil means that only Model is there.
+	OpenModel func(name string) (llm.Model, error)
+	// DefaultModels, in place of Model, names the model for tasks that name none, and its fallbacks.
+	DefaultModels []string
+	SmallModel    llm.Model            // For summaries and memory's reducer; nil means a run's own, and the default.
+	Capabilities  *capability.Registry // Knows prices and windows; nil means the built-in models.
 
 	// Group names the processes that share a workspace, where others share the
 	// database too. Only they take the runs, workflows and tasks' schedules that
@@ -71,6 +81,7 @@ type Config struct {
 	Task       task.Config
 	Scheduler  scheduler.Config
 	Memory     memory.Config
+	Spend      spend.Config // Its Budgets hold for every model given here.
 	Workflow   workflow.Config
 	Routine    routine.Config // Routines are read only from the Workspaces that it lists.
 	Plans      execute.Config // Plans run only with its Sites, as from adapter/checkout, or its Git and Dir.
@@ -91,6 +102,8 @@ type Steward struct {
 	Ledger     *ledger.Ledger
 	Candidates *extract.Candidates
 	Guard      *permission.Guard // Every tool call passes it.
+	Model      llm.Model         // The default model, behind the meter; nil if there is none.
+	Spend      *spend.Meter      // Nil if the stores have no Spend.
 	Events     event.Log
 
 	pruner  *pruner
@@ -106,8 +119,14 @@ func New(cfg Config) (*Steward, error) {
 	if cfg.Retain < 0 {
 		return nil, invalid.Field("Retain", "must not be negative")
 	}
-	s := &Steward{Events: cfg.Stores.Events}
-	var err error
+	models, err := newModels(cfg)
+	if err == nil {
+		cfg, err = models.meterAll(cfg)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("configure models: %w", err)
+	}
+	s := &Steward{Events: cfg.Stores.Events, Model: cfg.Model, Spend: models.meter}
 	if s.Ledger, err = ledger.New(ledger.Config{Store: cfg.Stores.Ledger, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
 		return nil, fmt.Errorf("configure the ledger: %w", err)
 	}

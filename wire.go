@@ -119,7 +119,7 @@ func filesOf(files fs.FS, root, dir string) fs.FS {
 
 func (s *Steward) newMemory(cfg Config) (*memory.Service, error) {
 	c := cfg.Memory
-	c.Stores, c.Model, c.Sources = cfg.Stores.Memory, or(c.Model, cfg.Model), append(slices.Clip(c.Sources), agenda{s})
+	c.Stores, c.Sources = cfg.Stores.Memory, append(slices.Clip(c.Sources), agenda{s})
 	c.Clock, c.Logger = or(c.Clock, cfg.Clock), cmp.Or(c.Logger, cfg.Logger)
 	c.OnForget = s.redactRuns(c.OnForget)
 	return memory.New(c)
@@ -139,7 +139,7 @@ func (s *Steward) newScheduler(cfg Config) (*scheduler.Scheduler, error) {
 
 // runner returns the task service if this process can run tasks, and otherwise nil.
 func (s *Steward) runner(cfg Config) *task.Service {
-	if cfg.Model == nil && cfg.Task.Model == nil && cfg.Task.Agent == nil {
+	if cfg.Model == nil && cfg.Task.Model == nil && cfg.Task.Models == nil && cfg.Task.Agent == nil {
 		return nil
 	}
 	return s.Tasks

@@ -9,9 +9,9 @@ package capability
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/steward/steward/port/invalid"
@@ -72,12 +72,6 @@ type Profile struct {
 	MaxOutputTokens int        `json:"maxOutputTokens,omitempty"` // Zero means the model's.
 }
 
-// Price is in US dollars for a million tokens.
-type Price struct {
-	Input  float64 `json:"input"`
-	Output float64 `json:"output"`
-}
-
 // Model is what is known of one model. A capability that is in neither
 // Capabilities nor Lacks is unknown.
 type Model struct {
@@ -86,9 +80,14 @@ type Model struct {
 	Capabilities    []Profile    `json:"capabilities"`
 	Lacks           []Capability `json:"lacks,omitempty"`
 	ContextWindow   int          `json:"contextWindow,omitempty"`   // Zero means unknown.
+	MaxInputTokens  int          `json:"maxInputTokens,omitempty"`  // Zero means the whole window.
 	MaxOutputTokens int          `json:"maxOutputTokens,omitempty"` // Zero means unknown.
 	Price           *Price       `json:"price,omitempty"`           // Nil means unknown.
+	Deprecated      bool         `json:"deprecated,omitempty"`      // Its provider means to retire it, or has.
+	Retires         time.Time    `json:"retires,omitzero"`          // From when no query finds it; zero means unknown.
 }
+
+func (m Model) retired(now time.Time) bool { return !m.Retires.IsZero() && !now.Before(m.Retires) }
 
 // Supports reports whether the model has a capability, and whether that is known.
 func (m Model) Supports(c Capability) (has, known bool) {
@@ -113,7 +112,7 @@ func (m Model) clone() Model {
 	for i := range m.Capabilities {
 		m.Capabilities[i].Score = clonePointer(m.Capabilities[i].Score)
 	}
-	m.Lacks, m.Price = slices.Clone(m.Lacks), clonePointer(m.Price)
+	m.Lacks, m.Price = slices.Clone(m.Lacks), m.Price.clone()
 	return m
 }
 
@@ -133,9 +132,8 @@ func (m Model) validate() error {
 	bad.name("modelId", m.ModelID)
 	bad.count("contextWindow", m.ContextWindow)
 	bad.count("maxOutputTokens", m.MaxOutputTokens)
-	if p := m.Price; p != nil && (!within(p.Input, math.MaxFloat64) || !within(p.Output, math.MaxFloat64)) {
-		bad.Add("price", "must be finite, and not negative")
-	}
+	bad.count("maxInputTokens", m.MaxInputTokens)
+	bad.Merge("price", m.Price.validate())
 	for i, c := range m.Lacks {
 		bad.name(fmt.Sprintf("lacks[%d]", i), string(c))
 	}

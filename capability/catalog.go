@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/port/invalid"
@@ -115,13 +116,15 @@ func (c *catalog) add(key string, raw []byte, convert func([]byte) (Model, error
 
 func fromLiteLLM(key string, raw []byte) (Model, error) {
 	var e struct {
-		Provider   string   `json:"litellm_provider"`
-		Mode       string   `json:"mode"`
-		MaxInput   float64  `json:"max_input_tokens"`
-		MaxOutput  float64  `json:"max_output_tokens"`
-		MaxTokens  float64  `json:"max_tokens"` // The older key, which stands in for either.
+		Provider  string  `json:"litellm_provider"`
+		Mode      string  `json:"mode"`
+		MaxInput  float64 `json:"max_input_tokens"`
+		MaxOutput float64 `json:"max_output_tokens"`
+		MaxTokens float64 `json:"max_tokens"` // The older key, which stands in for either.
+		// These two are read with the other prices, and here only so that a malformed one is named.
 		InputCost  *float64 `json:"input_cost_per_token"`
 		OutputCost *float64 `json:"output_cost_per_token"`
+		Retires    string   `json:"deprecation_date"`
 		Vision     *bool    `json:"supports_vision"`
 		Tools      *bool    `json:"supports_function_calling"`
 		Schema     *bool    `json:"supports_response_schema"`
@@ -141,11 +144,10 @@ func fromLiteLLM(key string, raw []byte) (Model, error) {
 	m.flag(FunctionCalling, e.Tools)
 	m.flag(JSONMode, e.Schema)
 	m.flag(Streaming, e.Streaming)
-	if e.InputCost != nil && e.OutputCost != nil {
-		perMillion := func(cost float64) float64 { return math.Round(cost*1e15) / 1e9 } // Rounding drops binary noise.
-		m.Price = &Price{perMillion(*e.InputCost), perMillion(*e.OutputCost)}
-	}
-	err = m.limit(cmp.Or(e.MaxInput, e.MaxTokens), cmp.Or(e.MaxOutput, e.MaxTokens))
+	m.Price = liteLLMPrice(raw)
+	m.Retires, _ = time.Parse(time.DateOnly, e.Retires) // Anything but a date leaves it unknown.
+	m.Deprecated = !m.Retires.IsZero()
+	err = m.limit(cmp.Or(e.MaxInput, e.MaxTokens), 0, cmp.Or(e.MaxOutput, e.MaxTokens))
 	return m, err
 }
 
@@ -153,8 +155,9 @@ func fromModelsDev(provider, id string, raw []byte) (Model, error) {
 	var e *struct {
 		Tools      *bool `json:"tool_call"`
 		Schema     *bool `json:"structured_output"`
-		Cost       struct{ Input, Output *float64 }
-		Limit      struct{ Context, Output float64 }
+		Cost       modelsDevCost
+		Status     string
+		Limit      struct{ Context, Input, Output float64 }
 		Modalities struct{ Input, Output []string }
 	}
 	m := Model{ProviderID: provider, ModelID: id}
@@ -171,10 +174,8 @@ func fromModelsDev(provider, id string, raw []byte) (Model, error) {
 	}
 	m.flag(FunctionCalling, e.Tools)
 	m.flag(JSONMode, e.Schema)
-	if e.Cost.Input != nil && e.Cost.Output != nil {
-		m.Price = &Price{*e.Cost.Input, *e.Cost.Output}
-	}
-	err := m.limit(e.Limit.Context, e.Limit.Output)
+	m.Price, m.Deprecated = e.Cost.price(), e.Status == "deprecated"
+	err := m.limit(e.Limit.Context, e.Limit.Input, e.Limit.Output)
 	return m, err
 }
 
@@ -189,12 +190,13 @@ func (m *Model) flag(c Capability, has *bool) {
 }
 
 // limit takes floats, since the catalogues write some counts as 2000000.0.
-func (m *Model) limit(window, output float64) error {
-	for _, n := range []float64{window, output} {
+func (m *Model) limit(window, input, output float64) error {
+	for _, n := range []float64{window, input, output} {
 		if !within(n, math.MaxInt32) || n != math.Trunc(n) {
 			return fmt.Errorf("%v is not a count of tokens", n)
 		}
 	}
 	m.ContextWindow, m.MaxOutputTokens = int(window), int(output)
+	m.MaxInputTokens = int(input)
 	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/timetext"
 	"github.com/steward/steward/internal/yamldoc"
 )
 
@@ -38,20 +40,58 @@ func (r *Registry) Load(ctx context.Context, name string, data []byte) error {
 func readModel(v yamldoc.Value) (m Model) {
 	profiles := v
 	if v.Kind() != jsontree.Array {
-		v.Only("capabilities", "lacks", "contextWindow", "maxOutputTokens", "price")
+		v.Only("capabilities", "lacks", "contextWindow", "maxInputTokens", "maxOutputTokens", "price", "deprecated", "retires")
 		profiles = v.Get("capabilities")
 		m.ContextWindow, m.MaxOutputTokens = v.Get("contextWindow").Int(), v.Get("maxOutputTokens").Int()
 		for _, c := range v.Get("lacks").Strings() {
 			m.Lacks = append(m.Lacks, Capability(c))
 		}
-		if price := v.Get("price").Only("input", "output"); price.Exists() {
-			m.Price = &Price{price.Require("input").Float(), price.Require("output").Float()}
-		}
+		m.MaxInputTokens, m.Price = v.Get("maxInputTokens").Int(), readPrice(v.Get("price"))
+		m.Deprecated, m.Retires = v.Get("deprecated").Bool(), readDate(v.Get("retires"))
 	}
 	for _, p := range profiles.List() {
 		m.Capabilities = append(m.Capabilities, readProfile(p))
 	}
 	return m
+}
+
+func readPrice(v yamldoc.Value) *Price {
+	if !v.Exists() {
+		return nil
+	}
+	rates := func(v yamldoc.Value, also string) Tier {
+		v.Only("input", "output", "cacheRead", "cacheWrite", also)
+		return Tier{
+			Input: v.Require("input").Float(), Output: v.Require("output").Float(),
+			CacheRead: optional(v.Get("cacheRead")), CacheWrite: optional(v.Get("cacheWrite")),
+		}
+	}
+	base := rates(v, "tiers")
+	p := &Price{Input: base.Input, Output: base.Output, CacheRead: base.CacheRead, CacheWrite: base.CacheWrite}
+	for _, item := range v.Get("tiers").List() {
+		tier := rates(item, "above")
+		tier.Above = item.Require("above").Int()
+		p.Tiers = append(p.Tiers, tier)
+	}
+	return p
+}
+
+func optional(v yamldoc.Value) *float64 {
+	if !v.Exists() {
+		return nil
+	}
+	return new(v.Float())
+}
+
+func readDate(v yamldoc.Value) time.Time {
+	if !v.Exists() {
+		return time.Time{}
+	}
+	date, err := timetext.Time(v.Text(), time.UTC)
+	if err != nil {
+		v.Problem("%v", err)
+	}
+	return date
 }
 
 func readProfile(v yamldoc.Value) Profile {
@@ -65,9 +105,7 @@ func readProfile(v yamldoc.Value) Profile {
 		ContextWindow:   v.Get("contextWindow").Int(),
 		MaxOutputTokens: v.Get("maxOutputTokens").Int(),
 	}
-	if score := v.Get("score"); score.Exists() {
-		p.Score = new(score.Float())
-	}
+	p.Score = optional(v.Get("score"))
 	return p
 }
 
@@ -75,7 +113,9 @@ func readProfile(v yamldoc.Value) Profile {
 func overlay(old, m Model) Model {
 	m.ContextWindow = cmp.Or(m.ContextWindow, old.ContextWindow)
 	m.MaxOutputTokens = cmp.Or(m.MaxOutputTokens, old.MaxOutputTokens)
+	m.MaxInputTokens = cmp.Or(m.MaxInputTokens, old.MaxInputTokens)
 	m.Price = cmp.Or(m.Price, old.Price)
+	m.Deprecated, m.Retires = m.Deprecated || old.Deprecated, cmp.Or(m.Retires, old.Retires)
 	for _, was := range old.Capabilities {
 		if i := slices.IndexFunc(m.Capabilities, func(p Profile) bool { return p.Capability == was.Capability }); i >= 0 {
 			p := &m.Capabilities[i]

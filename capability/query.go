@@ -40,19 +40,27 @@ type Match struct {
 	Price      *Price  `json:"price,omitempty"`
 }
 
+// Name returns "provider/model", or the model alone if it has no provider.
+func (m Match) Name() string {
+	if m.ProviderID == "" {
+		return m.ModelID
+	}
+	return m.ProviderID + "/" + m.ModelID
+}
+
 // Query returns the matches by falling score, the unrated last, and ties by
 // provider and then model. A malformed query is an [*invalid.Error].
 func (r *Registry) Query(ctx context.Context, q Query) ([]Match, error) {
 	if err := q.validate(); err != nil {
 		return nil, err
 	}
-	matches := []Match{}
+	matches, now := []Match{}, r.clock.Now()
 	for _, c := range r.ranked(ranking{q.Capability, q.ByPrice}) {
-		if !q.admits(c) {
+		if c.model.retired(now) || !q.admits(c) {
 			continue
 		}
 		c.profile.Score = clonePointer(c.profile.Score)
-		matches = append(matches, Match{c.model.ProviderID, c.model.ModelID, c.profile, clonePointer(c.model.Price)})
+		matches = append(matches, Match{c.model.ProviderID, c.model.ModelID, c.profile, c.model.Price.clone()})
 		if len(matches) == q.Limit {
 			break
 		}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/steward/steward/port/clock"
@@ -135,6 +137,31 @@ func (r *Registry) Get(providerID, modelID string) (Model, error) {
 		m.Capabilities[i], _ = m.profile(p.Capability)
 	}
 	return m, nil
+}
+
+var datedSuffix = regexp.MustCompile(`-(\d{8}|\d{4}-\d\d-\d\d)$`)
+
+// Find returns the model with a name as tasks and servers give it: "provider/model", or a
+// model's id that only one provider has. A date at its end is dropped if need be.
+func (r *Registry) Find(name string) (Model, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range []string{name, datedSuffix.ReplaceAllString(name, "")} {
+		provider, id, _ := strings.Cut(name, "/")
+		if m := r.providers[provider][id]; m != nil {
+			return m.clone(), true
+		}
+		var found []*Model
+		for _, models := range r.providers {
+			if m := models[name]; m != nil && id == "" {
+				found = append(found, m)
+			}
+		}
+		if len(found) == 1 {
+			return found[0].clone(), true
+		}
+	}
+	return Model{}, false
 }
 
 // Providers returns the ids of the providers that have a model, sorted.

@@ -50,12 +50,12 @@ func TestQuery(t *testing.T) {
 		{capability.Query{Providers: []string{"anthropic"}, Limit: 1}, []string{opus}},
 		{capability.Query{Also: []capability.Capability{capability.Vision}, MinScore: 91}, []string{gpt}},
 		{capability.Query{Also: []capability.Capability{"sql"}}, []string{"unrated"}},
-		{capability.Query{ByPrice: true, Limit: 2}, []string{gpt, opus}},
+		{capability.Query{ByPrice: true, Limit: 2}, []string{gpt, sonnet}},
 	} {
 		c.q.Capability = code
 		assert.Equal(t, c.want, found(t, r, c.q), "%+v", c.q)
 	}
-	_, err := r.Cheapest(t.Context(), capability.Query{Capability: capability.Planning})
+	_, err := r.Cheapest(t.Context(), capability.Query{Capability: "sql"})
 	assert.ErrorIs(t, err, capability.ErrNoMatch)
 	_, err = r.Query(t.Context(), capability.Query{Capability: code, MaxLatency: "soon"})
 	assert.ErrorContains(t, err, "maxLatency")
@@ -143,7 +143,7 @@ func TestPublicCatalogues(t *testing.T) {
 		assert.Empty(t, result.Skipped)
 		m, err := r.Get("openai", "gpt-4o")
 		require.NoError(t, err)
-		assert.Equal(t, &capability.Price{Input: 2.5, Output: 10}, m.Price)
+		assert.Equal(t, &capability.Price{Input: 2.5, Output: 10, CacheRead: new(1.25)}, m.Price)
 		assert.Equal(t, 128_000, m.ContextWindow)
 		assert.Empty(t, found(t, r, capability.Query{Capability: capability.Vision, MinScore: 1}))
 	}

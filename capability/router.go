@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 type RouterConfig struct {
 	Registry *Registry // Required.
 	Query    Query     // It is asked anew for each request. Its Limit bounds the models tried.
+	// Models, in place of Query, names the models to try, in order. The registry need not know them.
+	Models []string
 	// Open returns the client of a match, or nil if the host has none. It is
 	// required, and is called concurrently, for each attempt.
 	Open func(Match) (llm.Model, error)
@@ -26,8 +29,8 @@ type RouterConfig struct {
 }
 
 // Router is an [llm.Streamer] that sends each request to the best match of a
-// query, and on [llm.ErrQuota] or [llm.ErrUnavailable] to the next. Any other
-// error is the request's own, and is returned at once.
+// query, and on [llm.ErrQuota], [llm.ErrUnauthorized] or [llm.ErrUnavailable] to the
+// next. Any other error is the request's own, and is returned at once.
 type Router struct {
 	cfg RouterConfig
 
@@ -47,12 +50,15 @@ func NewRouter(cfg RouterConfig) (*Router, error) {
 	if cfg.Cooldown < 0 {
 		bad.Add("Cooldown", "must not be negative")
 	}
-	bad.Merge("Query", cfg.Query.validate())
+	if len(cfg.Models) == 0 {
+		bad.Merge("Query", cfg.Query.validate())
+	}
 	if err := bad.Err(); err != nil {
 		return nil, err
 	}
 	cfg.Cooldown = cmp.Or(cfg.Cooldown, time.Minute)
 	cfg.Query.Also, cfg.Query.Providers = slices.Clone(cfg.Query.Also), slices.Clone(cfg.Query.Providers)
+	cfg.Models = slices.Clone(cfg.Models)
 	return &Router{cfg: cfg, resting: map[[2]string]time.Time{}}, nil
 }
 
@@ -64,7 +70,7 @@ func (r *Router) Generate(ctx context.Context, req llm.Request) (llm.Response, e
 
 // Stream implements [llm.Streamer], with the deltas of those models that have any.
 func (r *Router) Stream(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
-	matches, err := r.cfg.Registry.Query(ctx, r.cfg.Query)
+	matches, err := r.matches(ctx)
 	if err != nil {
 		return llm.Response{}, err
 	}
@@ -72,6 +78,9 @@ func (r *Router) Stream(ctx context.Context, req llm.Request, onDelta func(llm.D
 	for _, match := range r.restedFirst(matches) {
 		if err := ctx.Err(); err != nil {
 			return llm.Response{}, err
+		}
+		if len(failures) > 0 && onDelta != nil {
+			onDelta(llm.Delta{Kind: llm.DeltaRestart})
 		}
 		model, err := r.cfg.Open(match)
 		if err == nil && model == nil {
@@ -87,8 +96,8 @@ func (r *Router) Stream(ctx context.Context, req llm.Request, onDelta func(llm.D
 				return resp, nil
 			}
 		}
-		err = fmt.Errorf("%s/%s: %w", match.ProviderID, match.ModelID, err)
-		if !errors.Is(err, llm.ErrQuota) && !errors.Is(err, llm.ErrUnavailable) {
+		err = fmt.Errorf("%s: %w", match.Name(), err)
+		if !errors.Is(err, llm.ErrQuota) && !errors.Is(err, llm.ErrUnauthorized) && !errors.Is(err, llm.ErrUnavailable) {
 			return llm.Response{}, err
 		}
 		r.rest(match, r.cfg.Cooldown)
@@ -98,6 +107,28 @@ func (r *Router) Stream(ctx context.Context, req llm.Request, onDelta func(llm.D
 		return llm.Response{}, fmt.Errorf("%s: %w and has a client", r.cfg.Query.Capability, ErrNoMatch)
 	}
 	return llm.Response{}, errors.Join(failures...)
+}
+
+func (r *Router) matches(ctx context.Context) ([]Match, error) {
+	registry := r.cfg.Registry
+	if len(r.cfg.Models) == 0 {
+		return registry.Query(ctx, r.cfg.Query)
+	}
+
+	var live, retired []Match
+	for _, name := range r.cfg.Models {
+		known, _ := registry.Find(name)
+		match := Match{ModelID: name, Price: known.Price, Profile: Profile{ContextWindow: cmp.Or(known.MaxInputTokens, known.ContextWindow)}}
+		if provider, id, ok := strings.Cut(name, "/"); ok && provider != "" {
+			match.ProviderID, match.ModelID = provider, id
+		}
+		if known.retired(registry.clock.Now()) {
+			retired = append(retired, match)
+		} else {
+			live = append(live, match)
+		}
+	}
+	return append(live, retired...), nil
 }
 
 func (r *Router) rest(m Match, d time.Duration) {

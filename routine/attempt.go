@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/task"
 )
 
@@ -38,6 +39,12 @@ func (s *Service) attempt(ctx context.Context, w *workspace, a scheduler.Attempt
 	}
 	output, err := f.run(context.WithValue(ctx, chainKey{}, o.Chain))
 	if err != nil && !durable.Suspends(err) && !f.Routine.retries(ctx, err) {
+		err = scheduler.Permanent(err)
+	}
+	if spend.Renews(err) {
+		err = scheduler.Excused(err)
+	}
+	if class.Of(err) == spend.Class {
 		err = scheduler.Permanent(err)
 	}
 	if class.Of(err) == class.Account {
@@ -92,7 +99,7 @@ func (s *Service) resolve(ctx context.Context, t Target) (Target, error) {
 }
 
 // Steward's own classes of failure, for retry.on.
-var knownClasses = []string{class.Timeout, class.Exit, class.Interrupted, class.Unavailable, class.Account, "rate-limit", "5xx"}
+var knownClasses = []string{class.Timeout, class.Exit, class.Interrupted, class.Unavailable, class.Account, spend.Class, "rate-limit", "5xx"}
 
 // retries reports whether another attempt may follow an error.
 func (r Routine) retries(ctx context.Context, err error) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/modelname"
 	"github.com/steward/steward/internal/sandboxkey"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/task"
@@ -48,6 +49,7 @@ func (p *parser) agent(v yamldoc.Value) *Agent {
 		return nil
 	}
 	a := &Agent{Prompt: text(v.Require("prompt")), Dir: text(v.Get("cwd"))}
+	a.Model = modelname.Qualified(v.Get("model"))
 	p.references(v.Get("prompt"), false)
 	if a.Dir != "" && !path.IsAbs(a.Dir) && !fs.ValidPath(path.Clean(a.Dir)) {
 		v.Get("cwd").Problem("must lie inside the workspace")
@@ -66,8 +68,10 @@ func (p *parser) agent(v yamldoc.Value) *Agent {
 		}
 		if a.Flags = append(a.Flags, flag); !plainName(flag) || len(a.Flags) > maxNames {
 			value.Problem("is passed on as a flag, of which there may be %d, each one line of at most %d bytes", maxNames, maxNameBytes)
-		} else {
-			p.warn(value, "reaches a host's own agent loop as a context flag; the built-in loop, which uses the host's model, ignores it")
+		} else if key == "model" && a.Model == nil {
+			p.warn(value, modelname.Unqualified)
+		} else if key != "model" {
+			p.warn(value, "reaches a host's own agent loop as a context flag; the built-in loop ignores it")
 		}
 	}
 	return a

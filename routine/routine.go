@@ -100,8 +100,9 @@ type WorkflowRef struct {
 
 // Agent is a prompt that runs as a one-off task, with no grants.
 type Agent struct {
-	Prompt string `json:"prompt"`
-	Dir    string `json:"cwd,omitempty"` // Within the workspace.
+	Prompt string   `json:"prompt"`
+	Dir    string   `json:"cwd,omitempty"`   // Within the workspace.
+	Model  []string `json:"model,omitempty"` // As in a task. Empty means the host's.
 	// Flags holds the other keys as "key=value". They reach the host's own agent
 	// loop as context flags.
 	Flags []string `json:"flags,omitempty"`

@@ -116,7 +116,7 @@ func (f firing) runAgent(ctx context.Context, a Agent) (json.RawMessage, error) 
 		Dir: f.w.name(dir), Principal: f.Routine.Principal(), Scope: f.Routine.Principal(), Parent: &f.Parent,
 		Definition: &task.Definition{
 			Title: f.Routine.ID, Template: template.Escape(a.Prompt), RequiredTools: []string{"*"}, ContextFlags: a.Flags,
-			Unattended: f.Routine.Unattended, Limits: task.Limits{Timeout: f.Routine.Timeout},
+			Model: a.Model, Unattended: f.Routine.Unattended, Limits: task.Limits{Timeout: f.Routine.Timeout},
 		},
 	})
 	return taskOutcome(ctx, run.Summary(), err)

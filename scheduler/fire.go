@@ -66,7 +66,7 @@ const (
 	EventSaved       = "schedule_saved"
 	EventPaused      = "schedule_paused"
 	EventResumed     = "schedule_resumed"
-	EventResting     = "schedule_resting" // See [Blocked].
+	EventResting     = "schedule_resting" // See [Blocked] and [Excused].
 	EventDeleted     = "schedule_deleted"
 	EventFireWaiting = "schedule_fire_waiting"
 	EventFireRetry   = "schedule_fire_retry" // An attempt failed, and another will follow.

@@ -23,6 +23,19 @@ type blockedError struct{ error }
 
 func (e blockedError) Unwrap() error { return e.error }
 
+// Excused marks an error that will pass with nobody's help, such as a day's budget that is
+// spent. The fire fails, but does not count among its schedule's failures, and so never pauses it.
+func Excused(err error) error {
+	if err == nil {
+		return nil
+	}
+	return excusedError{err}
+}
+
+type excusedError struct{ error }
+
+func (e excusedError) Unwrap() error { return e.error }
+
 // resting reports whether the schedule's times are skipped for now.
 func (sc Schedule) resting(now time.Time) bool { return sc.Failures > 0 && now.Before(sc.RestUntil) }
 
@@ -34,11 +47,16 @@ func (sc Schedule) worn() bool { return sc.PauseAfter > 0 && sc.Failures >= sc.P
 func (c *claimed) afterFailure(ctx context.Context, cause error) {
 	c.cfg.Logger.ErrorContext(ctx, "fire failed", "schedule", c.fire.ScheduleID, "fire", c.fire.ID, "error", c.fire.Error)
 	blocked := errors.As(cause, new(blockedError))
-	if !blocked && c.pauseAfter == 0 {
+	excused := errors.As(cause, new(excusedError))
+	if !blocked && !excused && c.pauseAfter == 0 {
 		return
 	}
 
 	_, err := c.changeOne(ctx, c.fire.ScheduleID, func(sc *Schedule, now time.Time) (string, error) {
+		if excused {
+			sc.Failures = max(0, sc.Failures-1)
+			return EventResting, nil
+		}
 		if sc.worn() {
 			return sc.pause(), nil
 		}

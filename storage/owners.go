@@ -15,7 +15,8 @@ type Owners interface {
 	// Erase removes an owner's mark, their runs and workflow runs with all that lies
 	// in them and in the work queue, their approvals, decisions and events, and the
 	// saved rules that name them as principal. Where they answered another's
-	// approval or saved a rule, [Nameless] takes the place of their name. It then
+	// approval or saved a rule, [Nameless] takes the place of their name, as it does in
+	// what they have spent. It then
 	// removes all of it from the store's files, as far as the database allows.
 	Erase(ctx context.Context, name string) (Erased, error)
 }

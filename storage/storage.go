@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
 	"github.com/steward/steward/task/ledger"
@@ -33,6 +34,7 @@ type Stores struct {
 	Execute    record.Stores
 	Routine    routine.Stores
 	Workflow   workflow.Stores
+	Spend      spend.Store // Nil means that no spending is recorded, and no budget can be set.
 
 	Owners Owners       // Nil means that no owner can be erased.
 	Health store.Health // Nil means that the database is taken to be well while it answers.

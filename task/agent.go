@@ -28,16 +28,20 @@ type AgentFunc func(ctx context.Context, s *Session) (string, error)
 func (f AgentFunc) Run(ctx context.Context, s *Session) (string, error) { return f(ctx, s) }
 
 // loop is the built-in agent. It uses nothing that a host's could not.
-type loop struct{ model llm.Model }
+type loop struct{}
 
-func (l loop) Run(ctx context.Context, s *Session) (string, error) {
+func (loop) Run(ctx context.Context, s *Session) (string, error) {
+	model, err := s.Model()
+	if err != nil {
+		return "", err
+	}
 	answer := ""
 	for {
 		req, err := s.ModelRequest(ctx)
 		if err != nil {
 			return "", err
 		}
-		resp, err := llm.Stream(ctx, l.model, req, s.Progress)
+		resp, err := llm.Stream(ctx, model, req, s.Progress)
 		if err != nil {
 			return "", fmt.Errorf("model: %w", err)
 		}

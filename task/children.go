@@ -12,7 +12,8 @@ import (
 // call is resumed.
 type children struct {
 	usage    llm.Usage
-	repeated int // See [Checkpoint.Repeated].
+	repeated int     // See [Checkpoint.Repeated].
+	cost     float64 // See [Purse.Spent].
 	denied   []Denial
 }
 
@@ -46,6 +47,7 @@ func reportToParent(ctx context.Context, child Run) {
 	defer s.mu.Unlock()
 	s.children.usage = s.children.usage.Add(child.Usage)
 	s.children.repeated += child.Checkpoint.Repeated
+	s.children.cost += child.Checkpoint.Purse.Spent
 	s.children.denied = append(s.children.denied, child.Denied...)
 }
 
@@ -53,6 +55,7 @@ func reportToParent(ctx context.Context, child Run) {
 func (s *Session) adoptChildren() {
 	s.run.Usage = s.run.Usage.Add(s.children.usage)
 	s.run.Checkpoint.Repeated += s.children.repeated
+	s.run.Checkpoint.Purse.Spent += s.children.cost
 	s.run.Denied = append(slices.Clip(s.run.Denied), s.children.denied...)
 	s.children = children{}
 }

@@ -46,6 +46,8 @@ type RunEvent struct {
 	Error      string    `json:"error,omitempty"`
 	Refused    int       `json:"refused,omitempty"` // Its calls that were refused. With any, it is no plain success.
 	ApprovalID string    `json:"approval_id,omitempty"`
+	Class      string    `json:"class,omitempty"`
+	Usage      llm.Usage `json:"usage,omitzero"`
 	Quiet      bool      `json:"quiet,omitempty"`
 }
 
@@ -76,6 +78,7 @@ func runEvent(typ string, r Run, at time.Time) event.Event {
 	data := RunEvent{
 		RunID: r.ID, TaskID: r.TaskID, ThreadID: r.ThreadID, Principal: r.Principal,
 		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID, Quiet: r.Quiet, Refused: len(r.Denied),
+		Class: r.Class, Usage: r.Usage,
 	}
 	if r.Status == Completed {
 		data.Status = "success"

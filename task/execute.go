@@ -12,6 +12,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/spend"
 )
 
 // maxRecoveries stops a run that kills every process that takes it.
@@ -47,7 +48,7 @@ func (x *execution) Work(caller context.Context) error {
 	left := s.limits.Timeout - time.Duration(s.run.Checkpoint.ActiveMS)*time.Millisecond
 	ctx, stopTimer := durable.WithTimeout(caller, cfg.Clock, left, s.limits.Timeout)
 	defer stopTimer()
-	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	s.ctx, s.cancel = context.WithCancelCause(spend.For(ctx, s.account()))
 	defer s.cancel(errEnded)
 
 	var err error
@@ -110,10 +111,14 @@ func (x *execution) End(ctx context.Context, o durable.Outcome) error {
 	}
 	run, concluded := s.run.concluded(o, x.answer, x.svc.now())
 	s.run = run
-	err := s.save(ctx, concluded)
+	events := []event.Event{concluded}
+	if spent, ok := errors.AsType[*spend.SpentError](o.Err); ok && spent.Renews.IsZero() && run.Status == Failed { // The meter tells of the others.
+		events = []event.Event{spent.Event(x.id, concluded.Time), concluded}
+	}
+	err := s.save(ctx, events...)
 	s.close()
 	if err == nil {
-		x.ending = []event.Event{concluded}
+		x.ending = events
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/modelname"
 	"github.com/steward/steward/internal/sandboxkey"
 	"github.com/steward/steward/internal/textfile"
 	"github.com/steward/steward/internal/yamldoc"
@@ -82,8 +83,11 @@ func parseOwn(name string, data []byte) (Definition, error) {
 
 func readDefinition(v yamldoc.Value) Definition {
 	v.Only("id", "title", "description", "template", "system", "inputs", "output", "allow", "required_tools", "skills",
-		"secrets", "sandbox", "unattended", "limits", "context_flags", "conversation_id", "status")
-	limits := v.Get("limits").Only("turns", "tokens", "timeout", "context")
+		"secrets", "sandbox", "unattended", "model", "limits", "context_flags", "conversation_id", "status")
+	limits := v.Get("limits").Only("turns", "tokens", "timeout", "context", "cost")
+	if cost := limits.Get("cost"); string(cost.JSON()) == "0" {
+		cost.Problem("is 0, which would allow no call: write the most that a run may spend, in US dollars")
+	}
 	return Definition{
 		ID:            v.Get("id").Text(),
 		Title:         v.Get("title").Text(),
@@ -92,6 +96,7 @@ func readDefinition(v yamldoc.Value) Definition {
 		System:        v.Get("system").Text(),
 		Inputs:        v.Get("inputs").JSON(),
 		Output:        v.Get("output").JSON(),
+		Model:         modelname.Read(v.Get("model")),
 		Allow:         v.Get("allow").Strings(),
 		RequiredTools: v.Get("required_tools").Strings(),
 		Secrets:       v.Get("secrets").Strings(),
@@ -103,6 +108,7 @@ func readDefinition(v yamldoc.Value) Definition {
 			Tokens:  limits.Get("tokens").Int(),
 			Timeout: limits.Get("timeout").Duration(),
 			Context: limits.Get("context").Int(),
+			Cost:    limits.Get("cost").Float(),
 		},
 		ContextFlags:   v.Get("context_flags").Strings(),
 		ConversationID: v.Get("conversation_id").Text(),

@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/spend"
 )
 
 const jobKind = "run_task"
@@ -77,6 +78,12 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	_, badInputs := errors.AsType[*invalid.Error](err)
 	refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))
 	if refused || run.Status == Cancelled {
+		err = scheduler.Permanent(err)
+	}
+	if spend.Renews(err) {
+		err = scheduler.Excused(err)
+	}
+	if run.Class == spend.Class {
 		err = scheduler.Permanent(err)
 	}
 	if errors.Is(err, llm.ErrQuota) || errors.Is(err, llm.ErrUnauthorized) {

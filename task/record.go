@@ -23,6 +23,7 @@ const maxCallsPerTurn = 256
 //
 // The reply is stored with the run's next step, before any call is dispatched.
 func (s *Session) Record(resp llm.Response) ([]tool.Call, error) {
+	resp, uncounted := s.meter(resp)
 	var notices []event.Event
 	defer func() { event.Emit(s.ctx, s.svc.cfg.Sink, notices...) }() // Once the lock is free.
 	s.mu.Lock()
@@ -30,6 +31,10 @@ func (s *Session) Record(resp llm.Response) ([]tool.Call, error) {
 
 	if s.halted != nil {
 		return nil, s.halted
+	}
+	if uncounted != nil && resp.Receipt != "" {
+		s.count(resp)
+		return nil, s.halt(uncounted)
 	}
 	if s.view.Summarizing() {
 		var err error
@@ -55,6 +60,9 @@ func (s *Session) count(resp llm.Response) {
 	s.run.Model = cmp.Or(resp.Model, s.run.Model)
 
 	c := &s.run.Checkpoint
+	if cost := resp.Usage.Cost; cost != nil {
+		c.Purse.Spent += *cost
+	}
 	c.Repeated += min(resp.Usage.InputTokens, c.LastInput)
 	c.LastInput = cmp.Or(resp.Usage.InputTokens, c.LastInput)
 }
@@ -112,12 +120,12 @@ func (s *Session) checkBudget() error {
 	return s.checkTokens()
 }
 
-// checkTokens returns an error if the run and its children have used all that they may.
+// checkTokens returns an error if the run and its children have used all the tokens or money that they may.
 func (s *Session) checkTokens() error {
 	if used := s.run.spent(); used >= s.limits.Tokens {
 		return fmt.Errorf("no answer within the limit of %d tokens (%d were used)", s.limits.Tokens, used)
 	}
-	return nil
+	return s.checkCost()
 }
 
 // storable returns a reply as it will read after being stored, with a distinct

@@ -55,6 +55,7 @@ type Run struct {
 	Quiet  bool            `json:"quiet"`            // Whether it completed with nothing to report, and so has no answer.
 	Reason string          `json:"reason,omitempty"` // Why it was quiet.
 	Error  string          `json:"error"`            // Why it failed or was cancelled.
+	Class  string          `json:"class,omitempty"`  // Of the failure, if it has one: "budget" for want of money.
 	Denied []Denial        `json:"denied"`           // Every call that was refused, in order, its children's too.
 	Usage  llm.Usage       `json:"usage"`            // Its children's included.
 	Turns  int             `json:"turns"`
@@ -84,6 +85,7 @@ type Checkpoint struct {
 	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
 	Passwords  []string           `json:"passwords,omitempty"`  // The inputs that are not shown again.
 	TokenCap   int                `json:"token_cap,omitempty"`  // What was left of its creator's limit.
+	Purse      Purse              `json:"purse,omitzero"`
 	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
 	Nested     bool               `json:"nested,omitempty"`     // Whether the call in flight is an inner unit, which can go on.
 	ActiveMS   int64              `json:"active_ms,omitempty"`  // Time spent at work so far.

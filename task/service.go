@@ -15,6 +15,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/work"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/task/template"
 )
 
@@ -22,12 +23,20 @@ import (
 type Config struct {
 	Stores Stores // Required.
 
-	// Model drives the built-in tool loop. With neither it nor Agent, the
+	// Model drives the built-in tool loop. With none of it, Models and Agent, the
 	// service can manage tasks and queue runs, but execute none.
 	Model  llm.Model
 	Agent  Agent             // The host's own loop, in place of the built-in one.
 	Guard  *permission.Guard // Through which runs reach tools; nil means that they have none.
 	Memory Memory            // Nil means that runs learn nothing from each other.
+
+	// Models returns the model for the names in a task's Model: the first, with the rest as
+	// fallbacks. Nil means that a task which names another than Model fails.
+	Models       func(names []string) (llm.Model, error)
+	SummaryModel llm.Model // Writes the summaries of long runs; nil means each run's own.
+	// Meter records and prices the replies of models that it has not wrapped, and holds
+	// an Agent to its budgets between turns. Nil means that only a server's own cost counts.
+	Meter *spend.Meter
 
 	// Workspace holds the files of the guard's directory. Runs take AGENTS.md or
 	// CLAUDE.md, and their skills, from it. Nil means that they get none.
@@ -95,8 +104,8 @@ func New(cfg Config) (*Service, error) {
 
 	cfg.Limits = cfg.Limits.or(defaultLimits)
 	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
-	if cfg.Model != nil {
-		cfg.Agent = loop{cfg.Model}
+	if cfg.Agent == nil && (cfg.Model != nil || cfg.Models != nil) {
+		cfg.Agent = loop{}
 	}
 	if cfg.Guard == nil {
 		guard, err := permission.New(permission.Config{Clock: cfg.Clock})

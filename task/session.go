@@ -116,12 +116,16 @@ func (s *Session) Tools(ctx context.Context) ([]tool.Spec, error) {
 }
 
 // ModelRequest returns what to ask a model next: the run's instructions, the tools
-// that it started with, and its conversation. Call it for each turn.
+// that it started with, and its conversation. Call it for each turn, and return its error:
+// the run has spent its budget.
 //
 // When the window is nearly full it returns a request for a summary instead, which
 // the agent asks and records like any other. That reply has no calls, so the agent
 // returns, and is run again.
-func (s *Session) ModelRequest(context.Context) (llm.Request, error) {
+func (s *Session) ModelRequest(ctx context.Context) (llm.Request, error) {
+	if err := s.afford(ctx); err != nil {
+		return llm.Request{}, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.interlude = false

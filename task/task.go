@@ -10,9 +10,11 @@ import (
 	"github.com/steward/steward/internal/field"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/modelname"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/task/internal/skill"
 	"github.com/steward/steward/task/template"
 )
@@ -28,6 +30,10 @@ type Definition struct {
 	System   string          `json:"system,omitempty"` // Standing instructions, which take no placeholders.
 	Inputs   json.RawMessage `json:"inputs,omitempty"` // JSON Schema with a property for each placeholder.
 	Output   json.RawMessage `json:"output,omitempty"` // JSON Schema of the answer; empty means free text.
+
+	// Model names the model to ask, such as "anthropic/claude-sonnet-5-6", and then those to
+	// fall back on while it is spent or unavailable. Empty means the host's.
+	Model []string `json:"model,omitempty"`
 
 	// Allow grants calls for the length of each run, as "tool" or
 	// "tool(pattern)". The host's rules outrank it, and high risk still asks.
@@ -83,6 +89,9 @@ type Limits struct {
 	Tokens  int
 	Timeout time.Duration // Time at work, not counting stored waits; an hour by default.
 	Context int           // The model's window in tokens. By default the model tells it, or an overflow does.
+	// Cost is in US dollars, children included. With one, a model whose price is not known is
+	// refused. Without, a run stops at $5, as far as prices are known.
+	Cost float64
 }
 
 type limitsJSON struct {
@@ -90,18 +99,19 @@ type limitsJSON struct {
 	Tokens  int            `json:"tokens,omitempty"`
 	Timeout jsonx.Duration `json:"timeout,omitempty"`
 	Context int            `json:"context,omitempty"`
+	Cost    float64        `json:"cost,omitempty"`
 }
 
-// MarshalJSON writes the keys turns, tokens, timeout and context, the timeout as text such as "5m0s".
+// MarshalJSON writes the keys turns, tokens, timeout, context and cost, the timeout as text such as "5m0s".
 func (l Limits) MarshalJSON() ([]byte, error) {
-	return json.Marshal(limitsJSON{Turns: l.Turns, Tokens: l.Tokens, Timeout: jsonx.Duration(l.Timeout), Context: l.Context})
+	return json.Marshal(limitsJSON{Turns: l.Turns, Tokens: l.Tokens, Timeout: jsonx.Duration(l.Timeout), Context: l.Context, Cost: l.Cost})
 }
 
 // UnmarshalJSON reads what [Limits.MarshalJSON] writes.
 func (l *Limits) UnmarshalJSON(data []byte) error {
 	var v limitsJSON
 	err := json.Unmarshal(data, &v)
-	*l = Limits{Turns: v.Turns, Tokens: v.Tokens, Timeout: time.Duration(v.Timeout), Context: v.Context}
+	*l = Limits{Turns: v.Turns, Tokens: v.Tokens, Timeout: time.Duration(v.Timeout), Context: v.Context, Cost: v.Cost}
 	return err
 }
 
@@ -111,6 +121,7 @@ func (l Limits) or(d Limits) Limits {
 		Tokens:  cmp.Or(l.Tokens, d.Tokens),
 		Timeout: cmp.Or(l.Timeout, d.Timeout),
 		Context: cmp.Or(l.Context, d.Context),
+		Cost:    cmp.Or(l.Cost, d.Cost),
 	}
 }
 
@@ -125,6 +136,7 @@ func (l Limits) validate() error {
 	if l.Timeout < 0 {
 		bad.Add("timeout", "must not be negative")
 	}
+	bad.Merge("cost", spend.CheckDollars(l.Cost))
 	if l.Context != 0 && l.Context < minContext {
 		bad.Add("context", "is %d, and must be at least %d: it counts tokens", l.Context, minContext)
 	}
@@ -173,6 +185,7 @@ func (d Definition) Validate() error {
 			bad.Merge(fmt.Sprintf("skills[%d]", i), skill.CheckName(name))
 		}
 	}
+	bad.Merge("model", modelname.Check(d.Model))
 	bad.Merge("unattended", d.Unattended.Validate())
 	bad.Merge("limits", d.Limits.validate())
 

@@ -55,7 +55,7 @@ func (r Run) concluded(o durable.Outcome, ans answer, now time.Time) (Run, event
 		r = r.End(Cancelled, cancelled.reason(), now)
 	} else if o.End == durable.Failed {
 		r = r.End(Failed, o.Err.Error(), now)
-		r.Output = ans.text
+		r.Output, r.Class = ans.text, classOf(o.Err)
 	} else {
 		r = r.End(Completed, "", now)
 		r.Output, r.Data = ans.text, ans.data

@@ -72,7 +72,13 @@ const (
 )
 
 // Model calls one model. It is safe for concurrent use.
-type Model struct{ client *modelapi.Client }
+type Model struct {
+	name   string
+	client *modelapi.Client
+}
+
+// Name implements [llm.Named].
+func (m *Model) Name() string { return m.name }
 
 // New checks cfg. It contacts nothing.
 func New(cfg Config) (*Model, error) {
@@ -105,7 +111,7 @@ func New(cfg Config) (*Model, error) {
 	if err := problems.Err(); err != nil {
 		return nil, fmt.Errorf("anthropic: %w", err)
 	}
-	return &Model{client: client}, nil
+	return &Model{name: "anthropic/" + cfg.Model, client: client}, nil
 }
 
 func (cfg Config) maxTokens() int {

@@ -30,6 +30,17 @@ type usage struct {
 	CompletionDetails struct {
 		Reasoning int `json:"reasoning_tokens"`
 	} `json:"completion_tokens_details"`
+	Cost json.RawMessage `json:"cost"`
+}
+
+// reportedCost reads the dollars that a router such as OpenRouter has charged. Others
+// use the key for an object, and zero may mean only that the user's own key paid.
+func reportedCost(raw json.RawMessage) *float64 {
+	var cost float64
+	if json.Unmarshal(raw, &cost) != nil || cost <= 0 {
+		return nil
+	}
+	return &cost
 }
 
 func (u usage) convert() llm.Usage {
@@ -41,6 +52,7 @@ func (u usage) convert() llm.Usage {
 		CachedTokens:     max(u.PromptDetails.Cached, 0),
 		CacheWriteTokens: max(u.PromptDetails.Written, 0),
 		ReasoningTokens:  max(u.CompletionDetails.Reasoning, 0),
+		Cost:             reportedCost(u.Cost),
 	}
 }
 

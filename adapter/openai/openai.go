@@ -75,9 +75,13 @@ const (
 
 // Model calls one model. It is safe for concurrent use.
 type Model struct {
+	name     string
 	client   atomic.Pointer[modelapi.Client]
 	fallback *modelapi.Client // For a server that refuses Chat; nil if the API is settled.
 }
+
+// Name implements [llm.Named].
+func (m *Model) Name() string { return m.name }
 
 // New checks cfg. It contacts nothing.
 func New(cfg Config) (*Model, error) {
@@ -90,7 +94,7 @@ func New(cfg Config) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{}
+	m := &Model{name: "openai/" + cfg.Model}
 	m.client.Store(first)
 
 	if cfg.API == "" && api == Chat {

@@ -31,6 +31,7 @@ type response struct {
 		OutputDetails struct {
 			Reasoning int `json:"reasoning_tokens"`
 		} `json:"output_tokens_details"`
+		Cost json.RawMessage `json:"cost"`
 	} `json:"usage"`
 }
 
@@ -61,6 +62,7 @@ func decodeResponse(body []byte) (llm.Response, error) {
 		CachedTokens:     max(r.Usage.InputDetails.Cached, 0),
 		CacheWriteTokens: max(r.Usage.InputDetails.Written, 0),
 		ReasoningTokens:  max(r.Usage.OutputDetails.Reasoning, 0),
+		Cost:             reportedCost(r.Usage.Cost),
 	}}, nil
 }
 

@@ -64,6 +64,7 @@ func (h *Handler) operations() []operation {
 		op("GET /api/memory/{scope}", "Search a scope, best first", ok, h.searchMemory, "q", "limit"),
 		op("DELETE /api/memory/{scope}/{id}", "Forget an item or note", gone, h.forget),
 
+		op("GET /api/usage", "Sum what models have used and cost", ok, h.usage, "by", "since", "until", "task_id", "owner"),
 		op("DELETE /api/owners/{id}", "Cancel an owner's work, and remove all that is theirs", ok, byID(s.EraseOwner)),
 	}
 }

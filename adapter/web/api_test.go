@@ -93,6 +93,8 @@ func TestEveryOperation(t *testing.T) {
 	assert.Contains(t, s.do(200, "GET /api/memory/default?q=staging", "").body, "Postgres")
 	s.do(204, "DELETE /api/memory/default/m", "")
 	assert.JSONEq(t, `{"items": []}`, s.do(200, "GET /api/memory/default?q=staging", "").body)
+	assert.Contains(t, s.do(200, "GET /api/usage?by=task", "").body, `"key":"digest"`)
+	s.do(400, "GET /api/usage?by=week", "")
 	hers := as[task.Run](t, s.do(202, "POST /api/runs", `{"task_id": "digest", "inputs": {"topic": "Go"}, "owner": "ann"}`))
 	s.do(409, "DELETE /api/runs/"+hers.ID, "")
 	s.do(200, "POST /api/runs/"+hers.ID+"/cancel", "")

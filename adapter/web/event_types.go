@@ -10,6 +10,7 @@ import (
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
 	"github.com/steward/steward/task/ledger"
@@ -18,7 +19,7 @@ import (
 // ownEvents are the stored types whose first words no host or routine may use.
 var ownEvents = []string{
 	task.EventSaved, task.EventDeleted, task.EventRunQueued, task.EventRunStarted, task.EventRunWaiting, task.EventRunResumed, task.EventRunCompleted,
-	task.EventRunDeleted,
+	task.EventRunDeleted, spend.EventSpent,
 	extract.EventChanged, ledger.EventOpened, ledger.EventChanged, ledger.EventDeleted,
 	permission.EventApprovalRequested, permission.EventApprovalChanged,
 	scheduler.EventSaved, scheduler.EventPaused, scheduler.EventResumed, scheduler.EventResting, scheduler.EventDeleted,

@@ -107,7 +107,7 @@ func (h *Handler) admissions() map[string]admission {
 	for _, pattern := range []string{
 		"GET /api/openapi.json", eventsPattern, "GET /api/tasks", "GET /api/tasks/{id}", "GET /api/tasks/{id}/fields",
 		"GET /api/runs", "POST /api/runs", "GET /api/decisions", "GET /api/workflow-runs", "GET /api/approvals",
-		"GET /api/schedules", "GET /api/fires", "GET /api/ledger", "POST /api/ledger", "GET /api/memory",
+		"GET /api/schedules", "GET /api/fires", "GET /api/ledger", "POST /api/ledger", "GET /api/memory", "GET /api/usage",
 		"GET /{$}", "GET /runs", "GET /workflows", "GET /tasks", "GET /task", "POST /task",
 		"GET /schedules", "GET /memory", "GET /ledger", "POST /sign-out",
 	} {

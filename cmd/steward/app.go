@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward/adapter/js"
 	"github.com/steward/steward/adapter/local"
 	"github.com/steward/steward/permission"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/storage/file"
 	"github.com/steward/steward/storage/postgres"
 )
@@ -29,6 +30,7 @@ type app struct {
 	origin  string       // Identifies the workspace, once it is open.
 	closers []io.Closer
 
+	spend       spend.Config       // From the configuration file.
 	policyFiles *local.PolicyFiles // Nil until they are loaded.
 }
 
@@ -69,9 +71,9 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	cfg.Workspace, cfg.Tools, cfg.Group = workspace, workspace.CommandTools(), a.WorkspaceName
 	cfg.Tools = append(cfg.Tools, fetch.Tool(fetch.Config{Proxy: http.ProxyFromEnvironment}))
 
-	if n&model != 0 && a.Model != "" {
-		cfg.Model, err = a.openModel()
-		if err != nil {
+	cfg.Spend = a.spend
+	if n&model != 0 {
+		if err := a.addModels(ctx, &cfg); err != nil {
 			return cfg, err
 		}
 	}

@@ -23,7 +23,9 @@ import (
 // flags. Each keeps what it reads in a, and records problems on the value. It is
 // called for every command, also when the key is absent.
 func (a *app) sections() map[string]func(yamldoc.Value) {
-	return map[string]func(yamldoc.Value){}
+	return map[string]func(yamldoc.Value){
+		"budget": a.readBudget,
+	}
 }
 
 // configFile is the configuration file. Where there is none, it is empty.

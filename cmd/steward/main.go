@@ -46,6 +46,7 @@ type cli struct {
 	MCP        mcpCmd        `cmd:"" name:"mcp" help:"Serve tasks, memory, the ledger and planning to an MCP host, on standard input and output."`
 	Permission permissionCmd `cmd:"" help:"Try and manage permission rules."`
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
+	Usage      usageCmd      `cmd:"" help:"Show what models have used and cost."`
 	Owner      ownerCmd      `cmd:"" help:"Erase all that belongs to somebody."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
 	Ledger     ledgerCmd     `cmd:"" help:"Keep requests and work items across conversations."`

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/internal/suggest"
@@ -17,19 +18,17 @@ type modelsCmd struct {
 	Show  modelsShowCmd  `cmd:"" help:"Show all that is known of a model."`
 }
 
-// registryFlags say where knowledge of models comes from.
+// registryFlags are for the commands that list or choose models.
 type registryFlags struct {
-	Catalog      []string `sep:"none" placeholder:"FILE" help:"A LiteLLM or models.dev catalogue; repeatable."`
-	Capabilities []string `sep:"none" placeholder:"FILE" help:"A file of your own models and scores; repeatable."`
-	NoDefaults   bool     `help:"Leave out the built-in models."`
+	NoDefaults bool `help:"Leave out the built-in models."`
 }
 
-func (f registryFlags) registry(ctx context.Context) (*capability.Registry, error) {
-	r, err := capability.New(capability.Config{NoDefaults: f.NoDefaults})
+func (f modelFlags) registry(ctx context.Context, noDefaults bool) (*capability.Registry, error) {
+	r, err := capability.New(capability.Config{NoDefaults: noDefaults})
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range f.Catalog {
+	for _, name := range withoutEmpty(f.Catalog) {
 		data, err := readFile(name)
 		if err != nil {
 			return nil, err
@@ -42,7 +41,7 @@ func (f registryFlags) registry(ctx context.Context) (*capability.Registry, erro
 			note("warning: malformed entries skipped: %d. The first: %s", n, result.Skipped[0])
 		}
 	}
-	for _, name := range f.Capabilities {
+	for _, name := range withoutEmpty(f.Capabilities) {
 		data, err := readFile(name)
 		if err != nil {
 			return nil, err
@@ -52,6 +51,11 @@ func (f registryFlags) registry(ctx context.Context) (*capability.Registry, erro
 		}
 	}
 	return r, nil
+}
+
+// withoutEmpty drops what a variable that is set, and empty, leaves in a list.
+func withoutEmpty(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "" })
 }
 
 type modelsQueryCmd struct {
@@ -67,7 +71,7 @@ type modelsQueryCmd struct {
 }
 
 func (c *modelsQueryCmd) Run(ctx context.Context, a *app) error {
-	r, err := c.registry(ctx)
+	r, err := a.registry(ctx, c.NoDefaults)
 	if err != nil {
 		return err
 	}
@@ -100,7 +104,7 @@ type modelsListCmd struct {
 }
 
 func (c *modelsListCmd) Run(ctx context.Context, a *app) error {
-	r, err := c.registry(ctx)
+	r, err := a.registry(ctx, c.NoDefaults)
 	if err != nil {
 		return err
 	}
@@ -133,7 +137,7 @@ type modelsShowCmd struct {
 }
 
 func (c *modelsShowCmd) Run(ctx context.Context, a *app) error {
-	r, err := c.registry(ctx)
+	r, err := a.registry(ctx, c.NoDefaults)
 	if err != nil {
 		return err
 	}
@@ -143,13 +147,23 @@ func (c *modelsShowCmd) Run(ctx context.Context, a *app) error {
 		return fmt.Errorf("%w; steward models list shows the known ones", err)
 	}
 	return a.print(m, func() {
-		fields("Model", c.Name, "$/M in, out", priceText(m.Price), "Lacks", strings.Join(capabilityNames(m.Lacks), ", "))
+		fields("Model", c.Name, "$/M in, out", priceText(m.Price), "Retires", retirement(m), "Lacks", strings.Join(capabilityNames(m.Lacks), ", "))
 		rows := [][]string{{"CAPABILITY", "SCORE", "LATENCY", "CONTEXT", "OUTPUT"}}
 		for _, p := range m.Capabilities {
 			rows = append(rows, profileRow(string(p.Capability), p))
 		}
 		table(rows)
 	})
+}
+
+func retirement(m capability.Model) string {
+	if !m.Retires.IsZero() {
+		return m.Retires.Format(time.DateOnly)
+	}
+	if m.Deprecated {
+		return "deprecated, with no date"
+	}
+	return ""
 }
 
 func capabilityNames(list []capability.Capability) (names []string) {

@@ -8,6 +8,8 @@ import (
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/requirement"
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/spend"
 )
 
 type planCmd struct {
@@ -107,15 +109,20 @@ func (c *planCompileCmd) config(ctx context.Context, a *app) (compiler.Config, e
 		},
 	}
 	var err error
-	if cfg.Models, err = c.registry(ctx); err != nil || !c.Decompose {
+	if cfg.Models, err = a.registry(ctx, c.NoDefaults); err != nil || !c.Decompose {
 		return cfg, err
 	}
 	if err := a.requireModel(); err != nil {
 		return cfg, err
 	}
-	m, err := a.openModel()
-	cfg.Decomposer = compiler.ModelDecomposer{Model: m}
-	return cfg, err
+	s, err := a.open(ctx, create|model) // The database has the budgets' standing, and records the call.
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Decomposer = compiler.ModelDecomposer{Model: llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Response, error) {
+		return s.Model.Generate(spend.For(ctx, spend.Account{Task: "plan:compile"}), req)
+	})}
+	return cfg, nil
 }
 
 func (c *planCompileCmd) requirement() (r requirement.Requirement, warnings []string, err error) {

@@ -46,7 +46,7 @@ func (c taskRunCmd) Run(ctx context.Context, a *app) error {
 			}
 		})
 	}
-	if err := a.requireModel(); err != nil {
+	if err := a.requireModelFor(t.Definition); err != nil {
 		return errors.Join(s.Tasks.Check(ctx, req), err) // So that one try shows all that is wrong.
 	}
 	return a.printOutcome(s.Tasks.Run(ctx, req))
@@ -80,7 +80,11 @@ func (a *app) printOutcome(run task.Run, runErr error) error {
 		default:
 			fmt.Println(strings.TrimSuffix(run.Output, "\n"))
 		}
-		note("Run %s: %s, %d tokens.", run.ID, strings.TrimSuffix(string(run.Status)+" after "+took(run), " after "), run.Usage.Total())
+		used := fmt.Sprintf("%d tokens", run.Usage.Total())
+		if run.Usage.Cost != nil {
+			used += ", " + dollars(run.Usage.Cost)
+		}
+		note("Run %s: %s, %s.", run.ID, strings.TrimSuffix(string(run.Status)+" after "+took(run), " after "), used)
 	}), runErr)
 }
 
@@ -158,7 +162,7 @@ func (c runShowCmd) Run(ctx context.Context, a *app) error {
 	}{r, transcript}, func() {
 		fields("Run", r.ID, "Task", fmt.Sprintf("%s, revision %d", r.TaskID, r.Revision), "Status", string(r.Status),
 			"Owner", r.Owner, "Workspace", r.Checkpoint.Group, "Error", r.Error, "Quiet", r.Reason, "Approval", r.ApprovalID, "Created", when(r.CreatedAt), "Took", took(r), "Model", r.Model,
-			"Tokens", tokens(r.Usage), "Inputs", brief(string(r.Inputs), 200))
+			"Tokens", tokens(r.Usage), "Cost", dollars(r.Usage.Cost), "Inputs", brief(string(r.Inputs), 200))
 		for _, d := range r.Denied {
 			say("Denied: %s %s: %s", d.Tool, brief(string(d.Input), 100), d.Reason)
 		}
@@ -196,8 +200,8 @@ type runResumeCmd struct {
 }
 
 func (c runResumeCmd) Run(ctx context.Context, a *app) error {
-	if err := a.requireModel(); err != nil {
-		return err
+	if !a.reachesModels() {
+		return a.requireModel()
 	}
 	s, err := a.open(ctx, model|attended|narrated)
 	if err != nil {

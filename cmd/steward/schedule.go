@@ -338,7 +338,9 @@ func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
 	}
 	sc, err := s.Scheduler.Get(ctx, c.ID)
 	if runsJob(s.Tasks, sc.Job) && !c.Detach {
-		err = a.requireModel()
+		if !a.reachesModels() {
+			err = a.requireModel()
+		}
 	} else if err == nil && !c.Detach {
 		err = fmt.Errorf(`schedule %q is no task's of this workspace: pass --detach, or use "steward routine trigger" for a routine`, c.ID)
 	}

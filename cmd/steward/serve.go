@@ -48,7 +48,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	cfg.Scheduler.Lease, cfg.Scheduler.Concurrency, cfg.Scheduler.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Workflow.Lease, cfg.Workflow.Concurrency, cfg.Workflow.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Plans.Lease, cfg.Plans.Drain = c.Lease, c.Drain
-	cfg.Retain = c.Retain
+	cfg.Retain, cfg.Spend.Lease = c.Retain, c.Lease
 	cfg.Memory.Lease, cfg.Routine.Scheduler = c.Lease, cfg.Scheduler
 	s, err := steward.New(cfg)
 	if err != nil {
@@ -58,8 +58,10 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 
-	if a.Model == "" {
+	if !a.reachesModels() {
 		log.Warn("no model is named, so tasks and their schedules are left to another process")
+	} else if a.Model == "" {
+		log.Warn("no model is named, so a task that names none of its own will fail")
 	}
 	// Looking for the sandbox warns if there is none, and fails if one that is named does not work.
 	mechanism, err := s.Guard.Sandbox(ctx)

@@ -170,7 +170,7 @@ func (c taskTryCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := a.requireModel(); err != nil {
+	if err := a.requireModelFor(d); err != nil {
 		return err
 	}
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 )
 
 // Model generates the next message of a conversation. Implementations are safe
@@ -18,6 +19,21 @@ type Model interface {
 	// Generate returns an error only when there is no reply. A reply that was
 	// cut off or refused is a Response whose Stop says so.
 	Generate(ctx context.Context, req Request) (Response, error)
+}
+
+// Named is a [Model] that knows its name, by which its price is found.
+type Named interface {
+	Model
+	// Name returns "provider/model", such as "anthropic/claude-sonnet-5-6".
+	Name() string
+}
+
+// NameOf returns the name of m, or "" unless it is [Named].
+func NameOf(m Model) string {
+	if named, ok := m.(Named); ok {
+		return named.Name()
+	}
+	return ""
 }
 
 // ModelFunc makes a [Model] of a function.
@@ -81,6 +97,7 @@ type Response struct {
 	Usage   Usage
 	Model   string // The model that answered, as the provider names it.
 	Window  int    // That model's context window in tokens; zero if it is not known.
+	Receipt string // Set once the call has been recorded as spent, so that it is not again.
 }
 
 // Stop says why a model ended its reply.
@@ -104,12 +121,14 @@ type Usage struct {
 	ReasoningTokens int `json:"reasoning_tokens,omitempty"` // The part of the output spent on reasoning, if reported.
 	// CacheWriteTokens is the part of the input written to a cache, which may cost more.
 	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
+	// Cost is in US dollars, and nil where a price is not known. A model sets it only if its server reports it.
+	Cost *float64 `json:"cost,omitempty"`
 }
 
 // Total returns the input and output tokens together.
 func (u Usage) Total() int { return u.InputTokens + u.OutputTokens }
 
-// Add returns the sum of u and v.
+// Add returns the sum of u and v. Its cost is known only if theirs is, or they used nothing.
 func (u Usage) Add(v Usage) Usage {
 	return Usage{
 		InputTokens:      u.InputTokens + v.InputTokens,
@@ -117,5 +136,21 @@ func (u Usage) Add(v Usage) Usage {
 		CachedTokens:     u.CachedTokens + v.CachedTokens,
 		ReasoningTokens:  u.ReasoningTokens + v.ReasoningTokens,
 		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens,
+		Cost:             addCosts(u, v),
 	}
+}
+
+func addCosts(u, v Usage) *float64 {
+	var sum *float64
+	for _, part := range []Usage{u, v} {
+		switch {
+		case part.Cost == nil && part.Total() > 0:
+			return nil
+		case part.Cost != nil && sum != nil:
+			*sum = math.Round((*sum+*part.Cost)*1e9) / 1e9 // Rounding drops binary noise.
+		case part.Cost != nil:
+			sum = new(*part.Cost)
+		}
+	}
+	return sum
 }

@@ -253,7 +253,7 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 	}
 	run, err := x.cfg.Tasks.Run(secret.Withhold(ctx), task.Request{
 		Definition: &task.Definition{
-			Title: a.w.ID + " " + s.id, Template: "{{prompt}}", Output: s.answer,
+			Title: a.w.ID + " " + s.id, Template: "{{prompt}}", Output: s.answer, Model: s.model,
 			Inputs:        json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string"}}}`),
 			RequiredTools: []string{"*"}, Unattended: x.run.Unattended, Limits: task.Limits{Timeout: a.limit},
 		},

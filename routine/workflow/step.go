@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/jsontree"
+	"github.com/steward/steward/internal/modelname"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/internal/yamldoc"
 	"github.com/steward/steward/permission"
@@ -55,6 +56,7 @@ type step struct {
 	events    []string
 	cwd       *expr.Value
 	answer    json.RawMessage // An agent's output schema.
+	model     []string        // Of an agent step.
 	report    string
 }
 
@@ -75,7 +77,7 @@ var kindKeys = map[string]struct{ own, idle string }{
 	"approval":    {"prompt artifacts on_approve on_reject on_timeout approvers", "inputs"},
 	"suspend":     {"resume", "inputs"},
 	"subworkflow": {"workflow inputs with", ""},
-	"agent":       {"prompt cwd outputSchema", "inputs adapter agent sessionRef model maxRetries harness options cacheable"},
+	"agent":       {"prompt cwd outputSchema model", "inputs adapter agent sessionRef maxRetries harness options cacheable"},
 	"gate":        {"command args cwd report", "inputs on_fail"},
 	"artifact":    {"key path contentType", "inputs"},
 }
@@ -153,6 +155,10 @@ func (p *parser) step(v yamldoc.Value) *step {
 		s.inputs = p.value(mapping, false)
 	case "agent":
 		s.prompt, s.cwd = p.prompt(p.need(v, "prompt")), p.value(v.Get("cwd"), true)
+		s.model = modelname.Qualified(v.Get("model"))
+		if s.model == nil && v.Get("model").Exists() {
+			p.warn(v.Get("model"), modelname.Unqualified)
+		}
 		if compileSchema(v.Get("outputSchema")) != nil {
 			s.answer = v.Get("outputSchema").JSON()
 		}

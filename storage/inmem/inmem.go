@@ -17,6 +17,7 @@ import (
 func New() storage.Stores {
 	d := &db{work: map[string]*unit{}, tasks: newTaskState()}
 	schedules, flows := newSchedulerState(d), newWorkflows(d)
+	money := newSpending(d)
 	timed := schedules.stores()
 	return storage.Stores{
 		Events:     eventLog{d},
@@ -30,7 +31,8 @@ func New() storage.Stores {
 		Memory:     d.memoryStores(),
 		Execute:    d.executeStores(),
 		Workflow:   workflow.Stores{Runs: flows, Journal: flows, Work: queue{d}},
-		Owners:     &owners{db: d, timed: schedules, workflows: flows},
+		Owners:     &owners{db: d, timed: schedules, workflows: flows, money: money},
+		Spend:      money,
 	}
 }
 

@@ -18,6 +18,7 @@ type owners struct {
 	*db
 	timed     *schedulerState
 	workflows *workflows
+	money     *spending
 	begun     []string // Sorted.
 }
 
@@ -69,6 +70,7 @@ func (s *owners) Erase(ctx context.Context, name string) (storage.Erased, error)
 		n.Rules = p.rules.remove(func(r *permission.SavedRule) bool { return r.Principal == name })
 		p.revision++
 
+		s.money.rename(name, storage.Nameless)
 		s.unname(mention.Name(name))
 		s.begun = slices.DeleteFunc(s.begun, func(begun string) bool { return begun == name })
 		return n, nil

@@ -77,8 +77,8 @@ const (
 	TopicSchedules = "schedules"
 )
 
-// lock makes writers that use one name take turns, for what has no row to lock.
-func (c Conn) lock(name string) error {
+// Lock makes writers that use one name take turns, for what has no row to lock.
+func (c Conn) Lock(name string) error {
 	if !c.Remote() {
 		return nil
 	}

@@ -26,7 +26,7 @@ func (c Conn) AppendEvents(events ...event.Event) error {
 	if err := c.Notify(topicEvents); err != nil {
 		return err
 	}
-	if err := c.lock(topicEvents); err != nil {
+	if err := c.Lock(topicEvents); err != nil {
 		return err
 	}
 	return InsertRuns(c, "steward_events (subject, type, owner, at_ns, data)", events,

@@ -39,7 +39,7 @@ func (db *DB) migrate(ctx context.Context, files fs.FS) error {
 	}
 	return db.write(ctx, func(c Conn) error {
 		have = nil
-		if err := c.lock("migrations"); err != nil {
+		if err := c.Lock("migrations"); err != nil {
 			return err
 		}
 		if err := c.Exec("CREATE TABLE IF NOT EXISTS steward_migrations (version INTEGER PRIMARY KEY)"); err != nil {

@@ -12,7 +12,7 @@ import (
 // Rewrite reads the record with an id, or takes a zero one, and has edit change
 // it. If edit returns events, put stores the record's new body beside them.
 func Rewrite[T any](c Conn, table, id string, edit func(*T) ([]event.Event, error), put func(v T, body string) error) (T, error) {
-	if err := c.lock(table + "/" + id); err != nil { // There may be no row to lock yet.
+	if err := c.Lock(table + "/" + id); err != nil { // There may be no row to lock yet.
 		return *new(T), err
 	}
 	v, err := One[T](c, "SELECT body FROM "+table+" WHERE id = ? "+c.ForUpdate, id)

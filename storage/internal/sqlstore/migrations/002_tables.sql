@@ -46,3 +46,61 @@ ALTER TABLE steward_runs ADD COLUMN created_at BIGINT;
 CREATE TABLE steward_erasures (
     owner TEXT NOT NULL PRIMARY KEY
 );
+
+-- Every call to a model. Money is in billionths of a dollar, and a day is YYYYMMDD.
+-- under is the task that had the call's task started. unpriced is 1 if cost is not known.
+CREATE TABLE steward_spend_calls (
+    at             BIGINT  NOT NULL,
+    id             TEXT    NOT NULL,
+    run_id         TEXT    NOT NULL,
+    day            INTEGER NOT NULL,
+    task           TEXT    NOT NULL,
+    under          TEXT    NOT NULL,
+    owner          TEXT    NOT NULL,
+    model          TEXT    NOT NULL,
+    input_tokens   BIGINT  NOT NULL,
+    output_tokens  BIGINT  NOT NULL,
+    cached_tokens  BIGINT  NOT NULL,
+    written_tokens BIGINT  NOT NULL,
+    cost           BIGINT  NOT NULL,
+    unpriced       BIGINT  NOT NULL,
+    PRIMARY KEY (at, id)
+) {{clustered}};
+
+-- Their sums by day.
+CREATE TABLE steward_spend_days (
+    day            INTEGER NOT NULL,
+    task           TEXT    NOT NULL,
+    under          TEXT    NOT NULL,
+    owner          TEXT    NOT NULL,
+    model          TEXT    NOT NULL,
+    calls          BIGINT  NOT NULL,
+    input_tokens   BIGINT  NOT NULL,
+    output_tokens  BIGINT  NOT NULL,
+    cached_tokens  BIGINT  NOT NULL,
+    written_tokens BIGINT  NOT NULL,
+    cost           BIGINT  NOT NULL,
+    unpriced       BIGINT  NOT NULL,
+    PRIMARY KEY (day, task, under, owner, model)
+) {{clustered}};
+
+-- The running total of each budget in its present period. announced is the limit that was told of as spent.
+CREATE TABLE steward_spend_caps (
+    owner     TEXT    NOT NULL,
+    task      TEXT    NOT NULL,
+    first_day INTEGER NOT NULL,
+    last_day  INTEGER NOT NULL,
+    cost      BIGINT  NOT NULL,
+    announced BIGINT  NOT NULL DEFAULT 0,
+    PRIMARY KEY (owner, task, first_day, last_day)
+) {{clustered}};
+
+-- The reservations of calls that are under way.
+CREATE TABLE steward_spend_holds (
+    id     TEXT   NOT NULL PRIMARY KEY,
+    task   TEXT   NOT NULL,
+    under  TEXT   NOT NULL,
+    owner  TEXT   NOT NULL,
+    amount BIGINT NOT NULL,
+    until  BIGINT NOT NULL
+) {{clustered}};

@@ -10,6 +10,7 @@ import (
 	"github.com/steward/steward/storage"
 	"github.com/steward/steward/storage/internal/mention"
 	"github.com/steward/steward/storage/internal/sqlstore"
+	"github.com/steward/steward/storage/internal/sqlstore/spenddb"
 )
 
 // Store returns the port.
@@ -107,6 +108,9 @@ func erase(c sqlstore.Conn, name string) (n storage.Erased, err error) {
 	}
 
 	if n.Rules, err = deleteRules(c, name); err != nil {
+		return n, err
+	}
+	if err := spenddb.Rename(c, name, storage.Nameless); err != nil {
 		return n, err
 	}
 	who := mention.Name(name)

@@ -9,6 +9,7 @@ import (
 	"github.com/steward/steward/storage/internal/sqlstore/ownerdb"
 	"github.com/steward/steward/storage/internal/sqlstore/permissiondb"
 	"github.com/steward/steward/storage/internal/sqlstore/routinedb"
+	"github.com/steward/steward/storage/internal/sqlstore/spenddb"
 	"github.com/steward/steward/storage/internal/sqlstore/taskdb"
 	"github.com/steward/steward/storage/internal/sqlstore/workflowdb"
 	"github.com/steward/steward/storage/sqldb"
@@ -22,6 +23,7 @@ func Stores(db *sqlstore.DB) storage.Stores {
 	return storage.Stores{
 		Events:     db.Events(),
 		Health:     db.Health(),
+		Spend:      spenddb.Store(db),
 		Owners:     ownerdb.Store(db),
 		Work:       db.Work(),
 		Task:       taskdb.Stores(db),

@@ -1,0 +1,219 @@
+package spend
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/port/clock"
+	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/llm"
+)
+
+// Wrap returns a model whose calls are recorded under a name, such as "anthropic/claude-sonnet-5-6",
+// and charged to the account in their context. An empty name means the model's own, if it is [llm.Named].
+//
+// A call starts only while what is spent, with what other calls have reserved, is under every
+// cap. It waits for those calls if need be. It fails with a [*SpentError] once a cap is spent,
+// with [ErrUnpriced] if it has a cap and no price, and with work.ErrNotStored if the store cannot say.
+func (m *Meter) Wrap(name string, model llm.Model) llm.Streamer {
+	return metered{m, cmp.Or(name, llm.NameOf(model)), model}
+}
+
+type metered struct {
+	meter *Meter
+	name  string
+	model llm.Model
+}
+
+// reservedKey marks the context of a call that has its reservation. A wrapped model
+// within that call must not wait for it.
+type reservedKey struct{}
+
+func (w metered) Name() string { return w.name }
+
+func (w metered) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
+	return w.Stream(ctx, req, nil)
+}
+
+func (w metered) Stream(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
+	m := w.meter
+	call := m.newCall(ctx, w.name)
+	reserved, err := m.reserve(ctx, &call, req)
+	if err != nil {
+		return llm.Response{}, err
+	}
+	if reserved {
+		ctx = context.WithValue(ctx, reservedKey{}, true)
+		defer durable.Every(ctx, m.cfg.Clock, m.cfg.Lease/3, func(ctx context.Context) {
+			m.warn(ctx, m.cfg.Store.Renew(ctx, call.ID, m.now().Add(m.cfg.Lease)))
+		})()
+	}
+
+	resp, err := llm.Stream(ctx, w.model, req, onDelta)
+	if err == nil && resp.Receipt == "" {
+		return m.settle(ctx, call, resp), nil
+	}
+	if reserved {
+		m.warn(ctx, m.cfg.Store.Release(context.WithoutCancel(ctx), call.ID))
+	}
+	return resp, err
+}
+
+func (m *Meter) warn(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		m.cfg.Logger.WarnContext(ctx, "a call's reservation is left to lapse", "error", err)
+	}
+}
+
+func (m *Meter) newCall(ctx context.Context, model string) Call {
+	now := m.now()
+	return Call{ID: id.New("call", now), Account: AccountFrom(ctx), Model: model, At: now, Day: dayOf(now)}
+}
+
+// reserve returns once a call may start, and reports whether it holds a reservation.
+func (m *Meter) reserve(ctx context.Context, call *Call, req llm.Request) (bool, error) {
+	budgeted := len(m.cfg.Budgets.caps(call.Account, call.At)) > 0
+	if !budgeted && !call.Capped || ctx.Value(reservedKey{}) != nil {
+		return false, nil
+	}
+	price := m.price(call.Model)
+	if price == nil {
+		return false, unpriced(call.Model)
+	}
+	amount := amountOf(price.Cost(most(req)))
+	if !budgeted || amount == 0 { // A model that is free goes on when the money is gone.
+		return false, nil
+	}
+
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		call.At = m.now()
+		call.Day = dayOf(call.At)
+		held, err := m.tryReserve(ctx, *call, amount)
+		if held || err != nil {
+			return held, err
+		}
+		if err := clock.Sleep(ctx, m.cfg.Clock, pause); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (m *Meter) tryReserve(ctx context.Context, call Call, amount Amount) (bool, error) {
+	r := Reservation{
+		ID: call.ID, Account: call.Account, Amount: amount, Caps: m.cfg.Budgets.caps(call.Account, call.At),
+		Now: call.At, Until: call.At.Add(m.cfg.Lease), Today: call.Day,
+	}
+	var standings []Standing
+	err := durable.Store(ctx, func(ctx context.Context, _ bool) (err error) {
+		standings, err = m.cfg.Store.Reserve(ctx, r)
+		return err
+	})
+	if err != nil {
+		return false, fmt.Errorf("check the budget: %w", err)
+	}
+	for i, s := range standings {
+		if s.Spent >= r.Caps[i].Limit {
+			return false, m.announce(ctx, r.Caps[i], spentError(r.Caps[i], s.Spent, call.At))
+		}
+	}
+	return r.Fits(standings), nil
+}
+
+// announce tells of a spent budget, if nobody has, and returns it as the error.
+func (m *Meter) announce(ctx context.Context, c Cap, spent *SpentError) error {
+	e := spent.Event(c.Task, m.now())
+	first, err := m.cfg.Store.Announce(context.WithoutCancel(ctx), c, e)
+	if err != nil {
+		m.cfg.Logger.WarnContext(ctx, "a spent budget is not yet told of", "error", err)
+	} else if first {
+		event.Emit(ctx, m.cfg.Sink, e)
+	}
+	return spent
+}
+
+// most guesses high at what a request may use: no cache, short tokens, and the longest reply.
+func most(req llm.Request) llm.Usage {
+	const bytesPerToken, imageBytes, usualLongest = 3, 3 * 5000, 32_000
+	size := len(req.System)
+	for _, t := range req.Tools {
+		size += len(t.Name) + len(t.Description) + len(t.Schema)
+	}
+	for _, m := range req.Messages {
+		for _, p := range m.Parts {
+			size += len(p.Text)
+			if p.Call != nil {
+				size += len(p.Call.Input)
+			}
+			if p.Result != nil {
+				size += len(p.Result.Content) + len(p.Result.Images)*imageBytes
+			}
+		}
+	}
+	input := size/bytesPerToken + 1
+	return llm.Usage{InputTokens: input, CacheWriteTokens: input, OutputTokens: cmp.Or(req.MaxTokens, usualLongest)}
+}
+
+// settle prices a reply and records it. A reply that cannot be recorded has been paid for, and so is still returned.
+func (m *Meter) settle(ctx context.Context, call Call, resp llm.Response) llm.Response {
+	call.Model = cmp.Or(call.Model, resp.Model)
+	if price := m.price(call.Model); price != nil && resp.Usage.Cost == nil {
+		resp.Usage.Cost = m.cost(price, resp.Usage)
+	}
+	if cost := resp.Usage.Cost; cost != nil {
+		call.Cost, call.Priced = amountOf(*cost), true
+	}
+	call.Usage, resp.Receipt = resp.Usage, call.ID
+
+	err := durable.Store(ctx, func(ctx context.Context, _ bool) error { return m.cfg.Store.Settle(ctx, call) })
+	if err != nil {
+		m.cfg.Logger.ErrorContext(ctx, "a call to a model was not recorded", "model", call.Model, "run", call.RunID, "error", err)
+	}
+	return resp
+}
+
+// cost is nil for a server that charges and does not say what was used.
+func (m *Meter) cost(price Price, used llm.Usage) *float64 {
+	if used.Total() == 0 && price.Cost(llm.Usage{InputTokens: 1, OutputTokens: 1}) > 0 {
+		return nil
+	}
+	return new(amountOf(price.Cost(used)).Dollars())
+}
+
+// Record prices and records a reply that came from a model which is not wrapped, and returns
+// it with its cost. One that has a Receipt is returned as it is.
+func (m *Meter) Record(ctx context.Context, resp llm.Response) llm.Response {
+	if resp.Receipt != "" {
+		return resp
+	}
+	return m.settle(ctx, m.newCall(ctx, ""), resp)
+}
+
+// Check returns a [*SpentError] if a budget of the account in ctx is spent. It is
+// for a caller whose model is not wrapped, and reserves nothing.
+func (m *Meter) Check(ctx context.Context) error {
+	call := m.newCall(ctx, "")
+	if len(m.cfg.Budgets.caps(call.Account, call.At)) == 0 {
+		return nil
+	}
+	held, err := m.tryReserve(ctx, call, 0)
+	if held {
+		m.warn(ctx, m.cfg.Store.Release(context.WithoutCancel(ctx), call.ID))
+	}
+	return err
+}
+
+// Counts returns [ErrUnpriced] if a reply has no cost, and the account in ctx has a cap.
+func (m *Meter) Counts(ctx context.Context, resp llm.Response) error {
+	account := AccountFrom(ctx)
+	if resp.Usage.Cost != nil || !account.Capped && len(m.cfg.Budgets.caps(account, m.now())) == 0 {
+		return nil
+	}
+	if resp.Usage.Total() == 0 {
+		return fmt.Errorf("the model's server does not say what it used, so under a budget %w", ErrUnpriced)
+	}
+	return unpriced(resp.Model)
+}

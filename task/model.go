@@ -1,0 +1,66 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/work"
+)
+
+// Model returns the model that the run is to ask: the one that its task names, with
+// its fallbacks, or else the service's. An [Agent] that asks it is held to budgets call by call.
+func (s *Session) Model() (llm.Model, error) {
+	names, cfg := s.task.Model, s.svc.cfg
+	var model llm.Model
+	switch {
+	case len(names) > 0 && cfg.Models != nil:
+		var err error
+		if model, err = cfg.Models(names); err != nil {
+			return nil, err
+		}
+	case cfg.Model == nil:
+		return nil, errors.New("the task names no model, and this host has none of its own")
+	case len(names) > 0 && names[0] != llm.NameOf(cfg.Model):
+		return nil, fmt.Errorf("the task names the model %s, and this host gives none by name: set its OpenModel", strings.Join(names, ", "))
+	default:
+		model = cfg.Model
+	}
+	return runModel{s, model}, nil
+}
+
+// runModel is a model as one run asks it.
+type runModel struct {
+	session *Session
+	model   llm.Model
+}
+
+func (m runModel) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
+	return m.Stream(ctx, req, nil)
+}
+
+func (m runModel) Stream(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Response, error) {
+	s := m.session
+	s.mu.Lock()
+	summarizing := s.view.Summarizing()
+	s.mu.Unlock()
+
+	// The cheaper model may lack the window, or much else, and the run's own can still do it.
+	if cheaper := s.svc.cfg.SummaryModel; summarizing && cheaper != nil {
+		resp, err := cheaper.Generate(ctx, req)
+		if err == nil {
+			return resp, nil
+		}
+		s.svc.cfg.Logger.WarnContext(ctx, "the run's own model writes its summary", "run", s.id, "error", err)
+	}
+
+	resp, err := llm.Stream(ctx, m.model, req, onDelta)
+	if errors.Is(err, work.ErrNotStored) { // The budget could not be read, which is no failure of the run's.
+		return resp, s.fail(err)
+	}
+	resp.Model = cmp.Or(resp.Model, llm.NameOf(m.model))
+	return resp, err
+}
