@@ -23,6 +23,7 @@ import (
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/spend"
+	"github.com/steward/steward/storage"
 	"github.com/steward/steward/storage/inmem"
 	"github.com/steward/steward/task"
 )
@@ -30,8 +31,9 @@ import (
 // paying is a host whose model p/large costs a dollar a call, p/small a cent, and p/new who knows what.
 type paying struct {
 	*steward.Steward
-	t     *testing.T
-	clock *porttest.Clock
+	t      *testing.T
+	clock  *porttest.Clock
+	stores storage.Stores
 }
 
 // spender acts on the prompt's first word. p/flaky has the quota for one turn.
@@ -58,7 +60,8 @@ func spender(name string) llm.ModelFunc {
 
 func newPaying(t *testing.T, cfg steward.Config) *paying {
 	h := &paying{t: t, clock: porttest.NewClock(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))}
-	cfg.Stores, cfg.Clock = inmem.New(), h.clock
+	h.stores = inmem.New()
+	cfg.Stores, cfg.Clock = h.stores, h.clock
 	cfg.OpenModel = func(name string) (llm.Model, error) {
 		if !strings.HasPrefix(name, "p/") {
 			return nil, fmt.Errorf("set the key of %s", name)
@@ -206,4 +209,26 @@ func TestAHostsOwnLoopIsMeteredToo(t *testing.T) {
 	assert.True(t, spend.Renews(err))
 	assert.Equal(t, 2, run.Turns)
 	assert.Equal(t, map[string]float64{"loop": 2}, h.usage(spend.ByTask))
+}
+
+func TestAHostWithNoDefaultModelTakesOnlyTasksThatNameOne(t *testing.T) {
+	h := newPaying(t, steward.Config{})
+	named := h.put(task.Definition{ID: "named", Template: "Hello.", Model: []string{"p/small"}})
+	for _, req := range []task.Request{named, {TaskID: "hello"}} {
+		must(h.Tasks.Start(t.Context(), req))
+		must(h.Scheduler.Put(t.Context(), scheduler.Definition{ID: req.TaskID, Job: must(h.Tasks.Job(t.Context(), req)), When: scheduler.When{OnDemand: true}}))
+		must(h.Scheduler.Trigger(t.Context(), scheduler.Trigger{ScheduleID: req.TaskID}))
+	}
+	calls := func() (n int) {
+		for _, total := range must(h.Spend.Usage(t.Context(), spend.Query{})) {
+			n += total.Calls
+		}
+		return n
+	}
+
+	open := func(name string) (llm.Model, error) { return spender(name), nil }
+	require.NoError(t, must(steward.New(steward.Config{Stores: h.stores, Clock: h.clock, OpenModel: open})).Tick(t.Context()))
+	assert.Equal(t, 2, calls())
+	require.NoError(t, h.Tick(t.Context()))
+	assert.Equal(t, 4, calls())
 }

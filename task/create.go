@@ -198,7 +198,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	run.Checkpoint = Checkpoint{
 		Unit: run.ID, Group: s.groupFor(t.Definition), Carried: s.runner.Pack(ctx),
 		Ceiling: cmp.Or(permission.GrantsFrom(ctx), req.Ceiling), Callers: slices.Compact(callers),
-		TokenCap: tokensLeft(ctx), Purse: purseFor(ctx),
+		TokenCap: tokensLeft(ctx), Purse: purseFor(ctx), OwnModel: len(t.Model) > 0,
 	}
 	if req.Definition == nil {
 		run.Scope, c.From = OwnerScope(t.ID, run.Owner), &t

@@ -47,7 +47,7 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 		return scheduler.Job{}, err
 	}
 	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers, c.Run.Checkpoint.Passwords})
-	kind := durable.KindIn(c.Run.Checkpoint.Group, jobKind)
+	kind := durable.KindIn(c.Run.Checkpoint.Group, kindFor(jobKind, c.Run.Checkpoint.OwnModel))
 	return scheduler.Job{Kind: kind, Payload: payload, Scope: Scope(req.TaskID), Owner: c.Run.Owner, Timeout: -1}, err
 }
 
@@ -55,7 +55,7 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 // Each attempt of a fire has one run, which is resumed after a crash or an approval.
 func (s *Service) Handlers() map[string]scheduler.Handler {
 	handlers := map[string]scheduler.Handler{}
-	for _, kind := range s.groups().Kinds(jobKind) {
+	for _, kind := range s.kinds(jobKind) {
 		handlers[kind] = scheduler.Handler{Resumes: true, Run: s.attemptJob}
 	}
 	return handlers
@@ -101,7 +101,7 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 
 // checkJobsReach is [Service.checkReach] for a job that any workspace may take.
 func (s *Service) checkJobsReach(ctx context.Context, kind string, p jobPayload) error {
-	if kind == durable.KindIn(s.cfg.Origin, jobKind) {
+	if kind == durable.KindIn(s.cfg.Origin, durable.Ungrouped(kind)) {
 		return nil
 	}
 	t, err := s.Get(ctx, p.TaskID)

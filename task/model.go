@@ -5,11 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/work"
 )
+
+// ownModel ends the kind of a run or job whose task names its model. A service with
+// no default model takes only those, and leaves the others to one that has.
+const ownModel = "+model"
+
+func kindFor(kind string, namesModel bool) string {
+	if namesModel {
+		return kind + ownModel
+	}
+	return kind
+}
+
+// kinds returns the forms of a kind of work that the service takes.
+func (s *Service) kinds(kind string) []string {
+	named := s.groups().Kinds(kind + ownModel)
+	if _, builtIn := s.cfg.Agent.(loop); builtIn && s.cfg.Model == nil {
+		return named
+	}
+	return slices.Concat(s.groups().Kinds(kind), named)
+}
 
 // Model returns the model that the run is to ask: the one that its task names, with
 // its fallbacks, or else the service's. An [Agent] that asks it is held to budgets call by call.

@@ -67,4 +67,6 @@ func (s *Service) Redact(ctx context.Context, scope string, redact func(string) 
 }
 
 // IsJob reports whether a job is one that [Service.Job] made, in any group.
-func IsJob(job scheduler.Job) bool { return durable.Ungrouped(job.Kind) == jobKind }
+func IsJob(job scheduler.Job) bool {
+	return strings.TrimSuffix(durable.Ungrouped(job.Kind), ownModel) == jobKind
+}

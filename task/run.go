@@ -85,6 +85,7 @@ type Checkpoint struct {
 	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
 	Passwords  []string           `json:"passwords,omitempty"`  // The inputs that are not shown again.
 	TokenCap   int                `json:"token_cap,omitempty"`  // What was left of its creator's limit.
+	OwnModel   bool               `json:"own_model,omitempty"`  // Whether its task names its model.
 	Purse      Purse              `json:"purse,omitzero"`
 	Carried    map[string]string  `json:"carried,omitempty"`    // See [work.Carrier].
 	Nested     bool               `json:"nested,omitempty"`     // Whether the call in flight is an inner unit, which can go on.

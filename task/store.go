@@ -14,7 +14,9 @@ import (
 const workKind = "run"
 
 // WorkKind returns the kind under which a run that is its own unit stands in the [work.Queue].
-func (r Run) WorkKind() string { return durable.KindIn(r.Checkpoint.Group, workKind) }
+func (r Run) WorkKind() string {
+	return durable.KindIn(r.Checkpoint.Group, kindFor(workKind, r.Checkpoint.OwnModel))
+}
 
 // Stores is the storage that a [Service] needs. All are required, and share
 // one database with the event log, since one transaction spans them.

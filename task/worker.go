@@ -35,7 +35,7 @@ func (s *Service) newRunner() *durable.Runner {
 		Sweep: func(ctx context.Context) error { return errors.Join(s.settle(ctx), s.endOrphans(ctx)) },
 	}
 	if s.cfg.Agent != nil {
-		cfg.Kinds = s.groups().Kinds(workKind)
+		cfg.Kinds = s.kinds(workKind)
 	}
 	return durable.NewRunner(cfg)
 }

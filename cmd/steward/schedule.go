@@ -341,6 +341,8 @@ func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
 		if !a.reachesModels() {
 			err = a.requireModel()
 		}
+	} else if task.IsJob(sc.Job) && !c.Detach && a.Model == "" && a.reachesModels() {
+		err = a.requireModel()
 	} else if err == nil && !c.Detach {
 		err = fmt.Errorf(`schedule %q is no task's of this workspace: pass --detach, or use "steward routine trigger" for a routine`, c.ID)
 	}

@@ -61,7 +61,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	if !a.reachesModels() {
 		log.Warn("no model is named, so tasks and their schedules are left to another process")
 	} else if a.Model == "" {
-		log.Warn("no model is named, so a task that names none of its own will fail")
+		log.Warn("no model is named, so tasks that name none of their own are left to another process")
 	}
 	// Looking for the sandbox warns if there is none, and fails if one that is named does not work.
 	mechanism, err := s.Guard.Sandbox(ctx)
