@@ -40,8 +40,7 @@ func newModels(cfg Config) (m *models, err error) {
 
 	c := cfg.Spend
 	c.Store = cfg.Stores.Spend
-	b := c.Budgets
-	if c.Store == nil && b.Budget == (spend.Budget{}) && b.Owner == (spend.Budget{}) && len(b.Tasks)+len(b.Owners) == 0 {
+	if c.Store == nil && !c.Budgets.Any() {
 		return m, nil
 	}
 	if c.Prices == nil {

@@ -180,12 +180,19 @@ func TestAScheduleGoesOnWhenItsBudgetRenews(t *testing.T) {
 	assert.Equal(t, map[string]float64{ann: 3, bob: 1}, h.usage(spend.ByOwner))
 }
 
+type namedModel struct {
+	llm.Model
+	name string
+}
+
+func (m namedModel) Name() string { return m.name }
+
 func TestTheSmallModelWritesSummaries(t *testing.T) {
-	h := newPaying(t, steward.Config{SmallModel: spender("p/small")})
+	h := newPaying(t, steward.Config{SmallModel: namedModel{spender("p/small"), "p/small"}})
 	run, _ := h.Tasks.Run(t.Context(), h.put(task.Definition{ID: "t", Template: "Loop.", Limits: task.Limits{Context: 3000, Turns: 20, Cost: 100}}))
 	costs := h.usage(spend.ByModel)
 	assert.Positive(t, costs["p/small"])
-	assert.InDelta(t, 20+costs["p/small"], *run.Usage.Cost, 1e-9)
+	assert.InDelta(t, float64(run.Turns)+costs["p/small"], *run.Usage.Cost, 1e-9)
 }
 
 func TestAHostsOwnLoopIsMeteredToo(t *testing.T) {

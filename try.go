@@ -10,14 +10,14 @@ import (
 	"github.com/steward/steward/task"
 )
 
-// Try runs a definition once as a host of cfg would, and leaves nothing in cfg's
-// stores: the task, its run and its memory go to scratch, which should be empty
+// Try runs a definition once as a host of cfg would, and leaves only what it spent in
+// cfg's stores: the task, its run and its memory go to scratch, which should be empty
 // stores from storage/inmem. The run's tools act for real, under the saved rules
 // too. A call that must ask is refused if nobody is there, since it could not wait.
 func Try(ctx context.Context, cfg Config, scratch storage.Stores, d task.Definition, inputs any) (task.Run, error) {
 	kept := cfg.Stores
 	cfg.Stores = scratch
-	cfg.Stores.Files = kept.Files
+	cfg.Stores.Files, cfg.Stores.Spend = kept.Files, kept.Spend
 	s, err := New(cfg)
 	if err != nil {
 		return task.Run{}, err

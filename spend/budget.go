@@ -31,6 +31,11 @@ type Budgets struct {
 	Owners map[string]Budget
 }
 
+// Any reports whether b has any budget.
+func (b Budgets) Any() bool {
+	return b.Budget != Budget{} || b.Owner != Budget{} || len(b.Tasks)+len(b.Owners) > 0
+}
+
 // Validate returns an [*invalid.Error] that lists each amount that is none.
 func (b Budgets) Validate() error {
 	var bad invalid.Error

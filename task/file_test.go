@@ -56,7 +56,8 @@ skills: [notes]
 secrets: [GH_TOKEN]
 sandbox: {network: false, write: [~/out], read: ~/.npmrc, required: true}
 unattended: wait # for an approval
-limits: {turns: 5, tokens: 1000, timeout: 90s, context: 8000}
+limits: {turns: 5, tokens: 1000, timeout: 90s, context: 8000, cost: 0.25}
+model: [a/b, c/d]
 context_flags: [no]
 conversation_id: c1
 status: archived
@@ -79,7 +80,8 @@ func TestParseReadsEveryField(t *testing.T) {
 		Sandbox:        permission.Sandbox{Network: new(false), Write: []string{"~/out"}, Read: []string{"~/.npmrc"}, Required: true},
 		Skills:         []string{"notes"},
 		Unattended:     permission.UnattendedWait,
-		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second, Context: 8000},
+		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second, Context: 8000, Cost: 0.25},
+		Model:          []string{"a/b", "c/d"},
 		ContextFlags:   []string{"no"},
 		ConversationID: "c1",
 		Status:         task.Archived,

@@ -58,7 +58,7 @@ func TestRunWithTools(t *testing.T) {
 
 	types, last := h.logged(run.ID)
 	assert.Equal(t, []string{task.EventRunStarted, task.EventRunCompleted}, types)
-	assert.Equal(t, task.RunEvent{RunID: run.ID, TaskID: "t", ThreadID: run.ThreadID, Principal: "task:t", RunStatus: task.Completed, Status: "success", Refused: 3}, last)
+	assert.Equal(t, task.RunEvent{RunID: run.ID, TaskID: "t", ThreadID: run.ThreadID, Principal: "task:t", RunStatus: task.Completed, Status: "success", Refused: 3, Usage: run.Usage}, last)
 	assert.Len(t, h.sink.Events(task.EventRunStarted, task.EventRunCompleted), 2)
 }
 

@@ -115,7 +115,7 @@ func (c *planCompileCmd) config(ctx context.Context, a *app) (compiler.Config, e
 	if err := a.requireModel(); err != nil {
 		return cfg, err
 	}
-	s, err := a.open(ctx, create|model) // The database has the budgets' standing, and records the call.
+	s, err := a.open(ctx, a.toSpend())
 	if err != nil {
 		return cfg, err
 	}

@@ -174,7 +174,7 @@ func (c taskTryCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 
-	cfg, err := a.config(ctx, existing|model|attended|narrated)
+	cfg, err := a.config(ctx, a.toSpend()|attended|narrated)
 	if err != nil {
 		return err
 	}

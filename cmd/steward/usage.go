@@ -52,6 +52,14 @@ func dollars(cost *float64) string {
 	return spend.Dollars(*cost)
 }
 
+// toSpend is the need of a command that stores nothing but what it spends. It makes a database only where a budget needs one.
+func (a *app) toSpend() need {
+	if a.spend.Budgets.Any() {
+		return create | model
+	}
+	return existing | model
+}
+
 // readBudget reads the configuration's key "budget".
 func (a *app) readBudget(v yamldoc.Value) {
 	if v.Kind() == jsontree.Number {
