@@ -24,9 +24,12 @@ var errDisk = errors.New("disk error")
 type fault struct {
 	crash     bool // The process stores nothing more. Otherwise only this write fails.
 	committed bool // The write itself went through.
+	// outage makes every retry of the write fail too, and lets the write after
+	// those through. The work could then store a failure that is not its own.
+	outage bool
 }
 
-var everyFault = []fault{{false, false}, {false, true}, {true, false}, {true, true}}
+var everyFault = []fault{{}, {committed: true}, {crash: true}, {crash: true, committed: true}}
 
 // injector counts the writes of one process after another, and fails those that it is told to.
 type injector struct {
@@ -38,6 +41,22 @@ type injector struct {
 	injected int
 	dead     bool
 	leases   []work.Lease
+
+	hadOutage bool
+	retries   int // One more than those that an outage has failed, while it lasts.
+	failedAt  time.Time
+}
+
+// isRetry reports whether a write is a retry in an outage. The first comes at
+// once, and the others after a pause, so this takes a fake clock.
+func (in *injector) isRetry() bool {
+	if in.retries == 1 || in.retries > 1 && time.Since(in.failedAt) >= 100*time.Millisecond {
+		in.retries++
+		in.failedAt = time.Now()
+		return true
+	}
+	in.retries = 0
+	return false
 }
 
 func (in *injector) write(do func() error) error {
@@ -45,6 +64,9 @@ func (in *injector) write(do func() error) error {
 	defer in.mu.Unlock()
 	if in.dead {
 		return in.death
+	}
+	if in.isRetry() {
+		return errDisk
 	}
 	in.writes++
 	f, fails := in.faults[in.writes]
@@ -55,6 +77,9 @@ func (in *injector) write(do func() error) error {
 	in.injected++
 	if f.committed {
 		_ = do() // Its answer is what gets lost.
+	}
+	if f.outage {
+		in.hadOutage, in.retries = true, 1
 	}
 	if f.crash {
 		in.dead = true

@@ -61,9 +61,9 @@ func TestAFaultAtEveryWrite(t *testing.T) {
 				t.Parallel()
 				writes := writesOf(t, j)
 				for n := 1; n <= writes; n += stride {
-					for _, f := range everyFault {
+					for _, f := range append(slices.Clip(everyFault), fault{outage: true}) {
 						// A second attempt is allowed wherever none is due, to show that none is made.
-						j.retries = !f.crash && !j.fails
+						j.retries = !f.crash && !f.outage && !j.fails
 						inMemory(t, j, map[int]fault{n: f})
 					}
 				}

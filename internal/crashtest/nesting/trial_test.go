@@ -71,6 +71,10 @@ func try(t *testing.T, j job, stores storage.Stores, in *injector) {
 		tr.approve()
 		must(stores.Work.Renew(tr.ctx, in.leases, work.Term{Now: time.Now(), TTL: -time.Second}))
 		time.Sleep(time.Millisecond) // The pause before a second attempt.
+		if in.hadOutage {
+			in.retries = 0
+			time.Sleep(time.Second) // Work that could not be started is handed back for a moment.
+		}
 	}
 	tr.checkEffects()
 	tr.checkCompensations()
@@ -216,10 +220,10 @@ func (tr *trial) checkEffects() {
 	sorted := slices.Sorted(slices.Values(tr.made))
 	tr.Len(slices.Compact(sorted), len(tr.made), "an effect was repeated: %s", about)
 
-	// Only a crash can leave a call without its result, and that must then be said.
+	// Only a crash or an outage can leave a call without its result, and that must then be said.
 	crashed := false
 	for _, f := range tr.in.faults {
-		crashed = crashed || f.crash
+		crashed = crashed || f.crash || f.outage
 	}
 	if crashed && top.status == "failed" && strings.Contains(top.reason, "interrupted") {
 		return
