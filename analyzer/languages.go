@@ -21,8 +21,12 @@ const (
 // other code, since they are so often generated or pasted in.
 func languages(t *tree.Tree) []Language {
 	totals := map[string]*Language{}
+	headers := headerLanguage(t)
 	for _, f := range t.Files {
 		name := lang.Of(f.Name)
+		if strings.HasSuffix(f.Name, ".h") {
+			name = headers
+		}
 		if name == "" || f.Generated || f.Vendored || f.Target != "" || f.Size > suspectBytes && !lang.Markup(name) && looksGenerated(t, f) {
 			continue
 		}
@@ -50,6 +54,20 @@ func languages(t *tree.Tree) []Language {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), b.Files-a.Files, cmp.Compare(a.Name, b.Name))
 	})
 	return found
+}
+
+// headerLanguage returns the language of ".h" files: that of most of the code which could include them.
+func headerLanguage(t *tree.Tree) string {
+	sizes := map[string]int64{}
+	for _, f := range t.Files {
+		if !f.Generated && !f.Vendored && !strings.HasSuffix(f.Name, ".h") {
+			sizes[lang.Of(f.Name)] += f.Size
+		}
+	}
+	if sizes["cpp"] > sizes["c"] {
+		return "cpp"
+	}
+	return "c"
 }
 
 // looksGenerated reports whether a large file is a generator's output, minified,

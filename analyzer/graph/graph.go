@@ -54,14 +54,16 @@ type Graph struct {
 	symbols  map[string][]Symbol           // By the last part of the name, in lower case.
 	named    map[string][]*file            // Tests, by the stem that they are named after.
 	// importers is keyed by what is imported: a file, or a Go package's folder.
-	importers map[string][]*file
-	missing   map[string][]*file // By the path, less its extension, of a file that is not there.
-	index     func() index
+	importers  map[string][]*file
+	missing    map[string][]*file // By the path, less its extension, of a file that is not there.
+	embeddings []embedding
+	index      func() index
 }
 
 type file struct {
 	File
 	generated, unbuilt bool
+	hasTests           bool // It is no test file, but holds tests, as Rust's do.
 }
 
 // Build reads the source files and links them. It executes nothing and obeys the
@@ -139,6 +141,8 @@ func (g *Graph) add(t *tree.Tree, r *resolver, source *tree.File) {
 	if f.unbuilt = found.Unbuilt || f.Language == "go" && outsideGoBuild(f.Path); f.unbuilt {
 		return
 	}
+	g.addEmbeddings(f, text)
+	f.hasTests = f.Language == "rust" && (strings.Contains(text, "#[test]") || strings.Contains(text, "::test]"))
 	for _, imp := range found.Imports {
 		to := r.resolve(source, f.Language, imp)
 		f.Imports = append(f.Imports, to.paths...)

@@ -41,42 +41,6 @@ func (g *Graph) overview(m *markdown) {
 	m.section("Rules", "", g.ruleLines(analyzer.RuleInstructions, analyzer.RuleContributing))
 }
 
-func (g *Graph) agents(m *markdown) {
-	p := g.profile
-	m.paragraph("# Working in this repository")
-	g.stack(m)
-	var lines []string
-	for _, a := range p.Applications {
-		line := fmt.Sprintf("- %s is an application (%s)", code(a.Root), code(a.Framework))
-		if len(a.EntryPoints) > 0 {
-			line += " that starts in " + code(a.EntryPoints...)
-		}
-		lines = append(lines, line+".")
-	}
-	for _, pkg := range p.Packages {
-		if pkg.Root != "." && !slices.ContainsFunc(p.Applications, func(a analyzer.Application) bool { return a.Root == pkg.Root }) {
-			lines = append(lines, fmt.Sprintf("- %s is the package %s.", code(pkg.Root), code(pkg.Name)))
-		}
-	}
-	m.section("Layout", "", lines)
-	g.commands(m)
-
-	lines = nil
-	if len(p.Commands.UnitTest) == 0 {
-		lines = append(lines, "- No way to run unit tests was found.")
-	}
-	// What git ignores differs from one checkout to the next, so only what it lists is named.
-	generated := slices.DeleteFunc(slices.Clone(p.GeneratedPaths), func(at string) bool {
-		return g.byPath[at] == nil && len(g.below(path.Clean(at))) == 0
-	})
-	if len(generated) > 0 {
-		lines = append(lines, "- Generated or vendored, so not to be edited by hand: "+code(generated...)+".")
-	}
-	lines = append(lines, "- Leave `.env` files, keys and credentials unread.")
-	m.section("Care", "", lines)
-	m.section("Further rules", "", g.ruleLines(analyzer.RuleContributing, analyzer.RuleLint, analyzer.RuleTest))
-}
-
 func (g *Graph) stack(m *markdown) {
 	var languages, frameworks, managers []string
 	for i, l := range g.profile.Languages {

@@ -133,6 +133,9 @@ func (c *graphAffectedCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return a.print(impact, func() {
+		for _, spot := range impact.Blind {
+			note("warning: %s", spot)
+		}
 		rows := [][]string{{"KIND", "PATH"}}
 		for i, paths := range [][]string{impact.Applications, impact.Packages, impact.Tests, impact.Files} {
 			for _, p := range paths {

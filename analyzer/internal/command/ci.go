@@ -2,6 +2,7 @@ package command
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -100,11 +101,25 @@ func (f *finder) fromText(script string, dir *tree.Dir, source string) (found []
 		}
 		for kind, runner := range e.runners {
 			if runner != "" {
-				found = append(found, Command{Kind(kind), c.dir, c.dir, c.text, runner, source, e.findsNoTests(Kind(kind)), e.ecosystem})
+				found = append(found, Command{Kind(kind), c.dir, c.dir, portable(c.text), runner, source, e.findsNoTests(Kind(kind)), e.ecosystem})
 			}
 		}
 	}
 	return found
+}
+
+var (
+	installedAt = regexp.MustCompile(`^(?:/|~/|\$HOME/)\S*/`)
+	builtBefore = regexp.MustCompile(` --no-(?:build|restore)\b`)
+)
+
+// portable takes out of a command what holds only on its author's machine, or after an earlier step of a job.
+func portable(text string) string {
+	text = installedAt.ReplaceAllString(text, "")
+	if strings.HasPrefix(text, "dotnet ") {
+		text = builtBefore.ReplaceAllString(text, "")
+	}
+	return text
 }
 
 // general reports whether a call runs a whole suite, and names only what exists.

@@ -12,7 +12,7 @@ const maxVariants = 4 // Of one kind in one file, where none has the usual name.
 
 // fromTasks picks the commands among one file's tasks.
 func (f *finder) fromTasks(tasks []task) (found []Command) {
-	var plain, variants, others [kinds][]Command
+	var plain, variants, others, rewriters [kinds][]Command
 	for _, t := range tasks {
 		words := nameWords(t.name)
 		promised, worthy := promise(words)
@@ -34,6 +34,8 @@ func (f *finder) fromTasks(tasks []task) (found []Command) {
 				}
 			}
 			switch {
+			case kind == Lint && e.rewrites:
+				rewriters[kind] = append(rewriters[kind], checkingForm(c, t))
 			case isPlain && (kind == promised || kind < Lint):
 				plain[kind] = append(plain[kind], c)
 			case kind == promised:
@@ -54,9 +56,28 @@ func (f *finder) fromTasks(tasks []task) (found []Command) {
 				list = append(list, c)
 			}
 		}
+		for _, c := range rewriters[kind] { // It counts only where no task checks with the same tool.
+			if !slices.ContainsFunc(list, func(old Command) bool { return sameRunner(c, old) }) {
+				list = append(list, c)
+			}
+		}
 		found = append(found, list...)
 	}
 	return found
+}
+
+// checkingForm returns the command of a lint script without its flag to rewrite files, if the script is that simple.
+func checkingForm(c Command, t task) Command {
+	words := strings.Fields(t.body)
+	if t.ecosystem != "node" || strings.ContainsAny(t.body, "&|;$\n") || words[0] != c.Runner || secret.RedactProse(t.body) != t.body {
+		return c
+	}
+	words = slices.DeleteFunc(words, func(w string) bool { return rewriting[w] })
+	if c.Runner == "prettier" {
+		words = slices.Insert(words, 1, "--check")
+	}
+	c.Run = "npx " + strings.Join(words, " ")
+	return c
 }
 
 func shorter(a, b Command) int { return len(a.Run) - len(b.Run) }

@@ -90,7 +90,9 @@ func IsTest(p string) bool {
 	switch parent := path.Base(dir); Of(name) {
 	case "typescript", "javascript":
 		return parent == "__tests__" || parent == "test" || parent == "e2e" || strings.HasPrefix(name, "test.")
-	case "rust", "c", "cpp", "csharp":
+	case "rust": // An integration test may be a folder of modules.
+		return strings.Contains("/"+dir, "/tests/") && !strings.Contains(dir, "/fixtures/") && !strings.Contains(dir, "/testdata/") || parent == "test" || name == "tests.rs"
+	case "c", "cpp", "csharp":
 		return parent == "tests" || parent == "test"
 	}
 	return false

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 )
 
@@ -46,6 +47,8 @@ func gradleSettings(r reader, text string) error {
 	return nil
 }
 
+var gradleProject = regexp.MustCompile(`\bproject\(\s*(?:path\s*[:=]\s*)?["']([^"']+)["']|[( ]projects\.([\w.]+)`)
+
 // gradleBuild reads a build script line by line. It is a program, so this finds
 // only what is declared in the usual ways.
 func gradleBuild(r reader, text string) error {
@@ -65,9 +68,12 @@ func gradleBuild(r reader, text string) error {
 				r.set(plugin)
 			}
 			r.set(accessor(line, "libs.plugins."))
+		case gradleProject.MatchString(line) && !strings.HasPrefix(line, "//") && !strings.HasSuffix(line, "{"):
+			// Any configuration makes an edge, and a line may name several projects.
+			for _, m := range gradleProject.FindAllStringSubmatch(line, -1) {
+				r.need(gradleKey(strings.TrimSuffix(m[1]+m[2], ".dependencyProject")), use, "")
+			}
 		case !strings.HasSuffix(lower, "implementation") && call != "api" && call != "compile" && !strings.HasSuffix(call, "Only"):
-		case strings.Contains(line, "project(") || strings.Contains(line, "projects."):
-			r.need(gradleKey(cmp.Or(after(line, "project("), accessor(line, "projects."))), use, "")
 		case len(literals) > 0:
 			if parts := strings.Split(literals[0], ":"); len(parts) > 1 {
 				if r.need(parts[1], use, ""); use == Runtime {

@@ -44,6 +44,12 @@ func (s *Set) link(t *tree.Tree) {
 		}
 		if p.Ecosystem == "gradle" && p.Workspace != nil {
 			named[key{"gradle", gradleKey(p.GradlePath())}] = p
+			// Settings often give a project in a subfolder a flat name, or one with the root's in front.
+			for _, alias := range []string{p.Dir.Name, p.Rel(), p.Top().Name + p.Dir.Name} {
+				if k := (key{"gradle", gradleKey(strings.ReplaceAll(alias, "/", ""))}); named[k] == nil {
+					named[k] = p
+				}
+			}
 		}
 	}
 	for _, p := range s.All {
