@@ -23,7 +23,7 @@ const ruleCommand analyzer.CommandKind = "rule"
 
 // Builds and migrations that a profile may not list, by the framework or package manager that has them.
 var usuallyProhibited = map[string][]string{
-	"go": {"go build"}, "cargo": {"cargo build"}, "npm": {"npm run build"}, "bun": {"bun run build"},
+	"npm": {"npm run build"}, "bun": {"bun run build"},
 	"pnpm": {"pnpm build", "pnpm run build"}, "yarn": {"yarn build", "yarn run build"},
 	"frappe": {"bench build", "bench migrate"}, "django": {"python manage.py migrate"},
 	"rails": {"rails db:migrate"}, "laravel": {"php artisan migrate"},
@@ -45,9 +45,12 @@ func (j *job) readCommands() {
 			}
 		}
 	}
+	c.buildBeforeTests()
+	c.addWholeSuites(p.Packages)
 	c.byDefault, c.forbidden = []string{"git commit", "git push"}, slices.Clone(j.Policy.Prohibit)
 	for _, command := range c.project {
-		if (command.Kind == analyzer.Build || command.Kind == analyzer.Migrate) && c.judge(nil, command.Line).err == nil {
+		packages := command.Kind == analyzer.Build && !compiles.MatchString(command.Run)
+		if (packages || command.Kind == analyzer.Migrate) && c.judge(nil, command.Line).err == nil {
 			c.byDefault = appendNew(c.byDefault, command.Line)
 		}
 	}
@@ -124,10 +127,14 @@ func (c *commandPolicy) liftedBy(lines []string) []string {
 // firstOnly, it takes one of each kind in each folder: the others are its aliases.
 func (c *commandPolicy) lines(scope []string, firstOnly bool, kinds ...analyzer.CommandKind) (lines []string) {
 	for _, kind := range kinds {
-		var dirs []string
+		var taken []string
 		for _, command := range c.project {
-			if command.Kind == kind && c.bearsOn(command, scope) && (!firstOnly || kind == ruleCommand || !slices.Contains(dirs, command.Dir)) {
-				lines, dirs = appendNew(lines, command.Line), append(dirs, command.Dir)
+			slot := command.Dir
+			if kind == analyzer.UnitTest || kind == wholeSuite {
+				slot += " " + command.Runner // A folder may hold packages of several languages.
+			}
+			if command.Kind == kind && c.bearsOn(command, scope) && (!firstOnly || kind == ruleCommand || !slices.Contains(taken, slot)) {
+				lines, taken = appendNew(lines, command.Line), append(taken, slot)
 			}
 		}
 	}
@@ -143,7 +150,7 @@ func (c *commandPolicy) hasNoTests(line string) bool {
 func (c *commandPolicy) bearsOn(command analyzer.Command, scope []string) bool {
 	return slices.ContainsFunc(scope, func(pattern string) bool {
 		return glob.Overlap(under(command.Dir), pattern) && !slices.ContainsFunc(c.project, func(other analyzer.Command) bool {
-			return other.Kind == command.Kind && other.Dir != command.Dir &&
+			return other.Kind == command.Kind && (other.Runner == command.Runner || command.Kind != wholeSuite) && other.Dir != command.Dir &&
 				glob.Covers(under(command.Dir), under(other.Dir)) && glob.Covers(under(other.Dir), pattern)
 		})
 	})
@@ -157,7 +164,7 @@ func under(dir string) string { return path.Join(glob.Escape(dir), "**") }
 func (j *job) permit(n *Node, usual, asked []string) {
 	c := &j.commands
 	if n.Type == Implementation || n.Type == Test || n.Type == Repair {
-		usual = slices.Concat(usual, j.Policy.Allow)
+		usual = slices.Concat(usual, j.toolbox(n.FilesInScope), j.Policy.Allow)
 	}
 	n.PermittedCommands = appendNew(nil, slices.Concat(n.Checks, usual, asked)...)
 	for _, look := range []string{"git status *", "git diff *", "git log *"} {

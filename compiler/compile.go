@@ -35,7 +35,7 @@ const (
 )
 
 // Policy is what a project allows. The zero value keeps every stage, and
-// prohibits building, migrating and committing.
+// prohibits build scripts, migrating and committing.
 type Policy struct {
 	Omit          []Stage
 	MaxComplexity int  // Work above it is split: 1, 2, 3, 5 or 8. Zero means 5.
@@ -45,6 +45,10 @@ type Policy struct {
 	// prohibited by default. Destructive ones still get a gate.
 	Allow    []string
 	Prohibit []string // Like the project's own prohibitions, nothing lifts these.
+
+	Proof  Proof           // Empty means the requirement's, or else the one that suits the work.
+	Full   bool            // Run every stage even for a small change.
+	Models map[Type]string // The model for each type of node, as "provider/name".
 }
 
 // Config configures a [Compiler].
@@ -75,6 +79,10 @@ func New(cfg Config) (*Compiler, error) {
 	}
 	cfg.Policy.MaxComplexity = cmp.Or(cfg.Policy.MaxComplexity, 5)
 	oneOf(&bad, "maxComplexity", cfg.Policy.MaxComplexity, complexities[:]...)
+	checkProof(&bad, cfg.Policy.Proof)
+	for typ := range cfg.Policy.Models {
+		bad.Merge("models", typ.Validate())
+	}
 	var judge commandJudge
 	for _, line := range slices.Concat(cfg.Policy.Allow, cfg.Policy.Prohibit) {
 		bad.Merge("commands", judge.judge(nil, line).err)
@@ -91,6 +99,7 @@ type job struct {
 	Input
 	commands  commandPolicy
 	offLimits []string // Globs of the secret and generated files.
+	proposed  bool     // Whether the steps are a decomposer's, and not a person's.
 	warnings  []string
 }
 
@@ -106,8 +115,14 @@ func (c *Compiler) Compile(ctx context.Context, in Input) (Plan, error) {
 	}
 	r := j.Requirement
 	p := Plan{JobID: cmp.Or(in.JobID, jobID(r)), Title: r.Title, Objective: r.Objective, Criteria: r.Criteria}
-	p.Nodes = j.flow(j.decompose())
+	b := j.decompose()
+	p.Nodes = j.flow(b)
+	p.Proof, p.ProjectChecks = j.proof(p.Nodes), j.projectChecks(p.Nodes)
+	j.addOwnChecks(p.Nodes)
+	j.allowRevisions(p.Nodes)
+	j.skipForSmallChange(p.Nodes, b)
 	for i := range p.Nodes {
+		p.Nodes[i].Model = j.Policy.Models[p.Nodes[i].Type]
 		p.Nodes[i].complete(p.JobID)
 		if err := j.hint(ctx, &p.Nodes[i]); err != nil {
 			return Plan{}, err
@@ -131,6 +146,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		if r.Steps, err = j.Decomposer.Decompose(ctx, j.Input); err != nil {
 			return fmt.Errorf("decompose: %w", err)
 		}
+		j.proposed = true
 		if *r, err = r.Normalize(); err != nil {
 			return fmt.Errorf("the proposed steps: %w", err)
 		}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/steward/steward/compiler/internal/testfile"
 	"github.com/steward/steward/compiler/requirement"
 )
 
@@ -23,6 +24,8 @@ func estimate(size int) int {
 type item struct {
 	requirement.Criterion // A task has only its text.
 	files                 []string
+	parallel              bool
+	boxes                 []requirement.Box
 }
 
 var (
@@ -57,6 +60,7 @@ type work struct {
 	needs       []string // The keys that it depends on.
 	after       []*work  // The pieces of the same split that it depends on.
 	destructive bool
+	shared      bool // It is one of several pieces, which all have the same criteria.
 	unplaced    bool // Nothing says where its files are.
 	id          string
 }
@@ -69,18 +73,49 @@ func (w *work) parts() []item {
 	return w.criteria
 }
 
+var (
+	testsFirstTitle = regexp.MustCompile(`(?i)\btests? first\b|\bTDD\b|\b(?:failing|red) tests?\b|^(?:write |add )?(?:\w+ )?tests?$|^tests? for\b`)
+	documentsTitle  = regexp.MustCompile(`(?i)^\W*(?:(?:update|write|add) (?:the )?)?(?:documentation|docs|readme|document)\b`)
+	writesTest      = regexp.MustCompile(`(?i)^(?:T\d+\W+|[\d.]+ )?(?:write|add|create) (?:\S+ ){0,3}?tests?\b|^(?:T\d+\W+)?(?:contract|integration|unit) test\b`)
+)
+
+// onlyTests reports whether the work is to write tests, and no code that could make them pass.
+func (w *work) onlyTests() bool {
+	tasks := slices.DeleteFunc(slices.Clone(w.tasks), item.incidental)
+	return testsFirstTitle.MatchString(w.title) || len(tasks) > 0 && !slices.ContainsFunc(tasks, func(it item) bool {
+		namesCode := slices.ContainsFunc(it.files, func(f string) bool { return !testfile.Is(f) })
+		return !writesTest.MatchString(it.Text) && (namesCode || len(it.files) == 0)
+	})
+}
+
+// onlyDocuments reports whether the work is to write documentation, and so builds no criterion.
+func (w *work) onlyDocuments() bool {
+	tasks := slices.DeleteFunc(slices.Clone(w.tasks), item.incidental)
+	return documentsTitle.MatchString(w.title) || len(tasks) > 0 && !slices.ContainsFunc(tasks, func(it item) bool { return !it.isDocumentation() })
+}
+
+// onlyLooks matches a task that may rightly end with no change.
+var onlyLooks = regexp.MustCompile(`(?i)^(?:T\d+\W+|[\d.]+ )?(?:review|read|check|verify|confirm|ensure|identify|audit|inspect|study|validate|run|understand)\b`)
+
+// mustChange reports whether the work cannot be done without a change. A phase such as "Setup" may be.
+func (w *work) mustChange() bool {
+	return len(w.criteria) > 0 && !w.shared || slices.ContainsFunc(w.tasks, func(it item) bool {
+		return slices.ContainsFunc(it.files, isCode) && !onlyLooks.MatchString(it.Text)
+	})
+}
+
 // breakdown is a requirement in pieces.
 type breakdown struct {
 	works  []*work
-	docs   []item   // For the documentation node.
-	checks []string // Tasks that only verify.
+	docs   []item // For the documentation node.
+	checks []item // Tasks that only verify.
 }
 
 func (j *job) decompose() breakdown {
 	var b breakdown
 	items := make([]item, len(j.Requirement.Criteria))
 	for i, c := range j.Requirement.Criteria {
-		items[i] = item{c, j.mentions(c.Text)}
+		items[i] = item{Criterion: c, files: j.mentions(c.Text)}
 	}
 	var loose []item
 	if len(j.Requirement.Steps) > 0 {
@@ -146,9 +181,7 @@ func (j *job) fromSteps(b *breakdown, items []item) (loose []item) {
 		changes := len(s.Commands) > 0 || len(s.Tasks) == 0 || slices.ContainsFunc(w.tasks, func(it item) bool { return !it.incidental() })
 		if !changes && !j.omits(StageReview) || len(w.tasks) == 0 && len(s.Tasks) > 0 {
 			dropped[s.ID] = w.needs
-			for _, it := range w.tasks {
-				b.checks = append(b.checks, it.Text)
-			}
+			b.checks = append(b.checks, w.tasks...)
 			continue
 		}
 		b.works = append(b.works, w)
@@ -164,7 +197,7 @@ func (j *job) openTasks(s requirement.Step) (tasks []item) {
 		} else if t.Done {
 			j.warn("Some tasks are ticked already, and are planned all the same. Skip the done tasks to leave them out.")
 		}
-		it := item{Criterion: requirement.Criterion{Text: t.Text}}
+		it := item{Criterion: requirement.Criterion{Text: t.Text}, parallel: t.Parallel, boxes: t.Boxes}
 		if it.files = j.mentions(t.Text); routine.MatchString(t.Text) && !slices.ContainsFunc(it.files, isCode) {
 			it.files = nil
 		}

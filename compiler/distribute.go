@@ -17,7 +17,9 @@ func (j *job) distribute(loose []item, b *breakdown) {
 	}
 	holders := map[string][]int{}
 	sizes := make([]float64, len(b.works))
+	canBuild := make([]bool, len(b.works))
 	for i, w := range b.works {
+		canBuild[i] = !w.onlyDocuments() && !w.onlyTests()
 		text := []string{w.title, w.description}
 		for _, it := range slices.Concat(w.criteria, w.tasks) {
 			text = append(text, it.Text)
@@ -26,6 +28,7 @@ func (j *job) distribute(loose []item, b *breakdown) {
 			holders[term], sizes[i] = append(holders[term], i), sizes[i]+1
 		}
 	}
+	citesAny := slices.ContainsFunc(j.Requirement.Steps, func(s requirement.Step) bool { return len(s.Criteria) > 0 })
 	for _, it := range loose {
 		if it.Kind == requirement.Outcome && !j.omits(StageReview) {
 			continue
@@ -44,11 +47,14 @@ func (j *job) distribute(loose []item, b *breakdown) {
 			if slices.ContainsFunc(w.parts(), func(part item) bool { return overlaps(part.files, it.files) }) {
 				scores[i] += 100 // A shared file outweighs any words.
 			}
+			if !canBuild[i] {
+				scores[i] = -1 // Its words are those of the criteria, since it describes or tests them.
+			}
 			scores[i] = math.Round(scores[i] * 1e6) // So that no processor's rounding breaks a tie.
 		}
 		w := b.works[slices.Index(scores, slices.Max(scores))]
 		w.related = append(w.related, it)
-		if it.Kind == requirement.Scenario && len(j.Requirement.Steps) > 0 && len(b.works) > 1 {
+		if it.Kind == requirement.Scenario && citesAny && len(b.works) > 1 {
 			j.warn("No step cites criterion %s; it is given to %q, whose words are nearest.", it.ID, w.title)
 		}
 	}

@@ -34,6 +34,9 @@ func (j *job) flow(b breakdown) (nodes []Node) {
 		if !j.omits(stage) {
 			n := node()
 			n.Dependencies, last = last, []string{n.ID}
+			if n.Type != Analysis && n.Type != Design && n.Type != Review && slices.ContainsFunc(built, isGuessed) {
+				n.guess()
+			}
 			nodes = append(nodes, n)
 		}
 	}
@@ -52,7 +55,7 @@ func (j *job) flow(b breakdown) (nodes []Node) {
 		nodes, last = append(nodes, tests...), append(idsOf(tests), untested...)
 	}
 	if j.isBrowserWork(whole) {
-		then(StageE2E, func() Node { return j.e2e(whole) })
+		then(StageE2E, func() Node { return j.e2e(whole, slices.ContainsFunc(built, isGuessed)) })
 	}
 	then(StageReview, func() Node { return j.review(whole, b) })
 	changed := tidy(append(scopeOf(slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool { return n.Type != Test })), whole...))
@@ -60,6 +63,8 @@ func (j *job) flow(b breakdown) (nodes []Node) {
 	then(StageDocumentation, func() Node { return j.documentation(b.docs) })
 	return nodes
 }
+
+func isGuessed(n Node) bool { return n.Ownership.Guess != "" }
 
 // node starts a node with what every one has.
 func (j *job) node(id string, typ Type, needs capability.Capability, scope []string) Node {
@@ -77,6 +82,7 @@ func (j *job) node(id string, typ Type, needs capability.Capability, scope []str
 			n.ReadFirst = append(n.ReadFirst, rule.Source)
 		}
 	}
+	n.ReadFirst = appendNew(n.ReadFirst, j.Requirement.ReadFirst...)
 	return n
 }
 
@@ -99,7 +105,10 @@ func (n *Node) require(kind OutputKind, description string) {
 // check makes n pass the project's commands of some kinds, if it has any. One
 // without tests fails or proves nothing, unless n is to write the first.
 func (j *job) check(n *Node, scope []string, kinds ...analyzer.CommandKind) {
-	lines := j.commands.lines(scope, true, kinds...)
+	if slices.Contains(kinds, analyzer.UnitTest) {
+		kinds = append(slices.Clip(kinds), wholeSuite)
+	}
+	lines := j.commands.lines(j.withDependants(scope), true, kinds...)
 	if n.Checks = slices.DeleteFunc(slices.Clone(lines), j.commands.hasNoTests); len(n.Checks) == 0 && n.Type == Test {
 		n.Checks = lines
 	}
@@ -123,8 +132,13 @@ func (j *job) implementations(works []*work) (nodes []Node) {
 		byKey[w.key] = append(byKey[w.key], w.id)
 	}
 	unplaced := 0
-	for _, w := range works {
+	for i, w := range works {
 		n := j.implementation(w)
+		n.TestsFirst = w.onlyTests() && slices.ContainsFunc(works[i+1:], func(later *work) bool { return !later.onlyTests() })
+		if len(works) > 1 && isGuessed(n) && !w.mustChange() {
+			n.ExpectedOutputs[0].Required = false
+			n.require(OutputReport, "What was done, or why nothing had to be.")
+		}
 		for _, key := range w.needs {
 			n.Dependencies = append(n.Dependencies, byKey[key]...)
 		}
@@ -161,7 +175,10 @@ func (j *job) implementation(w *work) Node {
 		n.assign(it.Criterion)
 	}
 	for _, it := range w.tasks {
-		n.Steps = append(n.Steps, it.Text)
+		n.Steps, n.Ticks = append(n.Steps, it.Text), append(n.Ticks, it.boxes...)
+	}
+	if j.proposed || len(w.files)+len(j.Requirement.Files) == 0 {
+		n.guess()
 	}
 	if w.unplaced {
 		j.suggestFiles(&n, strings.Join(slices.Concat([]string{w.title}, n.Steps, n.AcceptanceCriteria), "\n"))
@@ -202,7 +219,10 @@ func (j *job) tests(built []Node) (nodes []Node, untested []string) {
 			continue
 		}
 		scope, subject := scopeOf(lane), lane[0].Title
-		n := j.node("test", Test, capability.TestGeneration, testScope(scope))
+		n := j.node("test", Test, capability.TestGeneration, testScope(j.withTests(scope)))
+		if slices.ContainsFunc(lane, isGuessed) {
+			n.guess()
+		}
 		if len(lanes) > 1 {
 			n.ID += strings.TrimPrefix(lane[0].ID, "implement")
 		}
@@ -212,7 +232,7 @@ func (j *job) tests(built []Node) (nodes []Node, untested []string) {
 			subject += fmt.Sprintf(" and %d more", len(lane)-1)
 		}
 		n.Title, n.Dependencies, n.Priority = "Test: "+subject, idsOf(lane), lane[0].Priority
-		n.Objective = "Make sure that each criterion has an automated test which would fail without the change, and write those that are missing. Report which test covers which criterion."
+		n.Objective = "Make sure that each criterion has an automated test which would fail without the change, and write those that are missing. Report each criterion's id on a line with the names of the tests that cover it."
 		for _, c := range j.Requirement.Criteria {
 			if slices.ContainsFunc(lane, func(b Node) bool { return slices.Contains(b.CriterionIDs, c.ID) }) {
 				n.assign(c)
@@ -220,7 +240,7 @@ func (j *job) tests(built []Node) (nodes []Node, untested []string) {
 		}
 		n.EstimatedComplexity = min(estimate(len(n.CriterionIDs)/2), j.Policy.MaxComplexity)
 		if j.check(&n, scope, analyzer.UnitTest); len(n.Checks) == 0 {
-			n.require(OutputDiff, "The tests that were added.")
+			n.ExpectedOutputs = []Output{{Kind: OutputDiff, Description: "The tests that were added.", Required: !isGuessed(n)}}
 			j.warn("The project has no usable test command for some of the work, so its tests are written but not run. Add one to the project, or to the plan's checks and permittedCommands.")
 		}
 		n.require(OutputReport, "Each criterion with the test that covers it.")

@@ -26,6 +26,10 @@ func link(p *Plan, visit func(*Node)) (*dag, error) {
 	}
 	var bad invalid.Error
 	checkID(&bad, "jobId", p.JobID)
+	checkProof(&bad, p.Proof)
+	for _, c := range p.ProjectChecks {
+		checkGlobs(&bad, "projectChecks", c.Files)
+	}
 	g, index := newDAG(p.Nodes), make(map[string]int, len(p.Nodes))
 	for i, v := range g.nodes {
 		if index[v.id] = i; len(index) <= i {
@@ -49,7 +53,7 @@ func link(p *Plan, visit func(*Node)) (*dag, error) {
 func (n *Node) checkForm(index map[string]int, deps []int) error {
 	var bad invalid.Error
 	checkID(&bad, "id", n.ID)
-	oneOf(&bad, "type", n.Type, Analysis, Design, Implementation, Test, Review, Repair, Documentation)
+	bad.Merge("type", n.Type.Validate())
 	oneOf(&bad, "estimatedComplexity", n.EstimatedComplexity, complexities[:]...)
 	oneOf(&bad, "ownership.mode", n.Ownership.Mode, Exclusive, SharedRead)
 	oneOf(&bad, "ownership.taskId", n.Ownership.NodeID, n.ID)
@@ -73,6 +77,7 @@ func (n *Node) checkForm(index map[string]int, deps []int) error {
 	checkGlobs(&bad, "filesInScope", n.FilesInScope...)
 	checkGlobs(&bad, "ownership.exclude", n.Ownership.Exclude...)
 	checkGlobs(&bad, "ownership.secret", n.Ownership.Secret...)
+	checkGlobs(&bad, "revises", n.Revises...)
 	for _, out := range n.ExpectedOutputs {
 		oneOf(&bad, "expectedOutputs", out.Kind, OutputFile, OutputSchema, OutputDiff, OutputTestResult, OutputReport)
 		if out.Path != "" {
@@ -80,6 +85,19 @@ func (n *Node) checkForm(index map[string]int, deps []int) error {
 		}
 	}
 	return bad.Err()
+}
+
+// Validate returns an [*invalid.Error] unless t is one of the types.
+func (t Type) Validate() error {
+	var bad invalid.Error
+	oneOf(&bad, "", t, Analysis, Design, Implementation, Test, Review, Repair, Documentation)
+	return bad.Err()
+}
+
+func checkProof(bad *invalid.Error, p Proof) {
+	if p != "" {
+		oneOf(bad, "proof", p, NewTests, ExistingTests, ByReview)
+	}
 }
 
 func checkGlobs(bad *invalid.Error, field string, globs ...string) {

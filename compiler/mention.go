@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/steward/steward/compiler/internal/glob"
+	"github.com/steward/steward/compiler/internal/testfile"
 )
 
 const maxDefinitions = 2 // A name that more files define points at none of them.
@@ -18,9 +19,12 @@ var (
 	pathWord = regexp.MustCompile(`(?:[a-z]+://)?(?:[\p{Latin}\p{Cyrillic}\d_.@~$+/\\*-]|\[[\w.]+\]|\([\w-]+\)/|\{\w+\}|<\w+>)+`)
 	// identifier matches names that no ordinary word looks like.
 	identifier = regexp.MustCompile(`\b(?:[A-Za-z][a-z\d]+(?:[A-Z]+[a-z\d]*)+|[a-z\d]+(?:_[a-z\d]+)+)\b`)
-	symbol     = regexp.MustCompile(`^(?:[A-Z][\w.]*(?:\(.*\))?|[a-z][\w.]*\(.*\))$`)
+	// flagValue matches a flag with the file that it is given, which is read and not changed.
+	flagValue = regexp.MustCompile("((?:^|[\\s`(])--?[a-z][\\w-]*)[= ][\\w./~-]*[./][\\w./-]+")
+	// newName matches a name that is yet to be defined, so that whatever has it now is something else.
+	newName = regexp.MustCompile("(?i)\\b(?:create|define|introduce|new|add (?:an?|the))(?: (?:an?|the|new|struct|type|class|interface|function|method))* `\\w+(?:\\([^`]*\\))?`")
+	symbol  = regexp.MustCompile(`^(?:[A-Z][\w.]*(?:\(.*\))?|[a-z][\w.]*\(.*\))$`)
 
-	sourceFile  = regexp.MustCompile(`[^/.]\.(?:go|[cm]?[jt]sx?|vue|svelte|astro|py|rb|php|rs|java|kt|scala|cs|swift|dart|exs?|c|cc|cpp|h|hpp|sql|proto|graphql|prisma|html|s?css|sh|tf|lua)$`)
 	proseFile   = regexp.MustCompile(`(?i)\.(?:mdx?|rst|adoc)$|^docs?/`)
 	dataFile    = regexp.MustCompile(`[^/.]\.(?:json|ya?ml|toml|xml|ini|txt|csv|mod|gradle|properties)$`)
 	sourceRoots = strings.Fields("src internal pkg cmd lib app apps packages services tests docs")
@@ -30,6 +34,8 @@ var (
 // by a name that the graph knows to be defined there.
 func (j *job) mentions(text string) (globs []string) {
 	var names []string
+	text = flagValue.ReplaceAllString(text, "$1")
+	text = newName.ReplaceAllString(text, " ")
 	text = codeSpan.ReplaceAllStringFunc(text, func(span string) string {
 		code := strings.Trim(span, "`")
 		if symbol.MatchString(code) {
@@ -92,7 +98,7 @@ func (j *job) resolve(word string) string {
 			return path.Join(glob.Escape(root), pattern)
 		}
 	}
-	isFile := sourceFile.MatchString(name) || proseFile.MatchString(path.Base(name)) || dataFile.MatchString(name)
+	isFile := testfile.IsSource(name) || proseFile.MatchString(path.Base(name)) || dataFile.MatchString(name)
 	if !nested {
 		return j.findByName(name)
 	}
@@ -119,7 +125,7 @@ func (j *job) findByName(name string) string {
 	if strings.HasPrefix(name, "README.") {
 		return glob.Escape(name)
 	}
-	if j.Graph == nil || !sourceFile.MatchString(name) {
+	if j.Graph == nil || !testfile.IsSource(name) {
 		return ""
 	}
 	files := slices.DeleteFunc(slices.Clone(j.Graph.FilesAbout(name, 10)), func(f string) bool { return path.Base(f) != name })

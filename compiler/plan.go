@@ -7,7 +7,10 @@
 package compiler
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/internal/glob"
@@ -28,6 +31,11 @@ type Plan struct {
 	Waves        [][]string `json:"waves"`        // The nodes of one wave can run together.
 	CriticalPath []string   `json:"criticalPath"` // The chain of the greatest complexity.
 	Warnings     []string   `json:"warnings,omitempty"`
+
+	// Proof is what it must show. Empty means NewTests if a test node's checks
+	// report on tests, and otherwise ByReview.
+	Proof         Proof   `json:"proof,omitempty"`
+	ProjectChecks []Check `json:"projectChecks,omitempty"`
 }
 
 // Type is the sort of work that a node does.
@@ -59,7 +67,8 @@ type Node struct {
 	SerializedAfter []string `json:"serializedAfter,omitempty"`
 	// Conditional marks a repair node that runs only after a failure; see
 	// [Plan.RepairFor]. Otherwise it is skipped, and counts as done.
-	Conditional bool `json:"conditional,omitempty"`
+	Conditional bool   `json:"conditional,omitempty"`
+	Skip        string `json:"skip,omitempty"` // If set, it says why no worker gets the node, which counts as done.
 
 	Steps       []string `json:"steps,omitempty"`       // A checklist for the worker.
 	Constraints []string `json:"constraints,omitempty"` // The requirement's assumptions and limits.
@@ -73,6 +82,15 @@ type Node struct {
 	AcceptanceCriteria []string `json:"acceptanceCriteria"` // The full text of each.
 	CriterionIDs       []string `json:"criterionIds"`
 
+	// TestsFirst lets its checks fail, and stay failing until the last implementation.
+	TestsFirst bool `json:"testsFirst,omitempty"`
+	// Revises holds globs of the tests, and of the files that define checks, which
+	// it may change or remove without asking.
+	Revises []string `json:"revises,omitempty"`
+	// NewExpectations lets it make any test expect something else, though not check less.
+	NewExpectations bool              `json:"newExpectations,omitempty"`
+	Ticks           []requirement.Box `json:"ticks,omitempty"` // Ticked on the branch if it completes.
+
 	RequiredCapabilities []capability.Capability `json:"requiredCapabilities"`
 	// PermittedCommands are shell lines, as they may be run. A last word "*" stands for any more.
 	PermittedCommands []string `json:"permittedCommands"`
@@ -81,6 +99,7 @@ type Node struct {
 	ProhibitedCommands []string `json:"prohibitedCommands"`
 	Approval           *Gate    `json:"approval,omitempty"`
 
+	Model               string    `json:"model,omitempty"`             // The model that does it, as "provider/name". Empty means the worker's own.
 	PreferredProvider   *Provider `json:"preferredProvider,omitempty"` // Advice only.
 	EstimatedComplexity int       `json:"estimatedComplexity"`         // 1, 2, 3, 5 or 8.
 }
@@ -101,7 +120,20 @@ type Ownership struct {
 	Exclude []string `json:"exclude"`
 	Secret  []string `json:"secret,omitempty"` // Neither read nor written.
 	Mode    Mode     `json:"mode"`
+	Guess   string   `json:"guess,omitempty"` // A digest of Include as the compiler guessed it; see [Ownership.Guessed].
 }
+
+// Guessed reports whether Include is only the compiler's guess, so that the node
+// may turn out to need other files. Once a person edits it, it is none.
+func (o Ownership) Guessed() bool { return o.Guess != "" && o.Guess == o.digest() }
+
+func (o Ownership) digest() string {
+	sum := sha256.Sum256([]byte(strings.Join(o.Include, "\n")))
+	return hex.EncodeToString(sum[:4])
+}
+
+// guess marks a node's files as guessed.
+func (n *Node) guess() { n.Ownership.Guess = Ownership{Include: n.FilesInScope}.digest() }
 
 // Owns reports whether the node may change the file at a clean, slash-separated path.
 func (o Ownership) Owns(path string) bool {
@@ -172,6 +204,7 @@ func (p Plan) RepairFor(id string) (Node, bool) {
 	n.ID, n.Ownership.NodeID = repair.ID, repair.ID
 	n.Type, n.Conditional, n.Title = Repair, true, "Repair: "+n.Title
 	n.Objective = repair.Objective + "\n\nThe node that failed was to do this:\n" + n.Objective
+	n.Model = repair.Model
 	n.RequiredCapabilities, n.PreferredProvider = repair.RequiredCapabilities, repair.PreferredProvider
 	return n, true
 }

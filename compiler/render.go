@@ -14,6 +14,9 @@ func (p Plan) Markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Plan: %s\n\nObjective: %s\n\n", inline(p.Title), inline(p.Objective))
 	fmt.Fprintf(&b, "Critical path: %s\n", strings.Join(p.CriticalPath, " → "))
+	if p.Proof != "" {
+		fmt.Fprintf(&b, "\nProof: %s\n", strings.ReplaceAll(string(p.Proof), "_", " "))
+	}
 	for _, warning := range p.Warnings {
 		fmt.Fprintf(&b, "\n> Warning: %s\n", inline(warning))
 	}
@@ -53,6 +56,10 @@ func (n *Node) writeMarkdown(b *strings.Builder, planObjective string, shown map
 		}
 	}
 	fmt.Fprintf(b, "- [ ] **%s**: %s (%s, complexity %d)\n", n.ID, inline(n.Title), n.Type, n.EstimatedComplexity)
+	if n.Skip != "" {
+		line("Skipped", inline(n.Skip))
+		return
+	}
 	if n.Conditional {
 		line("When", "only after a failure")
 	}
@@ -63,9 +70,16 @@ func (n *Node) writeMarkdown(b *strings.Builder, planObjective string, shown map
 		line("Do", inline(own))
 	}
 	line("After", strings.Join(n.Dependencies, ", "))
-	if n.Ownership.Mode == Exclusive {
+	if n.Ownership.Guessed() {
+		line("Owns, as a guess", codeList(n.FilesInScope))
+	} else if n.Ownership.Mode == Exclusive {
 		line("Owns", codeList(n.FilesInScope))
 	}
+	line("May revise", codeList(n.Revises))
+	if n.NewExpectations {
+		line("May change", "what existing tests expect")
+	}
+	line("Model", inline(n.Model))
 	line("Read first", codeList(n.ReadFirst))
 	for _, step := range n.Steps {
 		line("[ ] Step", inline(step))
@@ -91,7 +105,11 @@ func (n *Node) writeMarkdown(b *strings.Builder, planObjective string, shown map
 			line("Delivers", strings.TrimSpace(inline(out.Description+" "+out.Path)))
 		}
 	}
-	line("Must pass", codeList(n.Checks))
+	if n.TestsFirst {
+		line("May fail for now", codeList(n.Checks))
+	} else {
+		line("Must pass", codeList(n.Checks))
+	}
 }
 
 // markup matches a code span, or what could start HTML, a link or an image outside one.

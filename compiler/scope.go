@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/steward/steward/analyzer"
 	"github.com/steward/steward/compiler/internal/glob"
+	"github.com/steward/steward/compiler/internal/testfile"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -113,7 +113,7 @@ func (j *job) scope(w *work) []string {
 }
 
 func isCode(pattern string) bool {
-	return !proseFile.MatchString(pattern) && (sourceFile.MatchString(pattern) || strings.HasSuffix(pattern, "*"))
+	return !proseFile.MatchString(pattern) && (testfile.IsSource(pattern) || strings.HasSuffix(pattern, "*"))
 }
 
 // folder returns the deepest folder that holds all that a glob matches.
@@ -140,14 +140,12 @@ func tidy(globs []string) []string {
 	return globs
 }
 
-var testFile = regexp.MustCompile(`(?:^|/)(?:tests?|spec|__tests__|e2e|testdata)/|[._](?:test|spec|\{test,spec\})\.|(?:^|/)test_|Tests?\.\w+$`)
-
 // withTests adds the tests that go with each file, whether or not they exist yet.
 func (j *job) withTests(globs []string) []string {
 	all := slices.Clone(globs)
 	for _, pattern := range globs {
 		parts, literal := glob.Prefix(pattern)
-		if !literal || !isCode(pattern) || testFile.MatchString(pattern) {
+		if !literal || !isCode(pattern) || testfile.Is(pattern) {
 			continue
 		}
 		dir, ext := path.Dir(pattern), path.Ext(pattern)
@@ -189,7 +187,7 @@ func (j *job) conventionalTests(dir, stem, ext string) []string {
 
 // testScope returns the part of a scope in which tests can be written.
 func testScope(scope []string) []string {
-	tests := slices.DeleteFunc(slices.Clone(scope), func(g string) bool { return !testFile.MatchString(g) && !strings.HasSuffix(g, "**") })
+	tests := slices.DeleteFunc(slices.Clone(scope), func(g string) bool { return !testfile.Is(g) && !strings.HasSuffix(g, "**") })
 	if len(tests) == 0 {
 		return scope
 	}

@@ -23,7 +23,10 @@ func (j *job) split(w *work, b *breakdown) []*work {
 	if len(w.files) == 0 && len(w.tasks) == 0 {
 		groups = byModule(ordinary, w.key == "")
 	}
-	var pieces []*work
+	pieces := j.byMarks(w, ordinary)
+	if pieces != nil {
+		groups = nil
+	}
 	for _, group := range groups {
 		title := w.title
 		if len(groups) > 1 && len(group[0].files) > 0 {
@@ -37,6 +40,48 @@ func (j *job) split(w *work, b *breakdown) []*work {
 			piece.title += " (destructive changes)"
 		}
 		pieces = append(pieces, piece)
+	}
+	for _, piece := range pieces {
+		piece.shared = len(pieces) > 1 && len(w.tasks) > 0
+	}
+	return pieces
+}
+
+// byMarks lets the tasks that their author marks as parallel run side by side,
+// as far as they name different files. It returns nil if no two can.
+func (j *job) byMarks(w *work, tasks []item) (pieces []*work) {
+	var stages [][][]item // They follow one another, and the groups of each run together.
+	for len(tasks) > 0 {
+		marked := slices.IndexFunc(tasks, func(it item) bool { return !it.parallel || !slices.ContainsFunc(it.files, isCode) })
+		if marked < 0 {
+			marked = len(tasks)
+		}
+		run := tasks[:max(marked, 1)]
+		tasks = tasks[len(run):]
+
+		groups := j.byFile(run)
+		if last := len(stages) - 1; len(groups) == 1 && last >= 0 && len(stages[last]) == 1 {
+			stages[last][0] = slices.Concat(stages[last][0], run)
+		} else {
+			stages = append(stages, groups)
+		}
+	}
+	if !slices.ContainsFunc(stages, func(groups [][]item) bool { return len(groups) > 1 }) {
+		return nil
+	}
+
+	var before []*work
+	for _, groups := range stages {
+		var ends []*work
+		for _, group := range groups {
+			cuts := j.bySize(w, w.title, group)
+			cuts[0].after = before
+			pieces, ends = append(pieces, cuts...), append(ends, cuts[len(cuts)-1])
+		}
+		before = ends
+	}
+	for i, piece := range pieces {
+		piece.title = fmt.Sprintf("%s (%d of %d)", w.title, i+1, len(pieces))
 	}
 	return pieces
 }

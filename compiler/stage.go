@@ -69,7 +69,7 @@ func (j *job) isBrowserWork(scope []string) bool {
 		slices.ContainsFunc(j.Profile.Frameworks, func(f analyzer.Framework) bool { return slices.Contains(browserFrameworks, f.Framework) }))
 }
 
-func (j *job) e2e(scope []string) Node {
+func (j *job) e2e(scope []string, guessed bool) Node {
 	n := j.node("e2e", Test, capability.E2ETesting, []string{"**/e2e/**", "**/cypress/**", "**/playwright/**", "**/tests/**", "**/*.spec.*", "**/*.cy.*", "**/playwright.config.*"})
 	n.Title, n.EstimatedComplexity = "Test the scenarios end to end in a browser", 3
 	n.Objective = "Go through each scenario in a real browser, as a user would, and keep it as an end-to-end test.\n\n" + j.Requirement.Objective
@@ -79,7 +79,9 @@ func (j *job) e2e(scope []string) Node {
 	}
 	// The suite may lie anywhere, far from the files that it exercises.
 	if j.check(&n, []string{"**"}, analyzer.E2ETest); len(n.Checks) == 0 {
-		n.require(OutputDiff, "The end-to-end tests that were added.")
+		// That it is browser work at all may be a guess.
+		asked := j.Requirement.Browser != nil || !guessed
+		n.ExpectedOutputs = []Output{{Kind: OutputDiff, Description: "The end-to-end tests that were added.", Required: asked}}
 		j.warn("This is browser work, but the project has no end-to-end test command, so those tests are written but not run.")
 	}
 	n.require(OutputReport, "Each scenario with what the browser showed.")
@@ -90,8 +92,11 @@ func (j *job) e2e(scope []string) Node {
 // review leaves out the criteria of the documentation, which comes after it.
 func (j *job) review(scope []string, b breakdown) Node {
 	n := j.node("review", Review, capability.CodeReview, scope)
-	n.Title, n.Steps = "Review the whole change", b.checks
-	n.Objective = "Review all the changes against each criterion and the project's rules. Change nothing, and fail if a criterion is not met.\n\n" + j.Requirement.Objective
+	n.Title = "Review the whole change"
+	for _, it := range b.checks {
+		n.Steps, n.Ticks = append(n.Steps, it.Text), append(n.Ticks, it.boxes...)
+	}
+	n.Objective = "Review all the changes against each criterion and the project's rules. Change nothing, and give a verdict on each criterion.\n\n" + j.Requirement.Objective
 	for _, c := range j.Requirement.Criteria {
 		if !slices.ContainsFunc(b.docs, func(it item) bool { return it.ID == c.ID }) {
 			n.assign(c)
@@ -123,7 +128,7 @@ func (j *job) documentation(items []item) Node {
 	n.Objective = "Bring the documentation up to date with what users and developers can now do.\n\n" + j.Requirement.Objective
 	for _, it := range items {
 		if it.ID == "" {
-			n.Steps = append(n.Steps, it.Text)
+			n.Steps, n.Ticks = append(n.Steps, it.Text), append(n.Ticks, it.boxes...)
 		} else {
 			n.assign(it.Criterion)
 		}

@@ -92,7 +92,7 @@ func (p *Plan) Validate(workers ...Worker) error {
 			failures = append(failures, &CapabilityError{n.ID, n.RequiredCapabilities})
 		}
 		failures = append(failures, judge.check(n)...)
-		if !n.Conditional && n.Type != Analysis && n.Type != Design {
+		if !n.Conditional && n.Skip == "" && n.Type != Analysis && n.Type != Design {
 			for _, text := range n.AcceptanceCriteria {
 				assigned[text] = true
 			}
@@ -142,7 +142,7 @@ func subset[T comparable](part, whole []T) bool {
 
 // unverifiable says why nothing could prove that n is done, or returns "".
 func (n *Node) unverifiable() string {
-	required, tangible := false, len(n.Checks) > 0
+	required, tangible := false, len(n.Checks) > 0 || n.Ownership.Guess != "" // A compiled plan has a proof as a whole.
 	for _, out := range n.ExpectedOutputs {
 		switch {
 		case !out.Required:

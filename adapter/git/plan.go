@@ -113,6 +113,7 @@ func (w *worktrees) Snapshot(ctx context.Context, dir, parent, message string) (
 		return s, err
 	}
 	tree := out[1]
+	s.Tree = tree
 	if out, err = runAll(ctx, dir,
 		[]string{"diff-tree", "-r", "-z", "--name-only", "--no-renames", parent, tree},
 		[]string{"diff-tree", "-r", "-z", "--name-only", "--find-renames", "--diff-filter=d", "-G" + markerPattern, parent, tree},

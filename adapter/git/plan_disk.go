@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 func (*worktrees) Exists(dir string) bool {
@@ -36,4 +37,39 @@ func (*worktrees) ReadFile(dir, path string) string {
 	}
 	text, _ := fs.ReadFile(root.FS(), path) // Lines that cannot be read count as dropped.
 	return string(text)
+}
+
+func (*worktrees) WriteFile(dir, path, text string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.WriteFile(path, []byte(text), 0o600) // It exists, and keeps its mode.
+}
+
+func (*worktrees) RemoveFile(dir, path string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	_ = root.Remove(path) // Restore removes what is left.
+}
+
+func (*worktrees) Stamps(dir string, match func(path string) bool) map[string]time.Time {
+	stamps := map[string]time.Time{}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // What cannot be read holds no report.
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".venv"):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && match(path):
+			if info, err := entry.Info(); err == nil {
+				stamps[path] = info.ModTime()
+			}
+		}
+		return nil
+	})
+	return stamps
 }

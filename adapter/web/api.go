@@ -39,6 +39,10 @@ func (h *Handler) operations() []operation {
 		op("POST /api/workflow-runs/{id}/signal", "Give a workflow run an event that a step waits for", accepted, h.signalWorkflow),
 		op("POST /api/workflow-runs/{id}/cancel", "Tell a workflow run to stop and compensate", accepted, byID(s.Workflows.RequestCancel)),
 
+		op("GET /api/plans", "List the latest execution of each plan, newest first", ok, h.listPlans, "limit", "cursor"),
+		op("GET /api/plans/{id}", "Get an execution of a plan", ok, byID(s.Plans.Get)),
+		op("POST /api/plans/{id}/cancel", "Cancel an execution of a plan", ok, byID(s.Plans.Cancel)),
+
 		op("GET /api/approvals", "List approvals, newest first", ok, h.listApprovals, "run_id", "status", "owner", "limit", "cursor"),
 		op("GET /api/approvals/{id}", "Get an approval", ok, byID(s.Guard.GetApproval)),
 		op("POST /api/approvals/{id}/answer", "Allow or deny a call", ok, h.answer),

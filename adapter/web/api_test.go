@@ -103,6 +103,7 @@ func TestEveryOperation(t *testing.T) {
 	s.do(204, "DELETE /api/tasks/digest", "")
 	s.do(404, "GET /api/runs/"+run.ID, "")
 	s.useWorkflowOperations()
+	s.usePlanOperations()
 
 	for _, o := range s.handler.operations() {
 		assert.True(t, s.served[o.pattern], "%s is not tested", o.pattern)

@@ -20,6 +20,7 @@ import (
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/routine"
+	"github.com/steward/steward/storage"
 	"github.com/steward/steward/storage/inmem"
 	"github.com/steward/steward/task"
 )
@@ -42,6 +43,7 @@ type site struct {
 	handler *Handler
 	clock   *porttest.Clock
 	url     string
+	stores  storage.Stores
 	served  map[string]bool // The operations that have succeeded.
 }
 
@@ -62,11 +64,11 @@ func reply(ctx context.Context, req llm.Request) (llm.Response, error) {
 
 func newSite(t *testing.T, cfg Config) *site {
 	t.Helper()
-	s := &site{t: t, clock: porttest.NewClock(time.Date(2026, 3, 2, 6, 0, 0, 0, time.UTC)), served: map[string]bool{}}
+	s := &site{t: t, clock: porttest.NewClock(time.Date(2026, 3, 2, 6, 0, 0, 0, time.UTC)), served: map[string]bool{}, stores: inmem.New()}
 	dir, err := filepath.Abs("/srv/site")
 	require.NoError(t, err)
 	s.Steward, err = steward.New(steward.Config{
-		Stores: inmem.New(), Group: "site", Clock: s.clock, Permission: permission.Config{Dir: dir}, Task: task.Config{Model: llm.ModelFunc(reply)},
+		Stores: s.stores, Group: "site", Clock: s.clock, Permission: permission.Config{Dir: dir}, Task: task.Config{Model: llm.ModelFunc(reply)},
 		Tools:   []tool.Tool{tool.Func(tool.Spec{Name: "send_mail"}, func(context.Context, map[string]string) (string, error) { return markup, nil })},
 		Routine: routine.Config{Workspaces: []routine.Workspace{{Dir: t.TempDir(), FS: fstest.MapFS{".routines/standup/ROUTINE.md": {Data: []byte(standup)}}}}},
 	})

@@ -1,13 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/steward/steward/analyzer/graph"
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler"
-	"github.com/steward/steward/compiler/requirement"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/spend"
 )
@@ -17,6 +17,9 @@ type planCmd struct {
 	Validate planValidateCmd `cmd:"" help:"Check a plan that was edited, and put it in order."`
 	Show     planShowCmd     `cmd:"" help:"Print a plan as a checklist or a diagram."`
 	Run      planRunCmd      `cmd:"" help:"Carry a plan out, on a branch of its own."`
+	List     planListCmd     `cmd:"" help:"List the plans that have been run."`
+	Status   planStatusCmd   `cmd:"" help:"Show how far a plan has come, and what is proven."`
+	Cancel   planCancelCmd   `cmd:"" help:"End a plan that is running, waiting or stopped."`
 }
 
 type planFormat struct {
@@ -50,11 +53,21 @@ func (f planWorkers) workers() (workers []compiler.Worker) {
 }
 
 type planCompileCmd struct {
-	File  string `arg:"" help:"The requirement, as Markdown, text, JSON or YAML; - for standard input."`
+	File string   `arg:"" help:"The requirement, as Markdown, text, JSON or YAML; - for standard input. Or the folder of a spec-kit, Kiro or OpenSpec spec."`
+	More []string `arg:"" optional:"" help:"Further ones, to be built after it."`
+	planFormat
+	compileFlags
+}
+
+// compileFlags are those of "plan compile" that "plan run" takes too, for a spec.
+type compileFlags struct {
 	Repo  string `placeholder:"DIR" help:"The repository. Default: the workspace."`
 	Tasks string `placeholder:"FILE" help:"A spec-kit or Kiro tasks.md that gives the breakdown."`
 	App   string `placeholder:"ID" help:"The application that the work is in, by its id or folder."`
-	planFormat
+
+	Proof     compiler.Proof           `placeholder:"KIND" help:"What the plan must show: new_tests, existing_tests or review. Default: what suits the work."`
+	Full      bool                     `help:"Run every stage, even for a small change."`
+	NodeModel map[compiler.Type]string `placeholder:"TYPE=PROVIDER/NAME" help:"The model for one type of node, such as review; repeatable."`
 
 	SkipDone      bool             `help:"Leave out the tasks that are ticked."`
 	Omit          []compiler.Stage `placeholder:"STAGE" help:"Stages to leave out: analysis, design, test, e2e, review, repair, documentation."`
@@ -70,28 +83,10 @@ type planCompileCmd struct {
 }
 
 func (c *planCompileCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := c.config(ctx, a)
+	p, err := c.compile(ctx, a, append([]string{c.File}, c.More...))
 	if err != nil {
 		return err
 	}
-	comp, err := compiler.New(cfg)
-	if err != nil {
-		return err
-	}
-	r, warnings, err := c.requirement()
-	if err != nil {
-		return err
-	}
-	in, err := c.project(ctx, a)
-	if err != nil {
-		return err
-	}
-	in.Requirement, in.JobID = r, c.JobID
-	p, err := comp.Compile(ctx, in)
-	if err != nil {
-		return err
-	}
-	p.Warnings = append(warnings, p.Warnings...)
 	if a.JSON || c.Format != "markdown" {
 		for _, warning := range p.Warnings {
 			note("warning: %s", warning)
@@ -100,12 +95,37 @@ func (c *planCompileCmd) Run(ctx context.Context, a *app) error {
 	return c.print(a, p)
 }
 
-func (c *planCompileCmd) config(ctx context.Context, a *app) (compiler.Config, error) {
+func (c *compileFlags) compile(ctx context.Context, a *app, names []string) (p compiler.Plan, err error) {
+	cfg, err := c.config(ctx, a)
+	if err != nil {
+		return p, err
+	}
+	comp, err := compiler.New(cfg)
+	if err != nil {
+		return p, err
+	}
+	r, warnings, err := readRequirements(cmp.Or(c.Repo, a.Workspace, "."), names, c.Tasks)
+	if err != nil {
+		return p, err
+	}
+	in, err := c.project(ctx, a)
+	if err != nil {
+		return p, err
+	}
+
+	in.Requirement, in.JobID = r, c.JobID
+	p, err = comp.Compile(ctx, in)
+	p.Warnings = append(warnings, p.Warnings...)
+	return p, err
+}
+
+func (c *compileFlags) config(ctx context.Context, a *app) (compiler.Config, error) {
 	cfg := compiler.Config{
 		Workers: c.workers(),
 		Policy: compiler.Policy{
 			Omit: c.Omit, MaxComplexity: c.MaxComplexity, FailOnOverlap: c.FailOnOverlap,
 			SkipDone: c.SkipDone, Allow: c.Allow, Prohibit: c.Prohibit,
+			Proof: c.Proof, Full: c.Full, Models: c.NodeModel,
 		},
 	}
 	var err error
@@ -125,21 +145,7 @@ func (c *planCompileCmd) config(ctx context.Context, a *app) (compiler.Config, e
 	return cfg, nil
 }
 
-func (c *planCompileCmd) requirement() (r requirement.Requirement, warnings []string, err error) {
-	data, err := readFile(c.File)
-	if err != nil {
-		return r, nil, err
-	}
-	if r, err = requirement.Parse(c.File, data); err != nil || c.Tasks == "" {
-		return r, nil, err
-	}
-	if data, err = readFile(c.Tasks); err != nil {
-		return r, nil, err
-	}
-	return r.WithTasks(c.Tasks, data)
-}
-
-func (c *planCompileCmd) project(ctx context.Context, a *app) (in compiler.Input, err error) {
+func (c *compileFlags) project(ctx context.Context, a *app) (in compiler.Input, err error) {
 	repo, profile, err := c.analyze(ctx, a, c.Repo)
 	if err != nil {
 		return in, err

@@ -13,15 +13,18 @@ import (
 
 	"github.com/steward/steward"
 	"github.com/steward/steward/adapter/git"
+	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/compiler/execute/record"
+	"github.com/steward/steward/internal/modelname"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/task"
 )
 
 type planRunCmd struct {
-	File      string        `arg:"" help:"The plan, as JSON or YAML."`
-	Repo      string        `placeholder:"DIR" help:"The repository. Default: the workspace."`
-	Worker    string        `placeholder:"COMMAND" help:"Does each node: it runs in the node's worktree and reads the node as JSON. Default: a task run with --model."`
+	File      string        `arg:"" help:"The plan, as JSON or YAML. Or a spec's folder or a Markdown requirement, which is compiled first."`
+	More      []string      `arg:"" optional:"" help:"Further specs, to be built after it."`
+	Worker    string        `placeholder:"COMMAND" help:"Does each node: it runs in the node's worktree and reads the node as JSON. claude and codex are presets. Default: a task run with --model."`
 	Setup     string        `placeholder:"COMMAND" help:"Run in each new worktree, as to install dependencies."`
 	Approve   []string      `placeholder:"NODE" help:"Approve the gate of a node; repeatable."`
 	Parallel  int           `default:"4" help:"Workers at a time."`
@@ -31,10 +34,35 @@ type planRunCmd struct {
 	Env       []string      `sep:"none" placeholder:"NAME[=VALUE]" help:"A further variable for checks and the model's commands; repeatable."`
 	Worktrees string        `placeholder:"DIR" help:"Where worktrees are made. Default: steward/worktrees in your cache folder."`
 	Lease     time.Duration `default:"5s" help:"How soon a killed execution can be resumed."`
+
+	MaxTokens   int `placeholder:"N" help:"Stop once the model has used this many tokens."`
+	MaxAttempts int `placeholder:"N" help:"Start a worker at most this many times."`
+	compileFlags
+}
+
+// plan reads the plan, or compiles it.
+func (c *planRunCmd) plan(ctx context.Context, a *app) (compiler.Plan, error) {
+	name := c.File
+	isSpec := isFolder(name) || isFolder(filepath.Join(cmp.Or(c.Repo, a.Workspace), name)) || strings.EqualFold(filepath.Ext(name), ".md")
+	if len(c.More) == 0 && !isSpec {
+		if c.Tasks+c.App+c.JobID+string(c.Proof) != "" || len(c.Omit)+len(c.Allow)+len(c.Prohibit) > 0 ||
+			c.Full || c.SkipDone || c.Decompose || c.FailOnOverlap || c.MaxComplexity != 0 {
+			return compiler.Plan{}, fmt.Errorf("%s is a plan already: give the flags that shape one to \"plan compile\"", name)
+		}
+		return readPlan(name, c.workers()...)
+	}
+
+	flags := c.compileFlags
+	flags.NodeModel = nil // They go with the site, so that changing one makes no other plan.
+	plan, err := flags.compile(ctx, a, append([]string{c.File}, c.More...))
+	for _, warning := range plan.Warnings {
+		note("warning: %s", warning)
+	}
+	return plan, err
 }
 
 func (c *planRunCmd) Run(ctx context.Context, a *app) error {
-	plan, err := readPlan(c.File)
+	plan, err := c.plan(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -62,9 +90,21 @@ func (c *planRunCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 
+	for _, n := range plan.Nodes {
+		if name := cmp.Or(c.NodeModel[n.Type], n.Model); name != "" && c.Worker == "" {
+			if err := a.requireModelFor(task.Definition{Model: modelname.Split(name)}); err != nil {
+				return fmt.Errorf("node %s: %w", n.ID, err)
+			}
+		}
+	}
+	models := map[string]string{}
+	for typ, name := range c.NodeModel {
+		models[string(typ)] = name
+	}
 	e, err := s.Plans.Run(ctx, execute.Request{Plan: plan, Approved: c.Approve, Site: record.Site{
 		Repo: c.Repo, Worktrees: c.Worktrees, Worker: anchorProgram(c.Worker), Setup: c.Setup, Env: c.Env,
 		Parallel: c.Parallel, Repairs: cmp.Or(c.Repairs, -1), Timeout: c.Timeout, Overlap: c.Overlap,
+		Models: models, MaxTokens: c.MaxTokens, MaxAttempts: c.MaxAttempts,
 	}})
 	if e.ID == "" {
 		return err
@@ -102,16 +142,36 @@ func printExecution(e record.Execution) {
 		rows = append(rows, []string{r.ID, string(r.Status), fmt.Sprint(len(r.Attempts)), brief(r.Error, 120)})
 	}
 	table(rows)
+	var proven int
 	for _, c := range e.Criteria {
-		say("\n%s %s", map[bool]string{true: "✓", false: "✗"}[c.Met], strings.TrimSpace(c.ID+" "+brief(c.Text, 200)))
-		for _, line := range c.Evidence {
-			say("    %s", brief(line, 200))
+		printCriterion(c)
+		if c.Proof == record.Proven {
+			proven++
 		}
 	}
 	for _, r := range e.Nodes {
 		printTrouble(r)
 	}
-	say("\nPlan %s: %s. The work is on branch %s.", e.JobID, e.Status, e.Branch)
+
+	say("\nPlan %s: %s. The work is on branch %s.", e.JobID, strings.TrimSuffix(string(e.Status)+": "+e.Error, ": "), e.Branch)
+	if len(e.Criteria) > 0 {
+		say("Criteria proven: %d of %d.", proven, len(e.Criteria))
+	}
+}
+
+func printCriterion(c record.Criterion) {
+	text := strings.TrimSpace(c.ID + " " + brief(c.Text, 200))
+	switch {
+	case !c.Met:
+		say("\n✗ %s", text)
+	case c.Proof == record.Proven:
+		say("\n✓ %s\n    proven by %s", text, brief(strings.Join(c.ProvenBy, ", "), 200))
+	default:
+		say("\n? %s\n    unproven: no test or check that fails without the change is known to cover it", text)
+	}
+	for _, line := range c.Evidence {
+		say("    %s", brief(line, 200))
+	}
 }
 
 // printTrouble shows what a person should look at in a node.
@@ -128,6 +188,9 @@ func printTrouble(r record.Result) {
 			say("\n%s:%d\n--- base\n%s--- %s\n%s--- %s\n%s", c.Path, h.Line, h.Base, c.Ours, h.Ours, c.Theirs, strings.TrimSuffix(h.Theirs, "\n"))
 		}
 	}
+	if r.ApprovalID != "" && len(r.Concerns) > 0 {
+		say("\nThe work of %s, in %s, needs your word:\n  - %s", r.ID, r.Worktree, strings.Join(r.Concerns, "\n  - "))
+	}
 	switch {
 	case r.ApprovalID != "":
 		say("\n%s waits: \"steward approval show %s\". Once that is answered, \"steward serve\" goes on, or run the plan again.", r.ID, r.ApprovalID)
@@ -136,7 +199,7 @@ func printTrouble(r record.Result) {
 		say("\nResolve the conflicts of %s in %s, \"git add\" the files, and run the plan again.", r.ID, r.Worktree)
 	case r.Worktree != "":
 		say("\nThe work of %s is kept in %s.", r.ID, r.Worktree)
-	default:
+	case strings.Contains(r.Error, "approv"):
 		say("\nTo let %s start, run the plan again with --approve %[1]s.", r.ID)
 	}
 }

@@ -112,6 +112,12 @@ func showCall(w io.Writer, a permission.Approval) {
 		line("  %q", a.Input)
 	} else {
 		for _, field := range input.Children {
+			if field.Key == "diff" && field.Kind == jsontree.String && strings.HasPrefix(a.Principal, "plan:") {
+				for text := range strings.Lines(field.Text) {
+					line("  | %s", strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", "    "))
+				}
+				continue
+			}
 			line("  %s: %s", jsontree.Member("", field.Key), showValue(field))
 		}
 	}

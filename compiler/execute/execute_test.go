@@ -183,7 +183,7 @@ func TestNoCheckRunsOnceTheLeaseIsLost(t *testing.T) {
 	h.ErrorIs(err, work.ErrLeaseLost)
 	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.DecisionQuery{})
 	h.NoError(err)
-	h.Empty(log.Items)
+	h.Len(log.Items, 1, "only that on the base commit")
 }
 
 func TestConflictGoesToAPerson(t *testing.T) {
@@ -375,7 +375,10 @@ func TestTaskWorkerRunsChecksThatNoRuleCanState(t *testing.T) {
 	h.NoError(err)
 	a := node("a", "b", "cat *.txt", `test "$(cat a.txt)" = found`, denied, asked)
 	a.Ownership.Secret = []string{"id.key"}
-	h.run("a:failed", a) // It changes nothing, so only the worker runs checks.
+	// Its gate keeps them from being tried first, and it changes nothing, so only the worker runs checks.
+	a.Approval = &compiler.Gate{Reason: "it matters"}
+	_, err = h.runIn(t.Context(), []compiler.Node{a}, "a")
+	h.ErrorIs(err, execute.ErrFailed)
 
 	log, err := h.stores.Permission.Decisions.List(t.Context(), permission.DecisionQuery{})
 	h.NoError(err)

@@ -4,25 +4,32 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
 )
 
 func done(s record.Status) bool { return s == record.Completed || s == record.Skipped }
 
-// lastEvidence returns that of the latest attempt.
-func lastEvidence(r record.Result) []record.Evidence {
+// latest returns a node's latest attempt, or the zero value.
+func latest(r record.Result) record.Attempt {
 	if len(r.Attempts) == 0 {
-		return nil
+		return record.Attempt{}
 	}
-	return r.Attempts[len(r.Attempts)-1].Evidence
+	return r.Attempts[len(r.Attempts)-1]
 }
 
-// addEvidence adds to the latest attempt. Copies of r share its lists, so it makes new ones.
-func addEvidence(r *record.Result, evidence ...record.Evidence) {
-	all := slices.Concat(lastEvidence(*r), evidence)
+func lastEvidence(r record.Result) []record.Evidence { return latest(r).Evidence }
+
+// setLatest replaces the latest attempt. Copies of r share its lists, so it makes a new one.
+func setLatest(r *record.Result, a record.Attempt) {
 	r.Attempts = slices.Clone(r.Attempts)
-	r.Attempts[len(r.Attempts)-1].Evidence = all
+	r.Attempts[len(r.Attempts)-1] = a
+}
+
+// addEvidence adds to the latest attempt.
+func addEvidence(r *record.Result, evidence ...record.Evidence) {
+	a := latest(*r)
+	a.Evidence = slices.Concat(a.Evidence, evidence)
+	setLatest(r, a)
 }
 
 // failure says what did not pass, or returns "".
@@ -34,34 +41,4 @@ func failure(evidence []record.Evidence) string {
 		}
 	}
 	return strings.Join(reasons, "; ")
-}
-
-func criteria(plan compiler.Plan, results []record.Result) []record.Criterion {
-	all, index := []record.Criterion{}, map[string]int{}
-	find := func(id, text string) *record.Criterion {
-		if _, known := index[text]; !known {
-			index[text], all = len(all), append(all, record.Criterion{ID: id, Text: text, Met: true})
-		}
-		return &all[index[text]]
-	}
-	for _, c := range plan.Criteria {
-		find(c.ID, c.Text)
-	}
-	for i, n := range plan.Nodes {
-		if n.Conditional || n.Type == compiler.Analysis || n.Type == compiler.Design {
-			continue
-		}
-		for _, text := range n.AcceptanceCriteria {
-			c, r := find("", text), results[i]
-			c.Nodes = append(c.Nodes, n.ID)
-			if r.Status != record.Completed {
-				c.Met, c.Evidence = false, append(c.Evidence, n.ID+": "+r.Error)
-				continue
-			}
-			for _, e := range lastEvidence(r) {
-				c.Evidence = append(c.Evidence, n.ID+": "+e.Summary)
-			}
-		}
-	}
-	return all
 }

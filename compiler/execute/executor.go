@@ -6,7 +6,6 @@ package execute
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"path/filepath"
 	"time"
@@ -108,20 +107,6 @@ func New(cfg Config) (*Executor, error) {
 		Open:        durable.Each(func(l work.Lease) durable.Unit { return (&run{Executor: x, cfg: cfg}).under(l) }),
 	})
 	return x, nil
-}
-
-// Get returns an execution, or store.ErrNotFound. Only the latest of each plan is kept.
-func (x *Executor) Get(ctx context.Context, id string) (record.Execution, error) {
-	e, err := x.find(ctx, id)
-	return shown(e), err
-}
-
-func (x *Executor) find(ctx context.Context, id string) (record.Execution, error) {
-	finder, ok := x.cfg.Stores.Executions.(record.Finder)
-	if !ok {
-		return record.Execution{}, errors.New("this store cannot find an execution by its id: it is no record.Finder")
-	}
-	return finder.Get(ctx, id)
 }
 
 // Background goes on with the plans that nobody is waiting on: those whose

@@ -3,7 +3,6 @@ package execute
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,30 +15,6 @@ import (
 )
 
 const shellTool = "shell"
-
-// gate says why a node may not start, or returns "".
-func (r *run) gate(ctx context.Context, n compiler.Node) (string, error) {
-	if n.Approval == nil || slices.Contains(r.approved, n.ID) {
-		return "", nil
-	}
-	input, _ := json.Marshal(map[string]any{"node": n.ID, "objective": n.Objective, "commands": n.Approval.Commands}) // Strings always encode.
-	session, err := r.gates.Open(permission.Caller{Principal: r.principal(), RunID: r.lease.Unit, Lease: r.lease, Dir: r.cfg.Git.Dir()})
-	if err != nil {
-		return "", err
-	}
-	defer session.Close()
-
-	answer, err := session.Confirm(ctx, permission.Question{ID: n.ID, Subject: "plan_node", Input: input, Reason: n.Approval.Reason, Risk: tool.High})
-	switch {
-	case errors.Is(err, permission.ErrUnattended):
-		return "it needs approval: " + n.Approval.Reason, nil
-	case errors.Is(err, permission.ErrApprovalExpired):
-		return "nobody approved it in time: " + n.Approval.Reason, nil
-	case err == nil && !answer.Allow:
-		return "its approval was refused: " + n.Approval.Reason, nil
-	}
-	return "", err
-}
 
 func (r *run) ask(ctx context.Context, a permission.Approval) (permission.Answer, error) {
 	if r.cfg.Permission.Approver == nil {

@@ -17,7 +17,7 @@ import (
 // in a new worktree, so the branch never holds one that fails. That worktree
 // then takes the place of the node's own, for a repair or a person.
 func (r *run) merge(ctx context.Context, n compiler.Node, res record.Result) error {
-	if res.Commit == "" {
+	if res.Commit == "" && n.ID != r.prover() {
 		return r.complete(ctx, res, "nothing to merge")
 	}
 	if tip, err := r.cfg.Git.Tip(ctx, r.branch); err != nil {
@@ -25,7 +25,9 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res record.Result) err
 	} else if tip == res.Commit { // A crash came just after the branch had moved.
 		return r.complete(ctx, res, "merged")
 	}
+	own := res.Worktree
 	dir, tip, err := r.checkout(ctx, res)
+	res.Worktree, res.Base = dir, tip
 	var snap worktree.Snapshot
 	if err == nil {
 		snap, err = r.combine(ctx, n, &res, dir, tip)
@@ -34,10 +36,9 @@ func (r *run) merge(ctx context.Context, n compiler.Node, res record.Result) err
 		r.remove(ctx, dir)
 		return cmp.Or(err, context.Cause(ctx))
 	}
-	if res.Worktree != dir {
-		r.remove(ctx, res.Worktree) // Its work is in res.Commit.
+	if own != dir {
+		r.remove(ctx, own) // Its work is in res.Commit.
 	}
-	res.Worktree, res.Base = dir, tip
 	if failure(lastEvidence(res)) != "" {
 		return r.reject(ctx, n, res)
 	}
@@ -59,9 +60,11 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *record.Result, 
 		return snap, err
 	}
 	// Drop what an earlier merge of this attempt found, before a crash.
-	earlier := slices.DeleteFunc(slices.Clone(lastEvidence(*res)), func(e record.Evidence) bool { return strings.HasPrefix(e.Kind, "merge") })
-	last := len(res.Attempts) - 1
-	res.Attempts, res.Conflicts = append(res.Attempts[:last:last], record.Attempt{Node: res.Attempts[last].Node, Evidence: earlier}), nil
+	attempt := latest(*res)
+	attempt.Evidence = slices.DeleteFunc(slices.Clone(attempt.Evidence), func(e record.Evidence) bool { return strings.HasPrefix(e.Kind, "merge") || e.Kind == "proof" })
+	setLatest(res, attempt)
+	res.Conflicts = nil
+
 	results := r.results()
 	for _, c := range conflicts {
 		c.Ours, c.Theirs = author(results, c.Path), n.ID
@@ -87,22 +90,47 @@ func (r *run) combine(ctx context.Context, n compiler.Node, res *record.Result, 
 		addEvidence(res, r.restore(ctx, dir)...)
 		return snap, nil
 	}
+	return snap, r.checkMerged(ctx, n, res, cmp.Or(snap.Commit, tip))
+}
+
+// checkMerged checks the commit in res's worktree, and adds what it finds to res.
+func (r *run) checkMerged(ctx context.Context, n compiler.Node, res *record.Result, commit string) error {
 	// What passed for the nodes before it must go on passing. When a failed node
 	// is retried, those include later ones that are on the branch already.
-	ran := map[string]bool{}
-	for i, other := range r.plan.Nodes {
-		for _, line := range other.Checks {
-			before := results[i].Status == record.Completed && (i < r.index[n.ID] || results[i].Commit != "")
-			if ran[line] || other.ID != n.ID && !before {
-				continue
-			}
-			e := r.check(ctx, other, dir, line)
-			ran[line], e.Kind, e.Summary = true, "merged_check", e.Summary+" after the merge"
-			addEvidence(res, e)
+	var checks []check
+	var codeToCome, workToCome bool
+	for i, other := range r.results() {
+		node := r.plan.Nodes[i]
+		switch {
+		case node.ID == n.ID:
+			checks = addChecks(checks, checksOf(n, *res)...)
+		case other.Status == record.Completed && (i < r.index[n.ID] || other.Commit != ""):
+			checks = addChecks(checks, checksOf(node, other)...)
+		case builds(node) && !done(other.Status):
+			workToCome = true
+			codeToCome = codeToCome || node.Type == compiler.Implementation && !node.TestsFirst
 		}
 	}
-	addEvidence(res, r.restore(ctx, dir)...)
-	return snap, nil
+
+	outcomes, err := r.checkWorktree(ctx, res, checks, commit, commit == res.Base)
+	if err != nil {
+		return err
+	}
+	verdicts, err := r.judge(ctx, n, res.Base, checks, outcomes, codeToCome)
+	if err != nil {
+		return err
+	}
+	for _, j := range verdicts {
+		j.Kind, j.Summary = "merged_check", j.Summary+" after the merge"
+		addEvidence(res, j.evidence())
+	}
+	if n.ID != r.prover() || workToCome || failure(lastEvidence(*res)) != "" {
+		return nil
+	}
+
+	evidence, err := r.checkProof(ctx, commit, r.mergedChecks(checks...))
+	addEvidence(res, evidence...)
+	return err
 }
 
 func keepBoth(path, before string, h record.Hunk) (string, bool) {

@@ -7,29 +7,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/permission"
-	"github.com/steward/steward/port/work"
 )
 
 // schedule starts each step as soon as it may be taken. A node that waits holds
 // back only those that need it. Any other error of a step's is no fault of its
 // node's, so it stops the others and leaves all to be resumed.
 func (r *run) schedule(ctx context.Context) error {
-	// Inner runs are left to be resumed only if their context ends with this cause.
-	steps, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var first sync.Once
-	var cause error
-	r.halt = func(err error) {
-		first.Do(func() { cause = err })
-		stop(work.ErrStopping)
-	}
-
 	type ending struct {
 		node int
 		err  error
@@ -45,17 +33,17 @@ func (r *run) schedule(ctx context.Context) error {
 			_, taken := busy[i]
 			step, works := r.next(results, i, turn)
 			turn = turn && res.Status.Ended()
-			if step == nil || taken || waiting[i] || works && workers == r.cfg.Parallel || steps.Err() != nil {
+			if step == nil || taken || waiting[i] || works && workers == r.cfg.Parallel || ctx.Err() != nil {
 				continue
 			}
 			busy[i] = works
 			if works {
 				workers++
 			}
-			go func() { endings <- ending{i, r.take(steps, step, r.plan.Nodes[i], res)} }()
+			go func() { endings <- ending{i, r.take(ctx, step, r.plan.Nodes[i], res)} }()
 		}
 		if len(busy) == 0 {
-			return cmp.Or(cause, context.Cause(ctx), soonest.Err)
+			return cmp.Or(context.Cause(ctx), soonest.Err)
 		}
 
 		end := <-endings
@@ -63,7 +51,7 @@ func (r *run) schedule(ctx context.Context) error {
 			workers--
 		}
 		delete(busy, end.node)
-		if o := durable.Classify(steps, end.err); !o.Until.IsZero() {
+		if o := durable.Classify(ctx, end.err); !o.Until.IsZero() {
 			waiting[end.node] = true
 			if soonest.Err == nil || o.Until.Before(soonest.Until) {
 				soonest = o
@@ -108,8 +96,8 @@ func (r *run) next(results []record.Result, i int, turn bool) (_ step, works boo
 				return nil, false
 			}
 		}
-		if n.Conditional {
-			return r.settle(record.Skipped, ""), false
+		if n.Conditional || n.Skip != "" {
+			return r.settle(record.Skipped, n.Skip), false
 		}
 		return r.begin, true
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/permission"
@@ -59,9 +60,16 @@ func (x *Executor) kinds() (kinds []string) {
 // checkSite refuses what the executor could not do, and makes the folders absolute for other processes.
 func (x *Executor) checkSite(site record.Site) (_ record.Site, err error) {
 	namesPlace := site.Repo+site.Worktrees+site.Worker+site.Setup != "" || len(site.Env) > 0
+	for typ := range site.Models {
+		if err := compiler.Type(typ).Validate(); err != nil {
+			return site, invalid.Field("site.models", "a node's type %v", err)
+		}
+	}
 	switch {
-	case site.Parallel < 0 || site.Timeout < 0:
-		return site, invalid.Field("site", "Parallel and Timeout must not be negative")
+	case site.Parallel < 0 || site.Timeout < 0 || site.MaxTokens < 0 || site.MaxAttempts < 0:
+		return site, invalid.Field("site", "Parallel, Timeout, MaxTokens and MaxAttempts must not be negative")
+	case site.MaxTokens > 0 && (site.Worker != "" || x.cfg.Worker.Run != nil && x.cfg.Worker.tasks == nil):
+		return site, invalid.Field("site", "limits tokens, which cannot be counted for this worker: limit its attempts")
 	case x.cfg.Git != nil && namesPlace:
 		return site, invalid.Field("site", "names a folder, command or variable, which takes Config.Sites in place of Config.Git")
 	case x.cfg.Git != nil:
@@ -96,7 +104,9 @@ func (x *Executor) at(ctx context.Context, site record.Site) (cfg Config, done f
 	}
 	cfg.Git, cfg.Dir = place.Git, place.Dir
 	cfg.Permission.Tools, cfg.Permission.Resolver = place.Tools, place.Resolver
-	if site.Worker != "" {
+	if preset, ok := presets[site.Worker]; ok {
+		cfg.Worker = presetWorker(place.Run, preset)
+	} else if site.Worker != "" {
 		cfg.Worker = CommandWorker(place.Run, site.Worker)
 	}
 	if site.Setup != "" {

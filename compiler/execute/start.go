@@ -12,6 +12,7 @@ import (
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/id"
+	"github.com/steward/steward/internal/modelname"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -39,7 +40,8 @@ type Request struct {
 // for an approval, a [*work.Wait]. A [Background] goes on once that is answered.
 //
 // Running the same plan again repeats no verified node and retries the failed
-// ones, for as long as the branch exists. If another process is at work on the
+// ones, for as long as the branch exists. An edited plan keeps the finished nodes
+// that the edit does not touch. If another process is at work on the
 // plan, Run waits for its result. If ctx ends, the execution rests until it is run again.
 func (x *Executor) Run(caller context.Context, req Request) (record.Execution, error) {
 	r, err := x.prepare(caller, req)
@@ -54,6 +56,11 @@ func (x *Executor) Run(caller context.Context, req Request) (record.Execution, e
 	err = r.startOrAwait(ctx)
 	if errors.Is(err, errInterrupted) {
 		err = context.Cause(caller)
+	}
+	if errors.Is(err, work.ErrLeaseLost) {
+		if e, findErr := x.find(context.WithoutCancel(ctx), r.state.ID); findErr == nil && e.Status == record.Cancelled {
+			return e, ErrCancelled
+		}
 	}
 	if err != nil && r.state.ID != "" {
 		return shown(r.state), fmt.Errorf("plan %s stopped, and goes on when it is run again: %w", r.plan.JobID, err)
@@ -90,8 +97,35 @@ func (x *Executor) prepare(ctx context.Context, req Request) (*run, error) {
 	if err := r.equip(ctx, plan, site); err != nil {
 		return nil, err
 	}
+	if err := r.checkModels(); err != nil {
+		r.closeSite()
+		return nil, err
+	}
 	r.key = fmt.Sprintf("%x", sha256.Sum256(slices.Concat(body, []byte(r.cfg.Git.Dir()))))
 	return r, nil
+}
+
+// checkModels asks for the model of each node, so that none is found wanting halfway.
+func (r *run) checkModels() error {
+	tasks := r.cfg.Worker.tasks
+	if tasks == nil || tasks.Agent != nil {
+		return nil
+	}
+	for _, n := range r.plan.Nodes {
+		var err error
+		switch name := modelOf(n, r.site.Models); {
+		case name == "" && tasks.Model == nil && n.Skip == "":
+			err = errors.New("it names no model, and there is no default one")
+		case name != "" && tasks.Models == nil:
+			err = fmt.Errorf("it names the model %s, and this host gives none by name: set its OpenModel", name)
+		case name != "":
+			_, err = tasks.Models(modelname.Split(name))
+		}
+		if err != nil {
+			return fmt.Errorf("node %s: %w", n.ID, err)
+		}
+	}
+	return nil
 }
 
 // startOrAwait sees the plan's execution through, and leaves it in r.state.
@@ -156,7 +190,8 @@ func (r *run) under(lease work.Lease) durable.Unit {
 // approves, so that they hold whichever process goes on. It reports whether there were any.
 func (r *run) approveGates(ctx context.Context) (answered bool) {
 	for _, res := range r.state.Nodes {
-		if res.Status == record.Pending && res.ApprovalID != "" && slices.Contains(r.asked.Approved, res.ID) {
+		atGate := res.Status == record.Pending || latest(res).Held
+		if atGate && res.ApprovalID != "" && slices.Contains(r.asked.Approved, res.ID) {
 			_, err := r.gates.Answer(ctx, res.ApprovalID, permission.Answer{Allow: true, By: r.principal()})
 			answered = answered || err == nil // If it is settled already, the request's word still passes the gate.
 		}
@@ -180,12 +215,12 @@ func (r *run) create(ctx context.Context, last record.Execution) (err error) {
 
 	now := r.cfg.Clock.Now().UTC()
 	e := record.Execution{
-		ID: id.New("plan", now), Key: r.key, JobID: r.plan.JobID, Status: record.Running,
+		ID: id.New("plan", now), Key: r.key, JobID: r.plan.JobID, Title: r.plan.Title, Repo: r.cfg.Git.Dir(), Status: record.Running,
 		Nodes: pending(r.plan), Criteria: []record.Criterion{}, StartedAt: now, Checkpoint: *r.asked,
 	}
 	if tip != "" {
 		e = retrying(e, last, r.cfg.Git.Exists)
-	} else if e.Branch, e.Base, err = r.newBranch(ctx); err != nil {
+	} else if e, err = r.afresh(ctx, e, last.ID == ""); err != nil {
 		return err
 	}
 
@@ -197,6 +232,16 @@ func (r *run) create(ctx context.Context, last record.Execution) (err error) {
 	r.state = e
 	event.Emit(ctx, r.cfg.Sink, started)
 	return nil
+}
+
+// afresh gives an execution a branch of its own and, if its plan is new, the work of an earlier version.
+func (r *run) afresh(ctx context.Context, e record.Execution, isNew bool) (_ record.Execution, err error) {
+	e.Branch, e.Base, err = r.newBranch(ctx)
+	if err != nil || !isNew {
+		return e, err
+	}
+	earlier, err := r.predecessor(ctx)
+	return keeping(e, earlier, r.plan), err
 }
 
 // newBranch returns a name that no branch has, and the commit to start it at.
@@ -229,6 +274,9 @@ func stopped(o durable.Outcome) error {
 
 // verdict returns what a caller is told of an execution that has ended or waits.
 func verdict(e record.Execution) error {
+	if e.Status == record.Cancelled {
+		return ErrCancelled
+	}
 	var errs []error
 	if e.Status == record.Failed {
 		errs = append(errs, ErrFailed)

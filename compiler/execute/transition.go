@@ -15,7 +15,7 @@ import (
 func pending(plan compiler.Plan) []record.Result {
 	results := make([]record.Result, len(plan.Nodes))
 	for i, n := range plan.Nodes {
-		results[i] = record.Result{ID: n.ID, Status: record.Pending}
+		results[i] = record.Result{ID: n.ID, Status: record.Pending, Digest: digest(n)}
 	}
 	return results
 }
@@ -26,6 +26,7 @@ func retrying(e, last record.Execution, exists func(worktree string) bool) recor
 	e.Nodes = slices.Clone(e.Nodes)
 	for i, res := range last.Nodes {
 		if done(res.Status) {
+			res.Digest = e.Nodes[i].Digest // Older records have none.
 			e.Nodes[i] = res
 		} else if len(res.Conflicts) > 0 && exists(res.Worktree) { // A person may have resolved them.
 			res.Status, res.Attempts = record.Running, []record.Attempt{{}}
@@ -52,7 +53,7 @@ func resumed(e record.Execution, canGoOn func(record.Result) bool) record.Execut
 		case res.Commit != "": // Only the repair of its merge is lost.
 			e.Nodes[i].Status, e.Nodes[i].Attempts = record.Verified, res.Attempts[:len(res.Attempts)-1]
 		default:
-			e.Nodes[i] = record.Result{ID: res.ID, Status: record.Pending}
+			e.Nodes[i] = record.Result{ID: res.ID, Status: record.Pending, Digest: res.Digest}
 		}
 	}
 	return e
@@ -84,9 +85,23 @@ func ended(e record.Execution, plan compiler.Plan, now time.Time) (record.Execut
 		e.Status = record.Failed
 	}
 	e.FinishedAt = now
-	e.Criteria = criteria(plan, e.Nodes)
+	e.Criteria = criteria(plan, e)
 	e.Checkpoint = record.Checkpoint{}
 	return e, "plan." + string(e.Status)
+}
+
+// cancelled is an execution that a person has ended.
+func cancelled(e record.Execution, now time.Time) record.Execution {
+	e.Nodes = slices.Clone(e.Nodes)
+	for i, res := range e.Nodes {
+		if !res.Status.Ended() {
+			e.Nodes[i].Status, e.Nodes[i].ApprovalID = record.Cancelled, ""
+		}
+	}
+	e.Status, e.FinishedAt = record.Cancelled, now
+	e.WaitUntil, e.Error = time.Time{}, ""
+	e.Checkpoint = record.Checkpoint{}
+	return e
 }
 
 // shown is an execution as callers get it.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
@@ -35,9 +36,14 @@ type run struct {
 	gates     *permission.Guard
 	plan      compiler.Plan
 	index     map[string]int // Of each node in the plan.
+	site      record.Site
 	branch    string
+	base      string // The commit at which the branch started.
 	approved  []string
 	halt      func(error) // Stops every step, for a cause that is no node's fault.
+
+	trials trials
+	tokens atomic.Int64
 
 	mu    sync.Mutex
 	state record.Execution
@@ -55,6 +61,7 @@ func (r *run) equip(ctx context.Context, plan compiler.Plan, site record.Site) e
 		return err
 	}
 	r.cfg, r.closeSite = cfg, closeSite
+	r.site = site
 	r.plan, r.index = plan, map[string]int{}
 	for i, n := range plan.Nodes {
 		r.index[n.ID] = i
@@ -70,11 +77,39 @@ func (r *run) Work(ctx context.Context) error {
 		}
 		ctx = r.runner.Unpack(ctx, r.state.Checkpoint.Carried)
 	}
+	r.tokens.Store(int64(r.state.Tokens))
 	r.branch, r.approved = r.state.Branch, r.state.Checkpoint.Approved
 	if err := r.openBranch(ctx); err != nil {
 		return err
 	}
-	return r.schedule(ctx)
+	r.base = r.state.Base
+
+	// Inner runs are left to be resumed only if their context ends with this cause.
+	steps, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var first sync.Once
+	var cause error
+	r.halt = func(err error) {
+		first.Do(func() { cause = err })
+		stop(work.ErrStopping)
+	}
+
+	err := r.tryOnBase(steps)
+	if err == nil {
+		err = r.schedule(steps)
+	}
+	if err == nil {
+		err = r.conclude(steps)
+	}
+	if err != nil {
+		first.Do(func() { cause = cmp.Or(context.Cause(ctx), err) })
+	}
+	return cause
+}
+
+// notice tells the sink of something that changes no record.
+func (r *run) notice(ctx context.Context, eventType, message string) {
+	event.Emit(ctx, r.cfg.Sink, r.event(record.Execution{ID: r.lease.Unit, JobID: r.plan.JobID}, eventType, "", message))
 }
 
 // load reads a stored execution, and takes up the nodes that were cut short.
@@ -96,7 +131,7 @@ func (r *run) load(ctx context.Context) (err error) {
 	}
 
 	r.state = resumed(r.state, func(res record.Result) bool {
-		return r.cfg.Git.Exists(res.Worktree) && (r.cfg.Worker.Resumes || byHand(res))
+		return r.cfg.Git.Exists(res.Worktree) && (r.cfg.Worker.Resumes || byHand(res) || latest(res).Held)
 	})
 	if r.state.Checkpoint.Recoveries > maxRecoveries {
 		return fmt.Errorf("interrupted more than the limit of %d times in a row", maxRecoveries)
@@ -136,7 +171,13 @@ func (r *run) openBranch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.state.Base, r.state.Nodes = base, pending(r.plan)
+	r.state.Base = base
+	fresh := pending(r.plan)
+	for i, res := range r.state.Nodes {
+		if res.KeptFrom == "" || res.Status != record.Verified {
+			r.state.Nodes[i] = fresh[i]
+		}
+	}
 	if err := r.save(ctx, nil, "", ""); err != nil {
 		return err
 	}
@@ -211,6 +252,7 @@ func (r *run) save(ctx context.Context, res *record.Result, eventType, message s
 }
 
 func (r *run) store(ctx context.Context, eventType, node, message string) error {
+	r.state.Tokens = max(r.state.Tokens, int(r.tokens.Load()))
 	c := record.Change{Lease: r.lease, Execution: r.state}
 	var events []event.Event
 	if eventType != "" {

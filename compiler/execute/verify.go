@@ -3,58 +3,94 @@ package execute
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/steward/steward/compiler"
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/compiler/internal/glob"
-	"github.com/steward/steward/internal/durable"
-	"github.com/steward/steward/internal/durable/call"
+	"github.com/steward/steward/compiler/internal/testfile"
 	"github.com/steward/steward/internal/worktree"
-	"github.com/steward/steward/permission"
-	"github.com/steward/steward/port/tool"
 )
 
-const checkTimeout = 10 * time.Minute
-
-// verify finds out whether the work in a node's worktree is done.
-func (r *run) verify(ctx context.Context, n compiler.Node, res record.Result) (worktree.Snapshot, []record.Evidence) {
-	snap, err := r.cfg.Git.Snapshot(ctx, res.Worktree, res.Base, message(n))
-	if err != nil {
-		return snap, []record.Evidence{{Kind: "scope", Summary: "its work cannot be recorded: " + err.Error()}}
-	}
-	acting := r.acting(n, res)
-	var evidence []record.Evidence
-	if strays := slices.DeleteFunc(slices.Clone(snap.Changed), acting.Ownership.Owns); len(strays) > 0 {
-		evidence = append(evidence, record.Evidence{Kind: "scope", Summary: "changed outside its scope: " + list(strays)})
-	}
+// verify finds out whether the work in a node's worktree is done, and adds what it finds to res.
+func (r *run) verify(ctx context.Context, n compiler.Node, res *record.Result, snap worktree.Snapshot) error {
+	acting := r.acting(n, *res)
+	evidence, concerns := r.checkScope(n.ID, acting, snap)
+	addEvidence(res, evidence...)
 	if len(snap.Marked) > 0 {
-		evidence = append(evidence, record.Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
+		addEvidence(res, record.Evidence{Kind: "markers", Summary: "conflict markers are left in " + list(snap.Marked)})
 	} else {
-		evidence = append(evidence, r.resolutions(ctx, res)...)
+		addEvidence(res, r.resolutions(ctx, *res)...)
 	}
-	outputs := slices.DeleteFunc(slices.Clone(n.ExpectedOutputs), func(o compiler.Output) bool {
-		return !o.Required || o.Kind == compiler.OutputTestResult || o.Kind == compiler.OutputDiff && n.Type == compiler.Implementation
+	addEvidence(res, r.checkOutputs(n, acting, *res, snap)...)
+	if failure(lastEvidence(*res)) != "" {
+		return nil // Files outside its scope could make a check run anything.
+	}
+
+	res.Checks = r.furtherChecks(n, snap.Changed)
+	checks := checksOf(acting, *res)
+	outcomes, err := r.checkWorktree(ctx, res, checks, cmp.Or(snap.Commit, res.Base), snap.Commit == "")
+	if err != nil {
+		return err
+	}
+	verdicts, err := r.judge(ctx, n, res.Base, checks, outcomes, true)
+	if err != nil {
+		return err
+	}
+	for _, j := range verdicts {
+		addEvidence(res, j.evidence())
+	}
+	if failure(lastEvidence(*res)) != "" || snap.Commit == "" {
+		return nil
+	}
+
+	in := inspection{run: r, node: n, from: res.Base, to: snap.Commit, checks: checks, outcomes: verdicts, concerns: concerns}
+	in.changes, err = r.changes(ctx, res.Base, snap.Commit)
+	if err != nil {
+		return err
+	}
+	in.written = compareTests(in.changes)
+	if err := in.inspect(ctx, res.Attempts); err != nil {
+		return err
+	}
+
+	res.Tests = nil
+	for _, t := range in.written.Written {
+		res.Tests = append(res.Tests, t.Name)
+	}
+	res.Concerns = slices.DeleteFunc(in.concerns, func(concern string) bool { return r.wasApproved(concern) })
+	return nil
+}
+
+// wasApproved reports whether an earlier node has had a change of one test approved, which later ones would find again.
+func (r *run) wasApproved(concern string) bool {
+	return strings.HasPrefix(concern, "the test ") && r.anyNode(func(_ compiler.Node, res record.Result) bool {
+		return res.Status == record.Completed && slices.Contains(res.Concerns, concern)
 	})
-	if n.Type == compiler.Implementation {
-		outputs = slices.Insert(outputs, 0, compiler.Output{Kind: compiler.OutputDiff})
+}
+
+// checkWorktree runs checks in res's worktree, which holds a commit, and cleans up after them.
+func (r *run) checkWorktree(ctx context.Context, res *record.Result, checks []check, commit string, unchanged bool) ([]outcome, error) {
+	ofProject := !slices.ContainsFunc(checks, func(c check) bool {
+		_, ok := r.project(c.line)
+		return !ok
+	})
+	if len(checks) == 0 || unchanged && ofProject { // A node's own checks may look at files that git ignores.
+		return r.outcomesAt(ctx, commit, checks...)
 	}
-	for _, o := range outputs {
-		passed, summary := produced(o, snap, acting.Ownership, res.Report)
-		evidence = append(evidence, record.Evidence{Kind: string(o.Kind), Passed: passed, Summary: summary})
+
+	outcomes := r.runChecks(ctx, res.Worktree, checks)
+	addEvidence(res, r.restore(ctx, res.Worktree)...)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	// Files outside its scope could make a check run anything.
-	if failure(evidence) != "" || len(n.Checks) == 0 {
-		return snap, evidence
+	if !unchanged || commit != r.base { // What stands for the base must owe nothing to a worker.
+		r.trials.remember(commit, checks, outcomes)
 	}
-	for _, line := range n.Checks {
-		evidence = append(evidence, r.check(ctx, acting, res.Worktree, line))
-	}
-	return snap, append(evidence, r.restore(ctx, res.Worktree)...)
+	return outcomes, nil
 }
 
 // restore removes what checks left behind, which a repair would be blamed for.
@@ -65,13 +101,64 @@ func (r *run) restore(ctx context.Context, dir string) []record.Evidence {
 	return nil
 }
 
-func produced(o compiler.Output, snap worktree.Snapshot, owner compiler.Ownership, report string) (bool, string) {
-	if o.Kind == compiler.OutputDiff {
-		if owned := slices.DeleteFunc(slices.Clone(snap.Changed), func(path string) bool { return !owner.Owns(path) }); len(owned) > 0 {
-			return true, "changed " + list(owned)
-		}
-		return false, "no file that it owns has changed"
+// checkOutputs looks for those that n requires. An implementation's files need not change only if they were guessed.
+func (r *run) checkOutputs(n, acting compiler.Node, res record.Result, snap worktree.Snapshot) (evidence []record.Evidence) {
+	requiresDiff := slices.ContainsFunc(n.ExpectedOutputs, func(o compiler.Output) bool { return o.Required && o.Kind == compiler.OutputDiff })
+	if requiresDiff || n.Type == compiler.Implementation && !mayWiden(n) {
+		passed, summary := r.changedSomething(acting, res, snap)
+		evidence = append(evidence, record.Evidence{Kind: string(compiler.OutputDiff), Passed: passed, Summary: summary})
 	}
+	for _, o := range n.ExpectedOutputs {
+		isVerdict := n.Type == compiler.Review && o.Kind == compiler.OutputReport && o.Path == ""
+		if o.Required && o.Kind != compiler.OutputTestResult && o.Kind != compiler.OutputDiff && !isVerdict {
+			passed, summary := produced(o, snap, res.Report)
+			evidence = append(evidence, record.Evidence{Kind: string(o.Kind), Passed: passed, Summary: summary})
+		}
+	}
+	return evidence
+}
+
+// noChangeNeeded is how a worker says that it finds a guessed node's work done.
+var noChangeNeeded = regexp.MustCompile(`(?m)^\W*NO CHANGE NEEDED\W+(\w.*)`)
+
+func (r *run) changedSomething(n compiler.Node, res record.Result, snap worktree.Snapshot) (bool, string) {
+	const nothing = "no file that it owns has changed"
+	owned := slices.DeleteFunc(slices.Clone(snap.Changed), func(file string) bool { return !n.Ownership.Owns(file) && !mayWiden(n) })
+	if len(owned) > 0 {
+		return true, "changed " + list(owned)
+	}
+	if !mayWiden(n) {
+		return false, nothing
+	}
+
+	if m := noChangeNeeded.FindStringSubmatch(res.Report); m != nil {
+		return true, "changed nothing, and says why: " + clip(m[1], 500)
+	}
+	if files := r.changedEarlier(n); len(files) > 0 {
+		return true, "changed nothing, but earlier nodes changed " + list(files)
+	}
+	return false, nothing
+}
+
+// changedEarlier returns the files of n's that show that another node may have done its work.
+func (r *run) changedEarlier(n compiler.Node) (files []string) {
+	named := n.FilesInScope
+	if len(n.Steps) == 0 && n.Type != compiler.Documentation {
+		// Tasks overlap, but that one story has touched a folder says nothing of the next.
+		named = slices.DeleteFunc(slices.Clone(named), func(g string) bool { return strings.HasSuffix(g, "**") })
+	}
+	onlyTests := n.TestsFirst || !slices.ContainsFunc(named, func(g string) bool { return !testfile.Is(g) })
+	for _, res := range r.results() {
+		for _, file := range res.Changed {
+			if res.Status == record.Completed && glob.Match(named, file) && (onlyTests || !testfile.Is(file)) {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+func produced(o compiler.Output, snap worktree.Snapshot, report string) (bool, string) {
 	isReport := o.Kind == compiler.OutputReport
 	if isReport && strings.TrimSpace(report) != "" {
 		return true, "gave a report"
@@ -82,68 +169,14 @@ func produced(o compiler.Output, snap worktree.Snapshot, owner compiler.Ownershi
 			found = append(found, path)
 		}
 	}
-	switch slices.Sort(found); {
+	slices.Sort(found)
+	switch {
 	case len(found) > 0:
 		return true, "found " + list(found)
 	case isReport:
 		return false, "its report is empty"
 	}
 	return false, "the required " + o.Path + " is missing, or git ignores it"
-}
-
-// check runs one of a node's checks in dir, through the guard.
-func (r *run) check(ctx context.Context, n compiler.Node, dir, line string) record.Evidence {
-	var out struct {
-		ExitCode       *int
-		Stdout, Stderr string
-		TimedOut       bool
-	}
-	result, err := r.shell(ctx, n, dir, line)
-	if err == nil {
-		err = json.Unmarshal([]byte(result.Content), &out)
-	}
-	e := record.Evidence{Kind: "check", Output: clip(out.Stdout+out.Stderr, maxOutputBytes)}
-	switch {
-	case err != nil:
-		e.Summary = "did not run: " + err.Error()
-	case out.TimedOut:
-		e.Summary = "timed out after " + checkTimeout.String()
-	case out.ExitCode == nil:
-		e.Summary = "gave no exit code"
-	case *out.ExitCode != 0:
-		e.Summary = fmt.Sprintf("exited with %d", *out.ExitCode)
-	default:
-		e.Passed, e.Summary = true, "passed"
-	}
-	e.Summary = "`" + line + "` " + e.Summary
-	return e
-}
-
-func (r *run) shell(ctx context.Context, n compiler.Node, dir, line string) (tool.Result, error) {
-	cfg := r.cfg.Permission
-	cfg.Approver = r.consent(n, dir)
-	guard, err := r.guard(cfg, n, dir)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	grants, err := n.Grants(dir)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	grants.Tools = []string{shellTool} // No grant may name it.
-	session, err := guard.Open(permission.Caller{Principal: r.principal(), RunID: r.lease.Unit, Lease: r.lease, Grants: &grants})
-	if err != nil {
-		return tool.Result{}, err
-	}
-	defer session.Close()
-	input, _ := json.Marshal(map[string]any{"command": line, "timeoutMs": checkTimeout.Milliseconds()}) // These always encode.
-
-	// A check needs no record: after a crash it is run again, with all of the node's proof.
-	result, err := call.Make(ctx, call.Call{Session: session, Tool: tool.Call{Name: shellTool, Input: input}})
-	if durable.Suspends(err) {
-		r.halt(err) // So that nothing is stored of a check that was never judged.
-	}
-	return result.Result, err
 }
 
 // message is that of a node's commit.

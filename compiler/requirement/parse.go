@@ -60,7 +60,7 @@ func parseData(name string, data []byte) (Requirement, error) {
 	return r, nil
 }
 
-func parseText(name, text string) (Requirement, error) {
+func readText(name, text string) (Requirement, error) {
 	var r Requirement
 	line := 1
 	if frontMatter.MatchString(text) {
@@ -74,7 +74,13 @@ func parseText(name, text string) (Requirement, error) {
 	if err != nil {
 		return r, err
 	}
-	if err := readDocument(root, &r); err != nil {
+	err = readDocument(root, &r)
+	return r, err
+}
+
+func parseText(name, text string) (Requirement, error) {
+	r, err := readText(name, text)
+	if err != nil {
 		return Requirement{}, err
 	}
 
@@ -101,6 +107,7 @@ func readFrontMatter(v yamldoc.Value) (r Requirement) {
 	}
 	r.ID, r.Title = text(v.Get("id")), text(v.Get("title"))
 	r.Objective = cmp.Or(text(v.Get("objective")), text(v.Get("description")))
+	r.Proof = text(v.Get("proof"))
 	for _, label := range append(v.Get("labels").List(), v.Get("labels")) {
 		if s := text(label); s != "" {
 			r.Labels = append(r.Labels, s)

@@ -121,8 +121,8 @@ func TestTasks(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"tasks.md:3: the requirement has no story or criterion 9.1"}, warnings)
 	assert.Equal(t, []requirement.Step{
-		{ID: "1", Title: "Model", Tasks: []requirement.Task{{Text: "1.1 Types", Done: true}}, Criteria: []string{"US1.1", "US1.2"}},
-		{ID: "2", Title: "View", Tasks: []requirement.Task{{Text: "Draw it"}}, Criteria: []string{"US2.1"}, DependsOn: []string{"1"}},
+		{ID: "1", Title: "Model", Tasks: []requirement.Task{{Text: "1.1 Types", Done: true, Boxes: []requirement.Box{{File: "tasks.md", Line: 3, Text: "1.1 Types"}, {File: "tasks.md", Line: 2, Text: "1. Model"}}}}, Criteria: []string{"US1.1", "US1.2"}},
+		{ID: "2", Title: "View", Tasks: []requirement.Task{{Text: "Draw it", Boxes: []requirement.Box{{File: "tasks.md", Line: 5, Text: "2. View"}}}}, Criteria: []string{"US2.1"}, DependsOn: []string{"1"}},
 	}, kiro.Steps)
 
 	kit, _, err := r.WithTasks("tasks.md", []byte("# Tasks\n## Phase 1: Setup\n- [ ] T1 x\n## Phase 2: User Story 1 - A\n### Tests\n- [ ] T2 [P] [US1] y\n### Code\n- [ ] T3 z\n"+

@@ -30,7 +30,9 @@ type Requirement struct {
 	Constraints []string `json:"constraints,omitempty"` // Assumptions, and what is out of scope.
 	Files       []string `json:"files,omitempty"`       // Paths or globs for work that names none of its own.
 	Labels      []string `json:"labels,omitempty"`
-	Browser     *bool    `json:"browser,omitempty"` // Whether it is browser work; nil leaves that to the compiler.
+	Browser     *bool    `json:"browser,omitempty"`   // Whether it is browser work; nil leaves that to the compiler.
+	ReadFirst   []string `json:"readFirst,omitempty"` // Files of the repository that every worker should read, such as a design.
+	Proof       string   `json:"proof,omitempty"`     // A compiler.Proof; empty leaves it to the compiler.
 }
 
 // Criterion is one statement that must hold. A file may give its text alone.
@@ -39,6 +41,7 @@ type Criterion struct {
 	Text  string `json:"text" bind:"shorthand"`
 	Kind  Kind   `json:"kind"`            // Empty means Scenario.
 	Story string `json:"story,omitempty"` // The id of its story, if it has one.
+	Check string `json:"check,omitempty"` // A shell line that exits 0 if it holds.
 }
 
 // Kind is the sort of a [Criterion].
@@ -77,8 +80,10 @@ type Step struct {
 
 // Task is a line of a step's checklist. A file may give its text alone.
 type Task struct {
-	Text string `json:"text" bind:"shorthand"`
-	Done bool   `json:"done,omitempty"`
+	Text     string `json:"text" bind:"shorthand"`
+	Done     bool   `json:"done,omitempty"`
+	Parallel bool   `json:"parallel,omitempty"` // It needs none of the parallel tasks next to it.
+	Boxes    []Box  `json:"boxes,omitempty"`    // To be ticked when it is done.
 }
 
 // Normalize returns r with the id and kind of every criterion filled in, or an

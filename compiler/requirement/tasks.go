@@ -28,6 +28,8 @@ var (
 // boxes. Steps follow one another, except that the sections of different user
 // stories do not wait for each other.
 //
+// name should be the file's path in the repository, where its boxes will be ticked.
+//
 // The warnings name references to criteria that r lacks. The error is an
 // [*invalid.Error].
 func (r Requirement) WithTasks(name string, data []byte) (_ Requirement, warnings []string, err error) {
@@ -42,7 +44,7 @@ func (r Requirement) WithTasks(name string, data []byte) (_ Requirement, warning
 	if err != nil {
 		return r, nil, textfile.In(name, err)
 	}
-	t := taskReader{requirement: r, name: name, used: ids{}, known: ids{}}
+	t := taskReader{requirement: r, name: name, lines: strings.Split(text, "\n"), used: ids{}, known: ids{}, heads: map[int][]Box{}}
 	for _, s := range r.Stories {
 		t.known[s.ID] = true
 	}
@@ -68,6 +70,8 @@ type origin struct {
 type taskReader struct {
 	requirement Requirement
 	name        string
+	lines       []string
+	heads       map[int][]Box // Of the numbered tasks, by step.
 	steps       []Step
 	stories     []string // For each step, the user story that its title names.
 	current     origin   // Of the last step.
@@ -101,6 +105,7 @@ func (t *taskReader) add(b, section *outline.Block) {
 	case m != nil && m[2] == "":
 		t.start(origin{number: m[1]}, m[1], taskNumber.ReplaceAllString(unwrap(b.Text), ""))
 		t.cite(b.Text, b.Line)
+		t.heads[len(t.steps)-1] = t.boxes(b)
 		for _, child := range b.Children {
 			t.task(child, b.Ticked)
 		}
@@ -132,9 +137,10 @@ func (t *taskReader) start(current origin, id, title string) {
 func (t *taskReader) task(b *outline.Block, done bool) {
 	text := fullText(b)
 	t.cite(text, b.Line)
+	parallel := strings.Contains(b.Text, "[P]")
 	text = strings.TrimSpace(taskMarks.ReplaceAllString(references.ReplaceAllString(text, ""), ""))
 	if step := &t.steps[len(t.steps)-1]; text != "" {
-		step.Tasks = append(step.Tasks, Task{Text: text, Done: done || b.Ticked})
+		step.Tasks = append(step.Tasks, Task{Text: text, Done: done || b.Ticked, Parallel: parallel, Boxes: t.boxes(slices.Collect(b.All())...)})
 	}
 }
 
@@ -172,6 +178,9 @@ func (t *taskReader) link() {
 	var shared, open []string // The last step of no story, and those of stories since.
 	for i := range t.steps {
 		step := &t.steps[i]
+		if last := len(step.Tasks) - 1; last >= 0 && !slices.Equal(step.Tasks[last].Boxes, t.heads[i]) {
+			step.Tasks[last].Boxes = append(step.Tasks[last].Boxes, t.heads[i]...) // A task is done with its last subtask.
+		}
 		if step.DependsOn = shared; t.stories[i] != "" {
 			if i > 0 && t.stories[i-1] == t.stories[i] {
 				step.DependsOn = []string{t.steps[i-1].ID}

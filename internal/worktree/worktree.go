@@ -4,6 +4,7 @@ package worktree
 
 import (
 	"context"
+	"time"
 
 	"github.com/steward/steward/compiler/execute/record"
 )
@@ -33,8 +34,18 @@ type Git interface {
 	// and takes the answers for a file if there is one for every hunk. With no
 	// commit, it only returns the files that are still in conflict.
 	Merge(ctx context.Context, dir, commit string, resolve func(path, before string, h record.Hunk) (string, bool)) ([]Conflict, error)
-	// Read returns the text of one of a conflict's Blobs, perhaps less its final newline.
+	// Read returns the text of a blob, or of "commit:path", perhaps less its final newline.
 	Read(ctx context.Context, blob string) (string, error)
+
+	// Changes lists the files that differ between two commits.
+	Changes(ctx context.Context, from, to string) ([]Change, error)
+	// Diff returns the patch between two commits, for some of their files.
+	Diff(ctx context.Context, from, to string, paths []string) (string, error)
+	// Overlay makes some files of a worktree as they are in a commit, which may lack
+	// them. After it no file is Dirty.
+	Overlay(ctx context.Context, dir, commit string, paths []string) error
+	// Dirty lists the files of a worktree that have been edited or removed since its checkout or last snapshot.
+	Dirty(ctx context.Context, dir string) ([]string, error)
 
 	Disk
 }
@@ -49,11 +60,21 @@ type Disk interface {
 	RemoveIfEmpty(parent string)
 	// ReadFile returns the text of a regular file within a worktree, or "" if there is none.
 	ReadFile(dir, path string) string
+	// WriteFile replaces the text of a file within a worktree.
+	WriteFile(dir, path, text string) error
+	// RemoveFile removes a file within a worktree, if it can.
+	RemoveFile(dir, path string)
+	// Stamps returns when each file that matches was last written, ignored ones too.
+	Stamps(dir string, match func(path string) bool) map[string]time.Time
 }
+
+// Change is a file that differs between two commits. A blob is empty if that side has no such file.
+type Change struct{ Path, Before, After string }
 
 // Snapshot is the state of a worktree. Paths are slash-separated.
 type Snapshot struct {
 	Commit  string           // Empty if nothing changed, or a file is marked.
+	Tree    string           // The same whenever the files are.
 	Changed []string         // Added, edited and removed, with both names of a renamed file.
 	Marked  []string         // The files that have gained conflict markers.
 	Sizes   map[string]int64 // Of every file.

@@ -2,9 +2,12 @@ package inmem
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
@@ -22,13 +25,46 @@ func (s *executions) Latest(ctx context.Context, key string) (record.Execution, 
 }
 
 func (s *executions) Get(ctx context.Context, id string) (record.Execution, error) {
-	return get(ctx, s.db, func() (record.Execution, error) {
+	return get(ctx, s.db, func() (record.Execution, error) { return s.withID(id) })
+}
+
+func (s *executions) withID(id string) (record.Execution, error) {
+	for e := range s.byKey.all {
+		if e.ID == id {
+			return clone(*e)
+		}
+	}
+	return record.Execution{}, notFound("execution", id)
+}
+
+func (s *executions) List(ctx context.Context, p store.Paging) (store.Page[record.Execution], error) {
+	return get(ctx, s.db, func() (store.Page[record.Execution], error) {
+		page := store.Page[record.Execution]{Items: []record.Execution{}}
 		for e := range s.byKey.all {
-			if e.ID == id {
-				return clone(*e)
+			if p.Cursor == "" || e.ID < p.Cursor {
+				page.Items = append(page.Items, *e)
 			}
 		}
-		return record.Execution{}, notFound("execution", id)
+		slices.SortFunc(page.Items, func(a, b record.Execution) int { return strings.Compare(b.ID, a.ID) })
+		if len(page.Items) > p.Size() {
+			page.Items, page.Next = page.Items[:p.Size()], page.Items[p.Size()-1].ID
+		}
+		return clone(page)
+	})
+}
+
+func (s *executions) Stop(ctx context.Context, id string, end func(record.Execution) record.Change) (record.Execution, error) {
+	return get(ctx, s.db, func() (record.Execution, error) {
+		e, err := s.withID(id)
+		if err != nil || e.Status != record.Running {
+			return e, err
+		}
+		ch := end(e)
+		if err := s.keep(ch.Execution, ch.Events); err != nil {
+			return e, err
+		}
+		delete(s.work, id)
+		return ch.Execution, nil
 	})
 }
 

@@ -60,6 +60,40 @@ func Execute(t *testing.T, open Open) {
 			_, err = finder.Get(e.ctx, "plan_2")
 			e.ErrorIs(err, store.ErrNotFound)
 		},
+		"a Finder lists executions, and stops one whoever holds it": func(e env) {
+			s := e.Execute.Executions
+			finder, ok := s.(record.Finder)
+			if !ok {
+				return
+			}
+			first, second := running("plan_1"), running("plan_2")
+			second.Key = "other"
+			lease, err := s.Create(e.ctx, record.Change{Execution: first}, term(time.Hour))
+			e.NoError(err)
+			_, err = s.Create(e.ctx, record.Change{Execution: second}, term(time.Hour))
+			e.NoError(err)
+
+			cancel := func(x record.Execution) record.Change {
+				x.Status = record.Cancelled
+				return record.Change{Execution: x, Events: notes("cancelled")}
+			}
+			for range 2 {
+				first, err = finder.Stop(e.ctx, "plan_1", cancel)
+				e.NoError(err)
+				e.Equal(record.Cancelled, first.Status)
+			}
+			e.Equal([]string{"cancelled"}, e.logged())
+			e.ErrorIs(s.Save(e.ctx, record.Change{Lease: lease, Execution: running("plan_1")}), work.ErrLeaseLost)
+			_, err = finder.Stop(e.ctx, "plan_3", cancel)
+			e.ErrorIs(err, store.ErrNotFound)
+
+			page, err := finder.List(e.ctx, store.Paging{Limit: 1})
+			e.NoError(err)
+			e.Equal([]record.Execution{second}, page.Items)
+			page, err = finder.List(e.ctx, store.Paging{Limit: 1, Cursor: page.Next})
+			e.NoError(err)
+			e.Equal(store.Page[record.Execution]{Items: []record.Execution{first}}, page)
+		},
 		"only the holder saves": func(e env) {
 			s := e.Execute.Executions
 			old, err := s.Create(e.ctx, record.Change{Execution: running("plan_1")}, term(0))

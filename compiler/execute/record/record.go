@@ -9,7 +9,7 @@ import "time"
 // Status is where an execution or one of its nodes stands.
 type Status string
 
-// The statuses. An execution is running, waiting, stopped, completed or failed.
+// The statuses. An execution is running, waiting, stopped, completed, failed or cancelled.
 // Stores see one that is waiting or stopped as running.
 const (
 	Pending   Status = "pending"
@@ -19,18 +19,23 @@ const (
 	Verified  Status = "verified" // Its work is proved, and waits for its turn to be merged.
 	Completed Status = "completed"
 	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
 	Blocked   Status = "blocked" // It depends on a node that failed.
-	Skipped   Status = "skipped" // The repair node, whose work is listed under the nodes that it repaired.
+	Skipped   Status = "skipped" // The plan says so, or it is the repair node, whose work is listed under the nodes that it repaired.
 )
 
 // Ended reports whether nothing more will happen in this execution.
-func (s Status) Ended() bool { return s == Completed || s == Skipped || s == Failed || s == Blocked }
+func (s Status) Ended() bool {
+	return s == Completed || s == Skipped || s == Failed || s == Blocked || s == Cancelled
+}
 
 // Execution is the stored progress of a plan in one repository.
 type Execution struct {
 	ID         string      `json:"id"`
 	Key        string      `json:"key"` // The same whenever this plan is run in this repository.
 	JobID      string      `json:"job_id"`
+	Title      string      `json:"title,omitempty"`
+	Repo       string      `json:"repo,omitempty"`
 	Status     Status      `json:"status"`
 	Branch     string      `json:"branch"` // Holds a commit for each node that changed something.
 	Base       string      `json:"base"`   // The commit at which the branch started.
@@ -38,6 +43,10 @@ type Execution struct {
 	Criteria   []Criterion `json:"criteria"`
 	StartedAt  time.Time   `json:"started_at"`
 	FinishedAt time.Time   `json:"finished_at,omitzero"`
+
+	Proofs   []Proof `json:"proofs,omitempty"`   // Found when it ends.
+	Attempts int     `json:"attempts,omitempty"` // How often a worker was started.
+	Tokens   int     `json:"tokens,omitempty"`   // Used by its task runs.
 
 	WaitUntil time.Time `json:"wait_until,omitzero"` // When the approval that it waits for expires.
 	Error     string    `json:"error,omitempty"`     // Why it has stopped.
@@ -49,7 +58,7 @@ type Execution struct {
 type Result struct {
 	ID         string    `json:"id"`
 	Status     Status    `json:"status"`
-	Error      string    `json:"error,omitempty"`       // Why it failed or is blocked.
+	Error      string    `json:"error,omitempty"`       // Why it failed, or is blocked or skipped.
 	ApprovalID string    `json:"approval_id,omitempty"` // What its gate or its worker waits for.
 	Report     string    `json:"report,omitempty"`      // The worker's latest.
 	Changed    []string  `json:"changed,omitempty"`
@@ -59,4 +68,11 @@ type Result struct {
 	Worktree  string     `json:"worktree,omitempty"` // Holds its work until that is merged.
 	Base      string     `json:"base,omitempty"`     // The commit that the worktree started from.
 	Commit    string     `json:"commit,omitempty"`   // Its verified work; on the branch once it is completed.
+
+	Tests  []string `json:"tests,omitempty"`  // Those that it wrote or edited.
+	Checks []string `json:"checks,omitempty"` // Those that it needs beyond its own, since its work has spread.
+	// Concerns are what a person must approve of its work, or has if it is completed.
+	Concerns []string `json:"concerns,omitempty"`
+	Digest   string   `json:"digest,omitempty"`    // Of the node, so that an edited plan can keep its work.
+	KeptFrom string   `json:"kept_from,omitempty"` // The execution of an earlier version of the plan that did its work.
 }

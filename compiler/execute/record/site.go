@@ -11,7 +11,7 @@ import (
 type Site struct {
 	Repo      string   `json:"repo,omitempty"`      // A folder of the repository.
 	Worktrees string   `json:"worktrees,omitempty"` // The folder in which worktrees are made.
-	Worker    string   `json:"worker,omitempty"`    // A shell line that does each node.
+	Worker    string   `json:"worker,omitempty"`    // A shell line that does each node, or the preset "claude" or "codex".
 	Setup     string   `json:"setup,omitempty"`     // A shell line that readies each new worktree.
 	Env       []string `json:"env,omitempty"`       // Further variables for checks, each NAME or NAME=VALUE.
 
@@ -19,6 +19,13 @@ type Site struct {
 	Repairs  int           `json:"repairs,omitempty"`
 	Timeout  time.Duration `json:"timeout_ns,omitempty"`
 	Overlap  bool          `json:"overlap,omitempty"`
+
+	Models map[string]string `json:"models,omitempty"` // By type of node, in place of those that the plan names.
+	// MaxTokens stops the plan once its task runs have used so many, repeated input
+	// included. Requests under way may go past it. Zero means no limit.
+	MaxTokens int `json:"max_tokens,omitempty"`
+	// MaxAttempts is how often a worker may be started. A node that needs one more fails. Zero means no limit.
+	MaxAttempts int `json:"max_attempts,omitempty"`
 }
 
 // Checkpoint is what a worker needs to go on with an execution. It is for stores

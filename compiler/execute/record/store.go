@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
 
@@ -35,10 +36,18 @@ type Store interface {
 	Save(ctx context.Context, c Change) error
 }
 
-// Finder is what a [Store] must also be, for plans to go on in the background.
+// Finder is what a [Store] must also be, for plans to be listed, cancelled and resumed in the background.
 type Finder interface {
 	// Get returns the execution with an id, or store.ErrNotFound.
 	Get(ctx context.Context, id string) (Execution, error)
+
+	// List returns the executions, the greatest id first. A cursor is an id.
+	List(ctx context.Context, p store.Paging) (store.Page[Execution], error)
+
+	// Stop stores the change that end makes of a running execution, and takes it out
+	// of the queue whoever holds its lease. One that has ended stays as it is. It
+	// returns the execution as it then stands, or store.ErrNotFound.
+	Stop(ctx context.Context, id string, end func(Execution) Change) (Execution, error)
 }
 
 // Change is one step of an execution.

@@ -44,3 +44,6 @@ func (*fakeGit) Restore(context.Context, string) error          { return nil }
 func (*fakeGit) Exists(string) bool                             { return true }
 func (*fakeGit) List(string) []string                           { return nil }
 func (*fakeGit) RemoveIfEmpty(string)                           {}
+
+func (*fakeGit) Changes(context.Context, string, string) ([]worktree.Change, error) { return nil, nil }
+func (*fakeGit) Diff(context.Context, string, string, []string) (string, error)     { return "", nil }

@@ -27,6 +27,47 @@ func (s executions) Get(ctx context.Context, id string) (record.Execution, error
 	return e, sqlstore.About(err, "execution", id)
 }
 
+func (s executions) List(ctx context.Context, p store.Paging) (store.Page[record.Execution], error) {
+	var w sqlstore.Where
+	if p.Cursor != "" {
+		w.Add("id < ?", p.Cursor)
+	}
+	all, err := sqlstore.Many[record.Execution](s.db.Reader(ctx), "SELECT body FROM steward_executions"+w.String()+" ORDER BY id DESC LIMIT ?", append(w.Args, p.Size()+1)...)
+
+	page := store.Page[record.Execution]{Items: append([]record.Execution{}, all...)}
+	if len(all) > p.Size() {
+		page.Items, page.Next = all[:p.Size()], all[p.Size()-1].ID
+	}
+	return page, err
+}
+
+func (s executions) Stop(ctx context.Context, id string, end func(record.Execution) record.Change) (e record.Execution, err error) {
+	err = s.db.Update(ctx, func(c sqlstore.Conn) error {
+		if err := c.LockUnits([]string{id}); err != nil { // Its holder's writes wait on the same row.
+			return err
+		}
+		e, err = sqlstore.One[record.Execution](c, "SELECT body FROM steward_executions WHERE id = ?", id)
+		if err != nil || e.Status != record.Running {
+			return err
+		}
+
+		ch := end(e)
+		e = ch.Execution
+		body, err := sqlstore.Encode(e)
+		if err != nil {
+			return err
+		}
+		if err := c.Exec("UPDATE steward_executions SET status = ?, body = ? WHERE id = ?", e.Status, body, id); err != nil {
+			return err
+		}
+		if err := c.Exec("DELETE FROM steward_work WHERE unit = ?", id); err != nil {
+			return err
+		}
+		return c.AppendEvents(ch.Events...)
+	})
+	return e, sqlstore.About(err, "execution", id)
+}
+
 func (s executions) Create(ctx context.Context, ch record.Change, term work.Term) (lease work.Lease, err error) {
 	body, err := sqlstore.Encode(ch.Execution)
 	if err != nil {

@@ -1,0 +1,39 @@
+package execute
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/steward/steward/compiler"
+)
+
+func TestVerdicts(t *testing.T) {
+	n := compiler.Node{CriterionIDs: []string{"US1.1", "US1.10"}, AcceptanceCriteria: []string{"a", "b"}}
+	for report, want := range map[string][2]bool{ // Whether it passes from a model, and from a command.
+		"":                                {false, true},
+		"PASS":                            {true, true},
+		"US1.1: PASS\n- **US1.10**: pass": {true, true},
+		"US1.10: PASS":                    {false, true},
+		"US1.1: PASS, TestA would FAIL without it\n| US1.10 | b | PASS |":                            {true, true},
+		"US1.1: PASS\nUS1.10: not met\nPASS":                                                         {false, false},
+		"US1.1: PASS\nUS1.10: PASS\nFAIL: it leaks a key":                                            {false, false},
+		"FAIL, I reject this change":                                                                 {false, false},
+		`[{"id": "US1.1", "verdict": "pass"}, {"id": "US1.10", "verdict": "fail"}]`:                  {false, false},
+		"[{\"id\": \"US1.1\",\n\"verdict\": \"pass\"}, {\"id\": \"US1.10\", \"verdict\": \"pass\"}]": {true, true},
+	} {
+		got := [2]bool{failure(readVerdicts(n, report, true)) == "", failure(readVerdicts(n, report, false)) == ""}
+		assert.Equal(t, want, got, report)
+	}
+}
+
+func TestPresets(t *testing.T) {
+	a := Assignment{Node: compiler.Node{Model: "anthropic/m", PermittedCommands: []string{"cd web && npm test *"}, ProhibitedCommands: []string{"git push"}}}
+	assert.Equal(t, []string{
+		"claude", "--print", "--no-session-persistence", "--permission-mode", "dontAsk", "--model=m",
+		"--allowedTools", "Read", "Grep", "Glob", "Bash(npm test *)", "--disallowedTools", "Bash(git push *)",
+	}, claudeCode(a))
+
+	a.Model, a.Ownership.Mode = "", compiler.Exclusive
+	assert.Equal(t, []string{"codex", "exec", "--ephemeral", "--sandbox", "workspace-write", "-"}, codex(a))
+}

@@ -1,0 +1,154 @@
+// Package testfile reads test files well enough to tell what a change did to
+// them. It goes by the look of the text, in any of the common languages, and
+// complements a runner's report, which cannot tell a test that checks nothing.
+package testfile
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	testPath = regexp.MustCompile(`(?:^|/)(?:[Tt]ests?|spec|__tests__|__snapshots__|__mocks__|e2e|testdata|\w+\.Tests?)/` +
+		`|[._](?:test|spec|cy|\{test,spec\})\.|(?:^|/)(?:test_[^/]*\.(?:py|rb|c|cc|cpp|sh|lua|\*)|conftest\.py|tests\.(?:py|rs))$|Tests?\.\w+$`)
+	sourcePath = regexp.MustCompile(`[^/.]\.(?:go|[cm]?[jt]sx?|vue|svelte|astro|py|rb|php|rs|java|kt|scala|cs|swift|dart|exs?|c|cc|cpp|h|hpp|sql|proto|graphql|prisma|html|s?css|sh|tf|lua)$`)
+)
+
+// Is reports whether a path or glob is that of tests, or of their helpers and data.
+func Is(path string) bool { return testPath.MatchString(path) }
+
+// IsSource reports whether a path is that of code, a test's included.
+func IsSource(path string) bool { return sourcePath.MatchString(path) }
+
+// MayHold reports whether a file may hold tests or serve them. Rust keeps them beside the code.
+func MayHold(path string) bool { return Is(path) || strings.HasSuffix(path, ".rs") }
+
+// inlineTests matches the start of a Rust file's test module, which by custom ends the file.
+var inlineTests = regexp.MustCompile(`(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+\s*[{;]`)
+
+// Split parts a Rust file into its code and its test module.
+func Split(text string) (code, tests string) {
+	at := inlineTests.FindStringIndex(text)
+	if at == nil {
+		return text, ""
+	}
+	return text[:at[0]], text[at[0]:]
+}
+
+// Test is one test as it is written.
+type Test struct {
+	Name     string
+	Body     string // Its lines, without its name, indentation or comments.
+	Strength int    // How many assertions and rows of cases it has.
+	Skips    int    // How many times it may skip itself.
+}
+
+var (
+	// named match the first line of a test that its name shows to be one.
+	named = []*regexp.Regexp{
+		regexp.MustCompile(`^func (?:\([^)]*\) )?((?:Test|Example|Fuzz)\w*)\(`),
+		regexp.MustCompile(`^(?:\w+ )*(?:def|function|func) (test\w*)`),
+		regexp.MustCompile("^[xf]?(?:it|test)(?:\\.\\w+(?:\\(.*\\))?)*\\s*[( ]\\s*(?:'(.+?)'|\"(.+?)\"|`(.+?)`)\\s*(?:,|do\\b|\\{)"),
+		regexp.MustCompile(`^TEST(?:_[FP])?\(\s*\w+,\s*(\w+)\)`),
+	}
+	// marks matches an attribute that makes the next function a test.
+	marks    = regexp.MustCompile(`^(?:#\[(?:\w+::)?(?:test|rstest|Test)\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod|TestCase)\b)`)
+	function = regexp.MustCompile("(\\w+|`[^`]+`)\\s*\\(")
+
+	assertion = regexp.MustCompile(`\b(?:assert\w*|Assert\w*|expect|Expect|require\.\w+|should\w*|[tb]\.(?:Error|Fatal|Fail)\w*|EXPECT_\w+|ASSERT_\w+|XCTAssert\w*|raises)\b`)
+	row       = regexp.MustCompile(`^(?:"[^"]*":\s*)?[{(\[].*["'\d].*[})\]],$|^(?:name|desc):\s|^\[(?:InlineData|TestCase)\(`)
+	skip      = regexp.MustCompile(`\b[tb]\.Skip(?:f|Now)?\(|\b(?:pytest\.|mark\.|unittest\.)(?:skip|xfail|importorskip|expectedFailure)|\bskipTest\(|^@skip|` +
+		`\b(?:it|test|this|t|ctx)\.(?:skip|skipIf|todo|fails|failing)\b|^x(?:it|test)\b|\bskip: true|^#\[ignore|^@(?:Disabled|Ignore)|\bSkip ?= ?"|^\[Ignore|markTestSkipped|GTEST_SKIP`)
+	// skipsMany matches what keeps other tests than one from running.
+	skipsMany = regexp.MustCompile(`(?m)^\s*(?:(?:describe|suite)\.skip|xdescribe|fdescribe|(?:describe|it|test)\.only|pytestmark\b.*(?:skip|xfail)|collect_ignore|def pytest_(?:collection|ignore|runtest|sessionfinish)|//go:build)`)
+)
+
+// Parse returns the tests in a file's text.
+func Parse(text string) (tests []Test) {
+	lines := strings.Split(text, "\n")
+	var attributes []string
+	for i := 0; i < len(lines); i++ {
+		line := strings.TrimSpace(lines[i])
+		name := nameOf(line, attributes)
+		switch {
+		case name != "":
+			end := blockEnd(lines, i)
+			tests = append(tests, newTest(name, append(attributes, line), lines[i+1:end]))
+			attributes, i = nil, end-1
+		case isAttribute(line):
+			end := blockEnd(lines, i) // Its arguments may be a table of cases.
+			attributes = append(attributes, lines[i:end]...)
+			i = end - 1
+		case !isComment(line):
+			attributes = nil
+		}
+	}
+	return tests
+}
+
+func isAttribute(line string) bool {
+	return strings.HasPrefix(line, "@") || strings.HasPrefix(line, "#[") || strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]")
+}
+
+func isComment(line string) bool {
+	return strings.HasPrefix(line, "//") || strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#[")
+}
+
+// nameOf returns the name of the test that a line starts, or "".
+func nameOf(line string, attributes []string) string {
+	for _, pattern := range named {
+		if m := pattern.FindStringSubmatch(line); m != nil && m[1] != "TestMain" {
+			return strings.Join(m[1:], "")
+		}
+	}
+	if isAttribute(line) || isComment(line) {
+		return ""
+	}
+	for _, attribute := range attributes {
+		if m := function.FindStringSubmatch(line); m != nil && marks.MatchString(strings.TrimSpace(attribute)) {
+			return strings.Trim(m[1], "`")
+		}
+	}
+	return ""
+}
+
+// blockEnd returns the first line after those that are indented under lines[start].
+func blockEnd(lines []string, start int) int {
+	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+	var quoted bool // Within a string of several lines, whose indentation means nothing.
+	for i := start + 1; i < len(lines); i++ {
+		line := strings.TrimSpace(lines[i])
+		inside := quoted || line == "" || isComment(line) || indent(lines[i]) > indent(lines[start])
+		if !inside && line != "{" && line[0] != ')' {
+			return i
+		}
+		if !isComment(line) && (strings.Count(line, "`")+strings.Count(line, `"""`))%2 == 1 && !strings.Contains(line, "\"`") {
+			quoted = !quoted
+		}
+	}
+	return len(lines)
+}
+
+func newTest(name string, head, body []string) Test {
+	t := Test{Name: name}
+	var kept []string
+	for i, line := range append(head[:len(head):len(head)], body...) {
+		line = strings.Join(strings.Fields(line), " ")
+		if line == "" || isComment(line) && !strings.HasPrefix(name, "Example") { // An example's comments are its assertion.
+			continue
+		}
+		t.Strength += len(assertion.FindAllString(line, -1))
+		if row.MatchString(line) || line == "// Output:" {
+			t.Strength++
+		}
+		if skip.MatchString(line) {
+			t.Skips++
+		}
+		if i == len(head)-1 {
+			line = strings.Replace(line, name, "", 1) // So that a renamed test has the same body.
+		}
+		kept = append(kept, line)
+	}
+	t.Body = strings.Join(kept, "\n")
+	return t
+}
