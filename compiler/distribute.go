@@ -47,7 +47,9 @@ func (j *job) distribute(loose []item, b *breakdown) {
 			if slices.ContainsFunc(w.parts(), func(part item) bool { return overlaps(part.files, it.files) }) {
 				scores[i] += 100 // A shared file outweighs any words.
 			}
-			if !canBuild[i] {
+			if spec, _, joined := strings.Cut(w.key, "/"); joined && !strings.HasPrefix(it.ID, spec+"/") {
+				scores[i] = -2 // It is another spec's.
+			} else if !canBuild[i] {
 				scores[i] = -1 // Its words are those of the criteria, since it describes or tests them.
 			}
 			scores[i] = math.Round(scores[i] * 1e6) // So that no processor's rounding breaks a tie.

@@ -212,7 +212,11 @@ func (j *job) soleStory(w *work) requirement.Story {
 // work which runs side by side is tested side by side. A group with no criteria,
 // such as a setup, has nothing to test; its ids are returned.
 func (j *job) tests(built []Node) (nodes []Node, untested []string) {
-	lanes := cluster(built, func(a, b Node) bool { return overlaps(a.FilesInScope, b.FilesInScope) })
+	lanes := cluster(built, func(a, b Node) bool {
+		// Tests that come first are judged with their code, wherever that lies.
+		shareCriteria := slices.ContainsFunc(a.CriterionIDs, func(id string) bool { return slices.Contains(b.CriterionIDs, id) })
+		return overlaps(a.FilesInScope, b.FilesInScope) || shareCriteria && (a.TestsFirst || b.TestsFirst)
+	})
 	for _, lane := range lanes {
 		if len(lanes) > 1 && !slices.ContainsFunc(lane, func(b Node) bool { return len(b.CriterionIDs) > 0 }) {
 			untested = append(untested, idsOf(lane)...)

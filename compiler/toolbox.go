@@ -61,14 +61,14 @@ func (c *commandPolicy) buildBeforeTests() {
 
 // toolboxes hold what it takes to run one test, to compile and to format, by the tool that shows them to be there.
 var toolboxes = map[string][]string{
-	"go":       {"go test *", "go build *", "go vet *", "gofmt *", "go mod tidy"},
+	"go":       {"go test *", "go build *", "go vet *", "gofmt -l *", "gofmt -w *", "go mod tidy"},
 	"cargo":    {"cargo test *", "cargo build *", "cargo check *", "cargo fmt *"},
 	"nuget":    {"dotnet test *", "dotnet build *", "dotnet format *"},
 	"mix":      {"mix test *", "mix compile", "mix format *"},
 	"swiftpm":  {"swift test *", "swift build"},
 	"pub":      {"dart format *"},
-	"prettier": {"npx prettier *"},
-	"biome":    {"npx biome format *"},
+	"prettier": {"npx prettier --check *", "npx prettier --write *"},
+	"biome":    {"npx biome format --write *"},
 	"ruff":     {"ruff format *", "uv run ruff format *"},
 	"black":    {"black *"},
 }
@@ -77,7 +77,9 @@ var toolboxes = map[string][]string{
 func (j *job) toolbox(scope []string) (lines []string) {
 	c := &j.commands
 	for _, m := range j.Profile.PackageManagers {
-		lines = appendNew(lines, toolboxes[m.Name]...)
+		if slices.ContainsFunc(m.Roots, func(root string) bool { return overlaps(scope, []string{under(root)}) }) {
+			lines = appendNew(lines, toolboxes[m.Name]...)
+		}
 	}
 	for _, p := range j.Profile.Packages {
 		for _, name := range p.External {
@@ -87,7 +89,8 @@ func (j *job) toolbox(scope []string) (lines []string) {
 		}
 	}
 	for _, command := range c.project {
-		takesArguments := !strings.HasPrefix(command.Run, "make ") && !strings.HasPrefix(command.Run, "just ") && !strings.HasPrefix(command.Run, "task ")
+		program, _, _ := strings.Cut(command.Run, " ")
+		takesArguments := !slices.Contains([]string{"make", "just", "task"}, program) && toolboxes[program] == nil
 		switch {
 		case !c.bearsOn(command, scope):
 		case command.Kind == analyzer.UnitTest && command.Run != "" && takesArguments:

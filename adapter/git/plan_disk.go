@@ -69,7 +69,7 @@ func (*worktrees) Stamps(dir string, match func(path string) bool) map[string]ti
 				stamps[path] = info.ModTime()
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // The walk goes on past what cannot be read.
 	})
 	return stamps
 }

@@ -46,6 +46,9 @@ func (g *Graph) Affected(changed ...string) (Impact, error) {
 		if g.governs(p) {
 			inside = g.below(path.Dir(p))
 		}
+		if strings.HasSuffix(p, ".versions.toml") { // Gradle's catalogue lies in a folder below the build that it is for.
+			inside = g.below(path.Dir(path.Dir(p)))
+		}
 		for _, f := range inside {
 			if f.isCode() || tree.Within(f.Path, p) {
 				level = append(level, f.Path)

@@ -43,8 +43,10 @@ func (g *Graph) agents(m *markdown) {
 
 	// What git ignores differs from one checkout to the next, so only what it lists is named.
 	generated := slices.DeleteFunc(slices.Clone(g.profile.GeneratedPaths), func(at string) bool {
-		isLock := strings.Contains(path.Base(at), "lock") || path.Base(at) == "go.sum"
-		return isLock || g.byPath[at] == nil && len(g.below(path.Clean(at))) == 0
+		if f := g.byPath[at]; f != nil {
+			return !f.isCode() // Nobody needs telling about a lock file.
+		}
+		return len(g.below(path.Clean(at))) == 0
 	})
 	lines = nil
 	if len(generated) > 0 {
@@ -53,6 +55,7 @@ func (g *Graph) agents(m *markdown) {
 	for _, r := range g.profile.Rules {
 		if r.Kind == analyzer.RuleContributing && r.Scope == "." {
 			lines = append(lines, "- Follow "+code(r.Source)+".")
+			break
 		}
 	}
 	m.section("Conventions", "", lines)
@@ -67,6 +70,14 @@ var installCommands = map[string]string{
 
 var plainPath = regexp.MustCompile(`^\w[\w./-]*$`)
 
+// isAside reports whether a package, such as a web site or a benchmark, has no tests in a repository that has.
+func (g *Graph) isAside(root string) bool {
+	tested := slices.ContainsFunc(g.profile.CommandDetails, func(c analyzer.Command) bool {
+		return c.Kind == analyzer.UnitTest && (c.Package == root || strings.HasPrefix(c.Package, root+"/"))
+	})
+	return root != "." && !tested && len(g.profile.Commands.UnitTest) > 0
+}
+
 // installs returns a line for each package manager's outermost folders.
 func (g *Graph) installs() (lines []string) {
 	for _, manager := range g.profile.PackageManagers {
@@ -76,6 +87,7 @@ func (g *Graph) installs() (lines []string) {
 				outermost = append(outermost, root)
 			}
 		}
+		outermost = slices.DeleteFunc(outermost, g.isAside)
 		for _, root := range outermost[:min(len(outermost), maxSetupRoots)] {
 			line := installCommands[manager.Name]
 			if manager.Name == "pip" && g.byPath[path.Join(root, "requirements.txt")] != nil {
@@ -104,7 +116,7 @@ func (g *Graph) mainCommands(kind analyzer.CommandKind) (found []analyzer.Comman
 			inside := outer.Package == "." || strings.HasPrefix(c.Package, outer.Package+"/")
 			return outer.Package == c.Package || inside && ecosystem(outer) == ecosystem(c)
 		})
-		if c.Kind == kind && !c.NoTests && !covered && len(found) < maxSetupRoots {
+		if c.Kind == kind && !c.NoTests && !covered && !g.isAside(c.Package) && len(found) < maxSetupRoots {
 			found = append(found, c)
 		}
 	}
@@ -173,8 +185,13 @@ func (g *Graph) layout() (lines []string) {
 	largest := slices.SortedFunc(maps.Keys(folders), func(a, b string) int {
 		return cmp.Or(folders[b].code+folders[b].tests-folders[a].code-folders[a].tests, cmp.Compare(a, b))
 	})
+	var all int
+	for _, t := range folders {
+		all += t.code + t.tests
+	}
 	for _, dir := range sorted(largest[:min(len(largest), maxLayoutLines)]) {
-		if about := g.describe(dir, folders[dir].code, folders[dir].tests); about != "" {
+		matters := (folders[dir].code+folders[dir].tests)*50 >= all
+		if about := g.describe(dir, folders[dir].code, folders[dir].tests); about != "" && matters {
 			lines = append(lines, "- "+code(dir)+": "+about)
 		}
 	}

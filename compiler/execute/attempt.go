@@ -113,7 +113,7 @@ func (r *run) examine(ctx context.Context, n compiler.Node, res *record.Result) 
 	snap, err := r.cfg.Git.Snapshot(ctx, res.Worktree, res.Base, message(n))
 	if err != nil {
 		addEvidence(res, record.Evidence{Kind: "scope", Summary: "its work cannot be recorded: " + err.Error()})
-		return nil
+		return nil //nolint:nilerr // It is the worker's doing, and so the node's failure.
 	}
 
 	attempt := latest(*res)

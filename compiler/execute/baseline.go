@@ -62,6 +62,8 @@ func (r *run) hopeless(checks []check, outcomes []outcome) map[string]record.Evi
 	for i, o := range outcomes {
 		c, ofProject := r.project(checks[i].line)
 		switch {
+		case !o.exited && ofProject:
+			blame(i, ": prohibit it when you compile the plan, to leave it out")
 		case !o.exited:
 			blame(i, "")
 		case !ofProject && !o.Passed && missingProgram.MatchString(o.Output):

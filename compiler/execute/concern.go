@@ -210,13 +210,19 @@ func (in *inspection) inspectExpectations(ctx context.Context, old string) error
 	if err != nil {
 		return err
 	}
+	base, err := in.outcomesAt(ctx, in.base, suites...)
+	if err != nil {
+		return err
+	}
 	for i, o := range crossed {
+		_, ofProject := in.project(suites[i].line)
 		if len(now[i].tests) == 0 && now[i].Passed && !o.Passed {
 			in.raise("`%s` fails with the tests as they were", suites[i].line)
 		}
 		failing := functions(now[i].tests, testrun.Failed)
 		for _, t := range o.tests.With(testrun.Failed) {
-			if t.Name != "" && !failing[t.Function()] && !slices.ContainsFunc(in.excused, t.Is) {
+			wasBroken := ofProject && base[i].tests[t] == testrun.Failed // It guarded nothing.
+			if t.Name != "" && !wasBroken && !failing[t.Function()] && !slices.ContainsFunc(in.excused, t.Is) {
 				in.raise("the test %s fails as it was written, and was changed", t.Function())
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	"github.com/steward/steward/compiler"
@@ -24,6 +25,9 @@ func digest(n compiler.Node) string {
 	return hex.EncodeToString(sum[:8])
 }
 
+// derivedID matches a job id that the compiler made from the criteria, and so changes with them.
+var derivedID = regexp.MustCompile(`-[0-9a-f]{8}$`)
+
 // predecessor returns the latest execution of another version of the plan in this
 // repository, if its branch is still there. The zero value means that there is none.
 func (r *run) predecessor(ctx context.Context) (record.Execution, error) {
@@ -38,7 +42,7 @@ func (r *run) predecessor(ctx context.Context) (record.Execution, error) {
 	}
 
 	for _, e := range page.Items {
-		samePlan := e.JobID == r.plan.JobID || e.Title != "" && e.Title == r.plan.Title
+		samePlan := e.JobID == r.plan.JobID || e.Title == r.plan.Title && derivedID.MatchString(e.JobID) && derivedID.MatchString(r.plan.JobID)
 		finishedSome := slices.ContainsFunc(e.Nodes, func(res record.Result) bool { return res.Status == record.Completed })
 		if !samePlan || !finishedSome || e.Repo != r.cfg.Git.Dir() {
 			continue

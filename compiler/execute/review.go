@@ -65,18 +65,18 @@ func lastRepair(id string, res record.Result) (record.Attempt, bool) {
 }
 
 const (
-	passWords = `pass(?:ed|es)?|met|approved?`
-	failWords = `fail(?:ed|s)?|unmet|not met|reject(?:ed)?`
+	yesWords = `pass(?:ed|es)?|met|approved?`
+	noWords  = `fail(?:ed|s)?|unmet|not met|reject(?:ed)?`
 )
 
 var (
 	// leading matches a verdict next to a criterion's id, in any letter case, once the id is taken out.
-	leading = regexp.MustCompile(`(?i)^[\W\d]*(?:(` + failWords + `)|(` + passWords + `))\b`)
+	leading = regexp.MustCompile(`(?i)^[\W\d]*(?:(` + noWords + `)|(` + yesWords + `))\b`)
 	// labelled matches one anywhere in a line: in capitals, or after the word "verdict".
-	labelled = regexp.MustCompile(`\b(?:(FAIL(?:ED)?|REJECT(?:ED)?|NOT MET)|(PASS(?:ED)?))\b|(?i:\bverdict\W+(?:(` + failWords + `)|(` + passWords + `))\b)`)
+	labelled = regexp.MustCompile(`\b(?:(FAIL(?:ED)?|REJECT(?:ED)?|NOT MET)|(PASS(?:ED)?))\b|(?i:\bverdict\W+(?:(` + noWords + `)|(` + yesWords + `))\b)`)
 
-	rejectsAll = regexp.MustCompile(`^\W*(?:FAIL(?:ED)?|REJECT(?:ED)?)\b|(?i)^\W*(?:fail|reject)(?:ed)?\s*(?:$|[.,:!])|\bI reject\b|\b(?:verdict|overall)\W+(?:` + failWords + `)\b`)
-	passesAll  = regexp.MustCompile(`^\W*(?:PASS(?:ED)?|APPROVED?|LGTM)\b|(?i)\b(?:verdict|overall)\W+(?:` + passWords + `)\b`)
+	rejectsAll = regexp.MustCompile(`^\W*(?:FAIL(?:ED)?|REJECT(?:ED)?)\b|(?i)^\W*(?:fail|reject)(?:ed)?\s*(?:$|[.,:!])|\bI reject\b|\b(?:verdict|overall)\W+(?:` + noWords + `)\b`)
+	passesAll  = regexp.MustCompile(`^\W*(?:PASS(?:ED)?|APPROVED?|LGTM)\b|(?i)\b(?:verdict|overall)\W+(?:` + yesWords + `)\b`)
 )
 
 // readVerdicts reads a review's report. A worker that need not give verdicts passes

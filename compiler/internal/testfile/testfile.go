@@ -5,6 +5,7 @@ package testfile
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -47,7 +48,7 @@ var (
 	// named match the first line of a test that its name shows to be one.
 	named = []*regexp.Regexp{
 		regexp.MustCompile(`^func (?:\([^)]*\) )?((?:Test|Example|Fuzz)\w*)\(`),
-		regexp.MustCompile(`^(?:\w+ )*(?:def|function|func) (test\w*)`),
+		regexp.MustCompile(`^(?:\w+ )*(?:def|function) (test\w*)|^func (test\w*)\(\)`),
 		regexp.MustCompile("^[xf]?(?:it|test)(?:\\.\\w+(?:\\(.*\\))?)*\\s*[( ]\\s*(?:'(.+?)'|\"(.+?)\"|`(.+?)`)\\s*(?:,|do\\b|\\{)"),
 		regexp.MustCompile(`^TEST(?:_[FP])?\(\s*\w+,\s*(\w+)\)`),
 	}
@@ -132,7 +133,7 @@ func blockEnd(lines []string, start int) int {
 func newTest(name string, head, body []string) Test {
 	t := Test{Name: name}
 	var kept []string
-	for i, line := range append(head[:len(head):len(head)], body...) {
+	for i, line := range slices.Concat(head, body) {
 		line = strings.Join(strings.Fields(line), " ")
 		if line == "" || isComment(line) && !strings.HasPrefix(name, "Example") { // An example's comments are its assertion.
 			continue

@@ -42,7 +42,7 @@ func Reporting(line string, read func(file string) string) string {
 			head = insert(1, "--no-fail-fast")
 		}
 		return head + " 2>&1" + tail // It names each suite on one stream, and its tests on the other.
-	case slices.Contains(words, "unittest"):
+	case slices.Contains(words, "-m") && slices.Contains(words, "unittest"):
 		return head + " -v" + tail
 	}
 
