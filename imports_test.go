@@ -45,7 +45,7 @@ func layerOf(path string) (layer int, top string) {
 	return map[string]int{
 		"port":       layerPort,
 		"permission": layerService, "memory": layerService, "scheduler": layerService,
-		"analyzer": layerService, "capability": layerService, "spend": layerService,
+		"analyzer": layerService, "capability": layerService, "spend": layerService, "notify": layerService,
 		"task": layerWork, "compiler": layerWork,
 		"routine": layerRoutine,
 		"":        layerWiring, "storage": layerWiring,

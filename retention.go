@@ -22,22 +22,29 @@ type Pruned struct {
 	WorkflowRuns int `json:"workflow_runs"`
 	Routines     int `json:"routines,omitempty"` // Those whose files are gone.
 	Decisions    int `json:"decisions"`
+	Deliveries   int `json:"deliveries,omitempty"`
 	Events       int `json:"events"`
 }
 
 // Prune removes the task runs and workflow runs that ended before r.Before, what
-// tasks remember of such runs, the routines whose files went before it, and the decisions
-// and events from before it. Unfinished work stays, however old. If one kind fails the
+// tasks remember of such runs, the routines whose files went before it, and the decisions, deliveries
+// and events from before it. Unfinished work stays, however old, as does what has yet to be told. If one kind fails the
 // others are still pruned, and the counts hold.
 func (s *Steward) Prune(ctx context.Context, r store.Retention) (p Pruned, _ error) {
-	var runs, episodes, workflows, routines, decisions, events error
+	var runs, episodes, workflows, routines, decisions, deliveries, events error
+	p.Deliveries, deliveries = s.Notify.Prune(ctx, r)
+	r, err := s.Notify.Hold(ctx, r)
+	if err != nil {
+		return p, errors.Join(deliveries, err)
+	}
+
 	p.Runs, runs = s.Tasks.Prune(ctx, r)
 	p.Episodes, episodes = s.pruneEpisodes(ctx, r)
 	p.WorkflowRuns, workflows = s.Workflows.Prune(ctx, r)
 	p.Routines, routines = s.Routines.Prune(ctx, r)
 	p.Decisions, decisions = s.Guard.Prune(ctx, r)
 	p.Events, events = s.Events.Prune(ctx, r)
-	return p, errors.Join(runs, episodes, workflows, routines, decisions, events)
+	return p, errors.Join(runs, episodes, workflows, routines, decisions, deliveries, events)
 }
 
 // pruneEpisodes goes by age, so that it also takes those whose runs were pruned alone.

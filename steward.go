@@ -18,6 +18,7 @@ import (
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/execute"
 	"github.com/steward/steward/memory"
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
@@ -33,6 +34,7 @@ import (
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/extract"
 	"github.com/steward/steward/task/ledger"
+	"github.com/steward/steward/task/reminder"
 )
 
 // Workspace is the directory in which runs work, with the tools for its files.
@@ -81,6 +83,8 @@ type Config struct {
 	Task       task.Config
 	Scheduler  scheduler.Config
 	Memory     memory.Config
+	Notify     notify.Config // Its Channels get answers and alerts.
+	Reminders  reminder.Config
 	Spend      spend.Config // Its Budgets hold for every model given here.
 	Workflow   workflow.Config
 	Routine    routine.Config // Routines are read only from the Workspaces that it lists.
@@ -104,6 +108,7 @@ type Steward struct {
 	Guard      *permission.Guard // Every tool call passes it.
 	Model      llm.Model         // The default model, behind the meter; nil if there is none.
 	Spend      *spend.Meter      // Nil if the stores have no Spend.
+	Notify     *notify.Service
 	Events     event.Log
 
 	pruner  *pruner
@@ -149,8 +154,14 @@ func New(cfg Config) (*Steward, error) {
 	if s.Candidates, err = extract.New(extract.Config{Store: cfg.Stores.Candidates, Tasks: s.Tasks, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
 		return nil, fmt.Errorf("configure task candidates: %w", err)
 	}
+	if s.Notify, err = s.newNotify(cfg); err != nil {
+		return nil, fmt.Errorf("configure channels: %w", err)
+	}
 	if s.Scheduler, err = s.newScheduler(cfg); err != nil {
 		return nil, fmt.Errorf("configure the scheduler: %w", err)
+	}
+	if err := s.addReminders(cfg, tools); err != nil {
+		return nil, fmt.Errorf("configure reminders: %w", err)
 	}
 	if s.Workflows, err = s.newWorkflows(cfg); err != nil {
 		return nil, fmt.Errorf("configure workflows: %w", err)
@@ -168,7 +179,7 @@ func New(cfg Config) (*Steward, error) {
 }
 
 // Run does the background work until ctx ends: it fires schedules and routines,
-// executes queued runs, reduces conversations, prunes, and resumes the runs, workflows
+// executes queued runs, reduces conversations, delivers messages, prunes, and resumes the runs, workflows
 // and plans that were approved or whose process died. It then drains, and returns nil once all that it started
 // has stopped; only then may the database be closed. A host that only calls
 // Tasks.Run needs none of it. If the database's file is removed or replaced, it
@@ -196,5 +207,5 @@ type worker interface {
 }
 
 func (s *Steward) workers() []worker {
-	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.pruner, s.monitor, s.eraser}
+	return []worker{s.Scheduler, s.Tasks.Worker(), s.Memory, s.Workflows.Worker(), s.Routines, s.Plans.Background(), s.Notify, s.pruner, s.monitor, s.eraser}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/reminder"
 )
 
 func (s *Steward) newGuard(cfg Config, registry *tool.Registry) (*permission.Guard, error) {
@@ -131,10 +132,23 @@ func (s *Steward) newScheduler(cfg Config) (*scheduler.Scheduler, error) {
 	if s.runner(cfg) != nil { // Otherwise the schedules of tasks are left to another process.
 		c.Handlers = s.Tasks.Handlers()
 	}
+	maps.Copy(c.Handlers, reminder.Handlers(s.Notify))
 	maps.Copy(c.Handlers, cfg.Scheduler.Handlers)
 	c.Courier = or(c.Courier, cfg.Courier)
 	cfg.share(&c.Sink, &c.Clock, &c.Logger)
 	return scheduler.New(c)
+}
+
+func (s *Steward) addReminders(cfg Config, tools *tool.Registry) error {
+	c := cfg.Reminders
+	c.Scheduler, c.Tasks = s.Scheduler, s.Tasks
+	c.Guard, c.Notify = s.Guard, s.Notify
+	c.Clock = or(c.Clock, cfg.Clock)
+	reminders, err := reminder.New(c)
+	if err != nil {
+		return err
+	}
+	return tools.Add(reminders.Tools()...)
 }
 
 // runner returns the task service if this process can run tasks, and otherwise nil.
@@ -165,6 +179,9 @@ func (s *Steward) newRoutines(cfg Config) (*routine.Service, error) {
 	// What a routine fetches through the guard's vault is then hidden from every caller.
 	if vault := s.Guard.Vault(); vault != nil && (c.Vault == nil || cfg.Permission.Vault == nil) {
 		c.Vault = vault.Get
+	}
+	if c.CheckChannel == nil && s.Notify.Active() {
+		c.CheckChannel = s.Notify.Check
 	}
 	c.Workflows = cmp.Or(c.Workflows, s.Workflows)
 	c.Scheduler.Courier = or(c.Scheduler.Courier, cfg.Courier)

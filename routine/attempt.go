@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/internal/durable"
+	"github.com/steward/steward/internal/outside"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -72,6 +74,8 @@ func (f firing) run(ctx context.Context) (json.RawMessage, error) {
 	}
 	// The time is the fire's, so that an approved call is the same when it is resumed.
 	v := values{now: f.StartedAt.Truncate(time.Second), runID: f.ID, event: causeOf(f.Fire).Event}
+	v.outside = strings.HasPrefix(f.Routine.Schedule.On, outside.EventPrefix)
+	ctx = outside.With(ctx, v.outside)
 	if t, err = v.expand(t); err != nil {
 		return nil, scheduler.Permanent(err)
 	}

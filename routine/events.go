@@ -69,6 +69,14 @@ type chainKey struct{}
 // type. data is anything that encodes as a JSON object, or nil. A tool that
 // publishes passes its call's context, by which a chain that feeds itself is seen.
 func (s *Service) Publish(ctx context.Context, eventType string, data any) error {
+	e, err := s.hostsEvent(ctx, eventType, data)
+	if err != nil {
+		return err
+	}
+	return s.emit(ctx, e)
+}
+
+func (s *Service) hostsEvent(ctx context.Context, eventType string, data any) (event.Event, error) {
 	var bad invalid.Error
 	bad.Merge("type", checkEventName(eventType))
 	var fields map[string]json.RawMessage
@@ -77,7 +85,7 @@ func (s *Service) Publish(ctx context.Context, eventType string, data any) error
 		bad.Add("data", "must be a JSON object within the limit of %d MiB", maxEventBytes>>20)
 	}
 	if err := bad.Err(); err != nil {
-		return err
+		return event.Event{}, err
 	}
 	if fields == nil {
 		fields = map[string]json.RawMessage{}
@@ -85,7 +93,7 @@ func (s *Service) Publish(ctx context.Context, eventType string, data any) error
 	if chain, ok := ctx.Value(chainKey{}).([]string); ok {
 		fields["routine_chain"], _ = json.Marshal(chain) // Strings always encode.
 	}
-	return s.emit(ctx, event.New(canonical(eventType), "", s.now(), fields))
+	return event.New(canonical(eventType), "", s.now(), fields), nil
 }
 
 func (s *Service) emit(ctx context.Context, events ...event.Event) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/outside"
 )
 
 var (
@@ -51,10 +52,11 @@ func quote(s string) json.RawMessage {
 
 // values is what the references of one fire stand for, secrets apart.
 type values struct {
-	now   time.Time
-	runID string
-	event json.RawMessage
-	err   error // The first reference that had no value.
+	now     time.Time
+	runID   string
+	event   json.RawMessage
+	outside bool  // Whether a stranger may have written the event.
+	err     error // The first reference that had no value.
 }
 
 // expand fills in the references of a target, in one pass. A string that is
@@ -66,23 +68,33 @@ func (v *values) expand(t Target) (Target, error) {
 				return value
 			}
 		}
-		return quote(v.text(s))
+		return quote(v.text(s, false))
 	})
 	if t.Agent != nil {
 		agent := *t.Agent
-		agent.Prompt = v.text(agent.Prompt)
+		agent.Prompt = v.text(agent.Prompt, v.outside)
 		t.Agent = &agent
 	}
 	return t, v.err
 }
 
-func (v *values) text(s string) string {
+// text fills in the references of a string, and if asked marks the event's values as data.
+func (v *values) text(s string, mark bool) string {
 	return reference.ReplaceAllStringFunc(s, func(written string) string {
-		value := v.lookup(reference.FindStringSubmatch(written)[1])
-		if value != nil && json.Unmarshal(value, &written) != nil {
-			return string(value)
+		ref := reference.FindStringSubmatch(written)[1]
+		value := v.lookup(ref)
+		if value == nil {
+			return written
 		}
-		return written
+
+		var text string // Null is nothing.
+		if json.Unmarshal(value, &text) != nil {
+			text = string(value)
+		}
+		if mark && isEventRef(ref) && bytes.ContainsRune(value, '"') {
+			return outside.Mark(text)
+		}
+		return text
 	})
 }
 

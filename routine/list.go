@@ -116,6 +116,11 @@ func (s *Service) status(ctx context.Context, w *workspace, f file) Status {
 	if r.OnFailure.CreateWorkItem && s.cfg.Ledger == nil {
 		warn("on_failure.create_work_item", errors.New("has no effect, since this host keeps no ledger"))
 	}
+	if s.cfg.Notify == nil && s.cfg.CheckChannel != nil {
+		for i, name := range r.OnFailure.Notify {
+			warn(fmt.Sprintf("on_failure.notify[%d]", i), s.cfg.CheckChannel(name))
+		}
+	}
 	calls, err := s.calls(ctx, w, registration{Routine: r, Path: f.path})
 	if bad, ok := errors.AsType[*doomed](err); ok {
 		status.Errors = append(status.Errors, invalid.Problem{File: status.File, Field: "target", Message: bad.Error()})

@@ -206,6 +206,9 @@ func (s *Service) stopChain(ctx context.Context, w *workspace, routineID string,
 // chainOf returns the routines that led to an event. Those that a routine emits
 // say so. Steward's own name the fire, schedule or principal that they came from.
 func (s *Service) chainOf(ctx context.Context, w *workspace, e event.Event) ([]string, error) {
+	if e.Subject == receivedSubject {
+		return nil, nil // Its fields are its sender's, whatever their names.
+	}
 	var data struct {
 		Chain      []string `json:"routine_chain"`
 		ScheduleID string   `json:"schedule_id"`

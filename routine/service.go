@@ -53,6 +53,9 @@ type Config struct {
 	// Notify tells of a failed fire. It is called until it returns nil, and so
 	// again after a crash; the same RunID means the same failure.
 	Notify func(ctx context.Context, o Outcome) error
+	// CheckChannel says why a name under on_failure.notify is no channel, for [Service.List]
+	// to warn of. It is not asked if Notify is set, which may know other names.
+	CheckChannel func(name string) error
 
 	// Scheduler tunes the scheduler that the service runs for its routines. Its
 	// stores, handlers, sink, clock and logger are filled in.

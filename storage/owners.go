@@ -13,7 +13,7 @@ type Owners interface {
 	Begun(ctx context.Context) ([]string, error)
 
 	// Erase removes an owner's mark, their runs and workflow runs with all that lies
-	// in them and in the work queue, their approvals, decisions and events, and the
+	// in them and in the work queue, their approvals, decisions, events and deliveries, what their runs have seen, and the
 	// saved rules that name them as principal. Where they answered another's
 	// approval or saved a rule, [Nameless] takes the place of their name, as it does in
 	// what they have spent. It then
@@ -47,6 +47,7 @@ type Erased struct {
 	Decisions     int `json:"decisions"`
 	Rules         int `json:"rules"`
 	Events        int `json:"events"`
+	Deliveries    int `json:"deliveries"`
 	LedgerEntries int `json:"ledger_entries"`
 	Memories      int `json:"memories"`
 }

@@ -7,6 +7,7 @@ package storage
 import (
 	"github.com/steward/steward/compiler/execute/record"
 	"github.com/steward/steward/memory"
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -34,7 +35,8 @@ type Stores struct {
 	Execute    record.Stores
 	Routine    routine.Stores
 	Workflow   workflow.Stores
-	Spend      spend.Store // Nil means that no spending is recorded, and no budget can be set.
+	Notify     notify.Stores // Without it, nothing can be delivered.
+	Spend      spend.Store   // Nil means that no spending is recorded, and no budget can be set.
 
 	Owners Owners       // Nil means that no owner can be erased.
 	Health store.Health // Nil means that the database is taken to be well while it answers.

@@ -57,7 +57,7 @@ func (s *Session) accept(text string) error {
 		return s.halted
 	case strings.TrimSpace(text) == "":
 		// Models do fall silent after calling tools, and the work is then done.
-		if !slices.ContainsFunc(s.messages, func(m llm.Message) bool { return m.Role == llm.RoleTool && !m.Results()[0].IsError }) {
+		if !slices.ContainsFunc(s.messages[s.view.Watched+1:], func(m llm.Message) bool { return m.Role == llm.RoleTool && !m.Results()[0].IsError }) {
 			return errors.New("the model's reply was empty")
 		}
 	case last.Role != llm.RoleAssistant:

@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/outside"
 	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
@@ -150,7 +151,7 @@ func (s *Service) checkRepeat(ctx context.Context, req Request, run Run) error {
 	if err != nil {
 		return err
 	}
-	if again, err := s.render(t.Definition, req.Inputs); err != nil || !sameJSON(run.Inputs, again.Inputs) {
+	if again, err := s.render(ctx, t.Definition, req.Inputs); err != nil || !sameJSON(run.Inputs, again.Inputs) {
 		return fmt.Errorf("key %q was used for run %s, with other inputs: %w", run.Key, run.ID, store.ErrConflict)
 	}
 	return nil
@@ -193,6 +194,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 		Owner: req.owner(ctx), Key: req.key(), Dir: req.Dir, Denied: []Denial{}, CreatedAt: now,
 	}}
 	run := &c.Run
+	run.Deliver = slices.Concat(t.Deliver, req.Deliver)
 	callers := slices.Concat(permission.PrincipalsFrom(ctx), req.Callers)
 	slices.Sort(callers)
 	run.Checkpoint = Checkpoint{
@@ -214,6 +216,7 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	bad.Merge("key", checkName(run.Key))
 	bad.Merge("principal", checkName(run.Principal))
 	bad.Merge("owner", owner.Check(req.Owner))
+	bad.Merge("deliver", checkChannels(req.Deliver))
 	bad.Merge("scope", checkName(req.Scope))
 	if req.Scope != "" && req.Definition == nil {
 		bad.Add("scope", "is for a one-off run: a stored task has its own")
@@ -223,14 +226,14 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 			bad.Add("parent.key", "is empty, so recovery could not find the run")
 		}
 	}
-	rendered, err := s.render(t.Definition, req.Inputs)
+	rendered, err := s.render(ctx, t.Definition, req.Inputs)
 	bad.Merge("", err)
 	run.Checkpoint.Passwords = s.passwords(t.Definition)
 	run.Inputs, c.Messages = rendered.Inputs, []llm.Message{llm.User(rendered.Text)}
 	return t, c, bad.Err()
 }
 
-func (s *Service) render(d Definition, inputs any) (template.Rendered, error) {
+func (s *Service) render(ctx context.Context, d Definition, inputs any) (template.Rendered, error) {
 	tmpl, err := s.template(d)
 	if err != nil {
 		return template.Rendered{}, err
@@ -239,7 +242,13 @@ func (s *Service) render(d Definition, inputs any) (template.Rendered, error) {
 	if err != nil {
 		return template.Rendered{}, err
 	}
-	return tmpl.Render(raw)
+	if !outside.In(ctx) {
+		return tmpl.Render(raw)
+	}
+
+	rendered, err := tmpl.RenderQuoted(raw, outside.Mark)
+	rendered.Text = outside.Explain(rendered.Text)
+	return rendered, err
 }
 
 func encodeInputs(inputs any) (json.RawMessage, error) {

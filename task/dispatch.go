@@ -11,6 +11,7 @@ import (
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/durable/call"
+	"github.com/steward/steward/internal/outside"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
@@ -136,6 +137,7 @@ func (s *Session) dispatch(ctx context.Context, c openCall) (tool.Result, error)
 
 // make passes a call to the guard and its tool, with record in between.
 func (s *Session) make(ctx context.Context, c openCall, record func(context.Context, call.Mark) error) (call.Result, error) {
+	ctx = outside.With(ctx, false) // The inputs that a model gives a child are its own words.
 	return call.Make(context.WithValue(ctx, parentKey{}, s), call.Call{
 		Session: s.guard,
 		Tool:    tool.Call{ID: c.key, Name: c.Name, Input: c.Input},

@@ -46,6 +46,8 @@ type RunEvent struct {
 	Error      string    `json:"error,omitempty"`
 	Refused    int       `json:"refused,omitempty"` // Its calls that were refused. With any, it is no plain success.
 	ApprovalID string    `json:"approval_id,omitempty"`
+	Deliver    []string  `json:"deliver,omitempty"` // The channels that get its answer, once it has completed.
+	Inner      bool      `json:"inner,omitempty"`   // Whether it is a step of other work.
 	Class      string    `json:"class,omitempty"`
 	Usage      llm.Usage `json:"usage,omitzero"`
 	Quiet      bool      `json:"quiet,omitempty"`
@@ -78,10 +80,10 @@ func runEvent(typ string, r Run, at time.Time) event.Event {
 	data := RunEvent{
 		RunID: r.ID, TaskID: r.TaskID, ThreadID: r.ThreadID, Principal: r.Principal,
 		RunStatus: r.Status, Error: r.Error, ApprovalID: r.ApprovalID, Quiet: r.Quiet, Refused: len(r.Denied),
-		Class: r.Class, Usage: r.Usage,
+		Inner: !r.outermost(), Class: r.Class, Usage: r.Usage,
 	}
 	if r.Status == Completed {
-		data.Status = "success"
+		data.Status, data.Deliver = "success", r.Deliver
 	} else if r.Status.Ended() {
 		data.Status = "error"
 	}

@@ -243,6 +243,9 @@ func (s *Session) work(ctx context.Context) (answer, error) {
 			return answer{}, err
 		}
 	}
+	if err := s.runWatch(ctx); err != nil {
+		return answer{}, err
+	}
 	s.recall(ctx)
 	ans, err := s.converse(ctx)
 	if err == nil {

@@ -83,7 +83,7 @@ func parseOwn(name string, data []byte) (Definition, error) {
 
 func readDefinition(v yamldoc.Value) Definition {
 	v.Only("id", "title", "description", "template", "system", "inputs", "output", "allow", "required_tools", "skills",
-		"secrets", "sandbox", "unattended", "model", "limits", "context_flags", "conversation_id", "status")
+		"secrets", "sandbox", "watch", "deliver", "unattended", "model", "limits", "context_flags", "conversation_id", "status")
 	limits := v.Get("limits").Only("turns", "tokens", "timeout", "context", "cost")
 	if cost := limits.Get("cost"); string(cost.JSON()) == "0" {
 		cost.Problem("is 0, which would allow no call: write the most that a run may spend, in US dollars")
@@ -102,6 +102,8 @@ func readDefinition(v yamldoc.Value) Definition {
 		Secrets:       v.Get("secrets").Strings(),
 		Sandbox:       readSandbox(v.Get("sandbox")),
 		Skills:        v.Get("skills").Strings(),
+		Watch:         readWatch(v.Get("watch")),
+		Deliver:       v.Get("deliver").Strings(),
 		Unattended:    permission.Unattended(v.Get("unattended").Text()),
 		Limits: Limits{
 			Turns:   limits.Get("turns").Int(),
@@ -114,6 +116,14 @@ func readDefinition(v yamldoc.Value) Definition {
 		ConversationID: v.Get("conversation_id").Text(),
 		Status:         Status(v.Get("status").Text()),
 	}
+}
+
+func readWatch(v yamldoc.Value) *Watch {
+	if !v.Exists() {
+		return nil
+	}
+	v.Only("tool", "inputs")
+	return &Watch{Tool: v.Require("tool").Text(), Inputs: v.Get("inputs").JSON()}
 }
 
 func readSandbox(v yamldoc.Value) permission.Sandbox {

@@ -53,6 +53,8 @@ output: {type: array}
 allow: ["shell(git log *)"]
 required_tools: [write_file]
 skills: [notes]
+watch: {tool: web_fetch, inputs: {url: "https://example.com"}}
+deliver: [team]
 secrets: [GH_TOKEN]
 sandbox: {network: false, write: [~/out], read: ~/.npmrc, required: true}
 unattended: wait # for an approval
@@ -78,6 +80,8 @@ func TestParseReadsEveryField(t *testing.T) {
 		RequiredTools:  []string{"write_file"},
 		Secrets:        []string{"GH_TOKEN"},
 		Sandbox:        permission.Sandbox{Network: new(false), Write: []string{"~/out"}, Read: []string{"~/.npmrc"}, Required: true},
+		Watch:          &task.Watch{Tool: "web_fetch", Inputs: json.RawMessage(`{"url":"https://example.com"}`)},
+		Deliver:        []string{"team"},
 		Skills:         []string{"notes"},
 		Unattended:     permission.UnattendedWait,
 		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second, Context: 8000, Cost: 0.25},

@@ -20,23 +20,25 @@ import (
 const jobKind = "run_task"
 
 type jobPayload struct {
-	TaskID    string             `json:"task_id"`
-	Inputs    json.RawMessage    `json:"inputs,omitempty"`
-	Dir       string             `json:"dir,omitempty"`
-	Principal string             `json:"principal,omitempty"`
-	Ceiling   *permission.Grants `json:"ceiling,omitempty"`
-	Callers   []string           `json:"callers,omitempty"`
-	Passwords []string           `json:"passwords,omitempty"` // The inputs that whatever shows the job must hide.
+	TaskID     string             `json:"task_id"`
+	Inputs     json.RawMessage    `json:"inputs,omitempty"`
+	Dir        string             `json:"dir,omitempty"`
+	Principal  string             `json:"principal,omitempty"`
+	Ceiling    *permission.Grants `json:"ceiling,omitempty"`
+	Callers    []string           `json:"callers,omitempty"`
+	Passwords  []string           `json:"passwords,omitempty"` // The inputs that whatever shows the job must hide.
+	Deliver    []string           `json:"deliver,omitempty"`
+	Definition *Definition        `json:"definition,omitempty"` // Of a one-off prompt, in place of TaskID.
 }
 
 // Job checks req as [Service.Check] does, and returns it as a job for a
-// schedule. Each fire runs the task's latest revision, within the task's own
+// schedule. Each fire runs the task's latest revision, or the one-off definition, within the task's own
 // time limit, in the directory that req means here, and its output is the run's
 // id and answer. A job that is made within a run's tool call gets no more grants
 // than that run has.
 func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
-	if req.Definition != nil || req.key() != "" {
-		return scheduler.Job{}, invalid.Field("", "a scheduled run is of a stored task, and takes its key from its fire")
+	if req.key() != "" {
+		return scheduler.Job{}, invalid.Field("", "a scheduled run takes its key from its fire")
 	}
 	_, c, err := s.prepare(ctx, req)
 	if err != nil {
@@ -46,9 +48,18 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 	if err != nil {
 		return scheduler.Job{}, err
 	}
-	payload, err := jsonx.Marshal(jobPayload{req.TaskID, inputs, c.Run.Dir, req.Principal, c.Run.Checkpoint.Ceiling, c.Run.Checkpoint.Callers, c.Run.Checkpoint.Passwords})
+	kept := c.Run.Checkpoint
+	payload, err := jsonx.Marshal(jobPayload{
+		TaskID: req.TaskID, Definition: kept.Definition, Inputs: inputs, Passwords: kept.Passwords, Deliver: req.Deliver,
+		Dir: c.Run.Dir, Principal: req.Principal, Ceiling: kept.Ceiling, Callers: kept.Callers,
+	})
+
+	scope := Scope(req.TaskID)
+	if req.Definition != nil {
+		scope = req.Scope
+	}
 	kind := durable.KindIn(c.Run.Checkpoint.Group, kindFor(jobKind, c.Run.Checkpoint.OwnModel))
-	return scheduler.Job{Kind: kind, Payload: payload, Scope: Scope(req.TaskID), Owner: c.Run.Owner, Timeout: -1}, err
+	return scheduler.Job{Kind: kind, Payload: payload, Scope: scope, Owner: c.Run.Owner, Timeout: -1}, err
 }
 
 // Handlers returns the scheduler's handlers for the jobs that [Service.Job] makes, by kind.
@@ -71,10 +82,15 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 		return nil, err
 	}
 
-	run, err := s.Run(ctx, Request{
+	req := Request{
 		TaskID: p.TaskID, Inputs: p.Inputs, Dir: p.Dir, Parent: &a.Parent,
-		Principal: p.Principal, Owner: a.Job.Owner, Callers: p.Callers, Ceiling: p.Ceiling,
-	})
+		Principal: p.Principal, Owner: a.Job.Owner, Callers: p.Callers, Ceiling: p.Ceiling, Deliver: p.Deliver,
+	}
+	if p.Definition != nil {
+		req.Definition, req.Scope = p.Definition, a.Job.Scope
+	}
+
+	run, err := s.Run(ctx, req)
 	_, badInputs := errors.AsType[*invalid.Error](err)
 	refused := run.ID == "" && (badInputs || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrConflict))
 	if refused || run.Status == Cancelled {
@@ -104,7 +120,7 @@ func (s *Service) checkJobsReach(ctx context.Context, kind string, p jobPayload)
 	if kind == durable.KindIn(s.cfg.Origin, durable.Ungrouped(kind)) {
 		return nil
 	}
-	t, err := s.Get(ctx, p.TaskID)
+	t, err := s.requested(ctx, Request{TaskID: p.TaskID, Definition: p.Definition})
 	if err != nil {
 		return nil //nolint:nilerr // Running it says what is wrong.
 	}

@@ -64,7 +64,7 @@ func TestEndRun(t *testing.T) {
 		h.tools.Stub(tool.Spec{Name: "end_run"}, "the host's")
 		run, err := h.run()
 		require.NoError(t, err)
-		assert.Equal(t, []string{"end_run", "read_result"}, toolNames(h.model.Requests()[0]))
+		assert.Equal(t, []string{"end_run", "filter_new", "read_result"}, toolNames(h.model.Requests()[0]))
 		assert.Equal(t, "the host's", h.results(run.ID)[0].Content)
 	})
 }

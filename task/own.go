@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
@@ -17,10 +18,11 @@ import (
 // A run's own tools act on the run alone, so they need no grant and the session answers them.
 const (
 	endRunTool    = "end_run"
+	filterNewTool = "filter_new"
 	loadSkillTool = "load_skill"
 )
 
-var ownToolNames = []string{endRunTool, view.ReadTool, loadSkillTool}
+var ownToolNames = []string{endRunTool, filterNewTool, view.ReadTool, loadSkillTool}
 
 func (s *Session) ownSpec(name string) tool.Spec {
 	spec := tool.Spec{Name: name, Risk: tool.Low, Idempotent: true, ReadOnly: name != endRunTool}
@@ -37,6 +39,10 @@ func (s *Session) ownSpec(name string) tool.Spec {
 	case loadSkillTool:
 		spec.Description = "Load a skill's instructions, which you are to follow, or another of its files."
 		spec.Schema = object(`"name"`, `"name":{"type":"string"},"file":{"type":"string","description":"A path in the skill's folder."}`)
+	case filterNewTool:
+		spec.Description = "Return those of the keys, such as the ids or links of a feed's items, that no earlier run of this task has passed. " +
+			"All that you pass count as reported once this run completes."
+		spec.Schema = object(`"keys"`, `"keys":{"type":"array","items":{"type":"string"}}`)
 	case endRunTool:
 		spec.Description = `End the run without an answer: as "failed" if the task cannot be done, or as "quiet" if there is nothing to report.`
 		outcomes := `"quiet","failed"`
@@ -52,7 +58,13 @@ func (s *Session) ownSpec(name string) tool.Spec {
 // ownTools returns those that a run with the given tools gets. A host's tool of the same name wins.
 func (s *Session) ownTools(others []tool.Spec) (own []tool.Spec) {
 	hasSkills := len(s.task.Skills) > 0
-	wanted := map[string]bool{endRunTool: len(others) > 0, view.ReadTool: len(others) > 0 || hasSkills, loadSkillTool: hasSkills}
+	reports := len(others) > 0 || s.task.Watch != nil || len(s.Run().Deliver) > 0
+	wanted := map[string]bool{
+		endRunTool:    reports,
+		filterNewTool: reports && s.task.ID != "", // A one-off run has no earlier ones.
+		view.ReadTool: len(others) > 0 || hasSkills,
+		loadSkillTool: hasSkills,
+	}
 	for _, name := range ownToolNames {
 		taken := slices.ContainsFunc(others, func(spec tool.Spec) bool { return spec.Name == name })
 		if wanted[name] && !taken {
@@ -80,6 +92,11 @@ func (s *Session) dispatchOwn(ctx context.Context, c openCall) (tool.Result, err
 	switch c.Name {
 	case endRunTool:
 		return result, s.endRun(ctx, c)
+	case filterNewTool:
+		result.Content, err = with(c.Input, func(in keysInput) (string, error) { return s.filterNew(ctx, in) })
+		if durable.Suspends(err) {
+			return tool.Result{}, s.fail(err)
+		}
 	case loadSkillTool:
 		result.Content, err = with(c.Input, func(in skillInput) (string, error) { return s.loadSkill(ctx, in) })
 	case view.ReadTool:

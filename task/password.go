@@ -1,11 +1,14 @@
 package task
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
 )
 
 // An input with "format: password" is stored, since the run needs it, but is not shown again.
@@ -74,4 +77,15 @@ func shownMessages(h *secret.Hider, messages []llm.Message) ([]llm.Message, erro
 		shown[i] = llm.Message{Role: m.Role, Parts: []llm.Part{{Text: h.Hide(m.Text())}}}
 	}
 	return shown, nil
+}
+
+// HideIn returns a text without the password inputs of a run. If there is no such run, it has none.
+func (s *Service) HideIn(ctx context.Context, runID, text string) (string, error) {
+	run, err := s.cfg.Stores.Runs.Get(ctx, runID)
+	if errors.Is(err, store.ErrNotFound) {
+		return text, nil
+	} else if err != nil {
+		return "", err
+	}
+	return run.hider().Hide(text), nil
 }

@@ -48,6 +48,7 @@ type Run struct {
 	Dir       string          `json:"dir,omitempty"`
 	Inputs    json.RawMessage `json:"inputs"`             // With the schema's defaults filled in.
 	Recalled  string          `json:"recalled,omitempty"` // What [Memory] put before the prompt.
+	Deliver   []string        `json:"deliver,omitempty"`  // The channels that get its answer.
 
 	Status RunStatus       `json:"status"`
 	Output string          `json:"output"`           // The final answer.
@@ -93,6 +94,7 @@ type Checkpoint struct {
 	Recoveries int                `json:"recoveries,omitempty"` // How often it was resumed after a crash.
 	Corrected  bool               `json:"corrected,omitempty"`  // Whether its one corrective retry is spent.
 	View       json.RawMessage    `json:"view,omitempty"`       // What the model sees of the transcript, with any summary.
+	Watched    string             `json:"watched,omitempty"`    // Stands for the result of its watch.
 	LastInput  int                `json:"last_input,omitempty"` // The tokens of its latest request.
 	Repeated   int                `json:"repeated,omitempty"`   // Those of its usage that a request repeated of the one before.
 }

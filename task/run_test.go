@@ -46,7 +46,7 @@ func TestRunWithTools(t *testing.T) {
 
 	first := h.model.Requests()[0]
 	assert.Equal(t, []llm.Message{llm.User("Read docs/a.")}, first.Messages)
-	assert.Equal(t, []string{"read", "wipe", "end_run", "read_result"}, toolNames(first), "only the declared tools are seen, and the run's own")
+	assert.Equal(t, []string{"read", "wipe", "end_run", "filter_new", "read_result"}, toolNames(first), "only the declared tools are seen, and the run's own")
 	assert.Equal(t, []tool.Call{{
 		ID: run.ID + ".1.0", Name: "read", Input: json.RawMessage(`{"path":"docs/a"}`),
 		Dir: "/work", Principal: "task:t", RunID: run.ID, Scope: "task:t",

@@ -28,7 +28,7 @@ func (s *Session) save(ctx context.Context, events ...event.Event) error {
 		s.run.Checkpoint.View, _ = jsonx.Marshal(s.view.State) // Text and numbers always encode.
 	}
 
-	c := Change{Lease: s.lease, Run: s.run, Messages: s.messages[s.saved:], Events: events}
+	c := Change{Lease: s.lease, Run: s.run, Messages: s.messages[s.saved:], Events: events, Seen: s.seen()}
 	briefed := s.briefed
 	if !briefed && s.briefing != nil && !s.run.Status.Ended() {
 		c.Messages, briefed = s.briefing.attach(c.Messages)

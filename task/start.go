@@ -35,6 +35,8 @@ type Request struct {
 	// Callers are further principals whose deny and ask rules hold for the run.
 	// One that is started from within a tool call gets that call's without it.
 	Callers []string
+	// Deliver names further channels that get the answer, beside the task's own.
+	Deliver []string
 	// Ceiling caps the run's grants at those of its creator. A run that is
 	// started from within another's tool call is capped without it.
 	Ceiling *permission.Grants

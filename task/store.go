@@ -18,13 +18,14 @@ func (r Run) WorkKind() string {
 	return durable.KindIn(r.Checkpoint.Group, kindFor(workKind, r.Checkpoint.OwnModel))
 }
 
-// Stores is the storage that a [Service] needs. All are required, and share
+// Stores is the storage that a [Service] needs. All but Seen are required. They share
 // one database with the event log, since one transaction spans them.
 type Stores struct {
 	Tasks   Store
 	Runs    RunStore
 	Cleanup CleanupStore
 	Work    work.Queue
+	Seen    SeenStore // Nil means that a watch fails its run, and filter_new its call.
 }
 
 // Store keeps tasks and their revisions.
@@ -73,7 +74,7 @@ type RunStore interface {
 	// is running, and ready if it is pending. Any other needs c.Lease to be held.
 	Create(ctx context.Context, c Change, term work.Term) (Run, work.Lease, error)
 
-	// Save replaces a run, appends to its transcript and stores the events. It
+	// Save replaces a run, appends to its transcript, and stores c.Seen and the events. It
 	// returns [work.ErrLeaseLost] if c.Lease is not held, or the stored run has
 	// ended or is gone.
 	//
@@ -102,6 +103,7 @@ type Change struct {
 	Run      Run
 	Messages []llm.Message
 	Events   []event.Event
+	Seen     Seen // Set only with the end of a clean run.
 	// From is the task that a new run was made from; nil means that any will do.
 	// A revision's number would not tell it from a later task with the same id.
 	From *Task

@@ -11,6 +11,7 @@ import (
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/internal/modelname"
+	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/internal/schema"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
@@ -47,6 +48,10 @@ type Definition struct {
 	Sandbox permission.Sandbox `json:"sandbox,omitzero"`
 	// Skills names the Agent Skills that a run can load. It may read their folders.
 	Skills []string `json:"skills,omitempty"`
+	// Watch is a call that each run makes first, to see whether there is anything to do.
+	Watch *Watch `json:"watch,omitempty"`
+	// Deliver names the channels that get each run's answer.
+	Deliver []string `json:"deliver,omitempty"`
 	// Unattended says what becomes of a call that must ask while nobody is
 	// there. Empty means that it is denied and the run goes on.
 	Unattended permission.Unattended `json:"unattended,omitempty"`
@@ -81,6 +86,15 @@ type Task struct {
 
 // Scope returns the memory scope that all runs of a task share.
 func Scope(taskID string) string { return "task:" + taskID }
+
+// IDOf returns the id of the task whose scope, or an owner's part of whose scope, this is.
+func IDOf(scope string) (string, bool) {
+	taskID, ok := strings.CutPrefix(owner.Shared(scope), Scope(""))
+	if !ok {
+		return "", false
+	}
+	return taskID, true
+}
 
 // Limits bound one run. A zero field takes the service's value.
 type Limits struct {
@@ -146,6 +160,7 @@ func (l Limits) validate() error {
 const (
 	maxTextBytes = 1 << 20
 	maxFlags     = 256
+	maxChannels  = 100
 	maxSkills    = 100
 	minContext   = 1000
 )
@@ -186,6 +201,8 @@ func (d Definition) Validate() error {
 		}
 	}
 	bad.Merge("model", modelname.Check(d.Model))
+	bad.Merge("watch", d.Watch.validate())
+	bad.Merge("deliver", checkChannels(d.Deliver))
 	bad.Merge("unattended", d.Unattended.Validate())
 	bad.Merge("limits", d.Limits.validate())
 
@@ -197,6 +214,19 @@ func (d Definition) Validate() error {
 		}
 	}
 	bad.Merge("", d.Status.validate())
+	return bad.Err()
+}
+
+func checkChannels(names []string) error {
+	if len(names) > maxChannels {
+		return invalid.Field("", "has more than the limit of %d channels", maxChannels)
+	}
+	var bad invalid.Error
+	for i, name := range names {
+		if id.Check(name) != nil { // It is not quoted: it may be a channel's secret address.
+			bad.Add(fmt.Sprintf("[%d]", i), "must be the name of a channel, such as team")
+		}
+	}
 	return bad.Err()
 }
 

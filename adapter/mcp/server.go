@@ -16,6 +16,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/task"
+	"github.com/steward/steward/task/reminder"
 )
 
 // Principal is the name under which rules address the callers of a [Server].
@@ -32,7 +33,7 @@ type ServerConfig struct {
 
 // Server offers a Steward to an MCP host. Callers may read tasks, analyze, compile
 // plans, and use the ledger and memory of one scope, unless a rule forbids it.
-// Running a task, or reading its answers, needs an allow rule. No tool answers an
+// Running a task, reading its answers, or scheduling needs an allow rule. No tool answers an
 // approval, changes a task or a rule, or takes a scope.
 type Server struct {
 	cfg     ServerConfig
@@ -78,7 +79,7 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 	defer using.Close()
 
 	server := sdk.NewServer(&sdk.Implementation{Name: "steward", Version: version.String()}, nil)
-	for session, names := range map[*permission.Session][]string{using: s.granted, running: {task.ToolName}} {
+	for session, names := range map[*permission.Session][]string{using: s.granted, running: {task.ToolName, reminder.AddTool, reminder.ListTool, reminder.CancelTool}} {
 		specs, err := session.Tools(ctx)
 		if err != nil {
 			return err

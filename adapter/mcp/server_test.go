@@ -59,7 +59,8 @@ func TestServer(t *testing.T) {
 		require.NoError(t, err)
 		names = append(names, listed.Name)
 	}
-	assert.ElementsMatch(t, []string{"task_list", "run_task", "memory_save", "memory_recall", "ledger_list", "ledger_open", "ledger_update", "analyze", "plan_compile"}, names)
+	assert.ElementsMatch(t, []string{"task_list", "run_task", "memory_save", "memory_recall", "ledger_list", "ledger_open", "ledger_update", "analyze", "plan_compile",
+		"schedule_add", "schedule_list", "schedule_cancel"}, names)
 
 	use := func(name, input string, fails bool) string {
 		result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: json.RawMessage(input)})

@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/steward/steward/internal/visible"
 	"github.com/steward/steward/port/invalid"
 )
 
@@ -27,7 +29,7 @@ func caller(r *http.Request) string {
 }
 
 func isPublic(pattern string) bool {
-	return pattern == healthPattern || pattern == assetsPattern || pattern == "POST /sign-in"
+	return slices.Contains([]string{healthPattern, assetsPattern, "POST /sign-in", linkPattern, linkAnswerPattern}, pattern)
 }
 
 func (h *Handler) challenge(w http.ResponseWriter, r *http.Request) {
@@ -106,7 +108,7 @@ func (h *Handler) signIn(w http.ResponseWriter, r *http.Request) (string, error)
 	if name := strings.TrimSpace(r.PostForm.Get("name")); len(name) > maxName {
 		return "", invalid.Field("name", "is longer than the limit of %d bytes", maxName)
 	} else if name != "" {
-		who = visible(name) + " (" + tokenCaller + ")" // The name is only their word.
+		who = visible.Text(name) + " (" + tokenCaller + ")" // The name is only their word.
 	}
 	session := strconv.FormatInt(h.clock.Now().Add(sessionTerm).Unix(), 10) + "." + base64.RawURLEncoding.EncodeToString([]byte(who))
 	h.setSession(w, r, h.sign(session)+"."+session, sessionTerm)

@@ -22,7 +22,7 @@ type action func(w http.ResponseWriter, r *http.Request) (next string, err error
 func (h *Handler) mountForms() {
 	for name, act := range map[string]action{
 		"sign-in": h.signIn, "sign-out": h.signOut, "task": h.submitRun, "answer": h.submitAnswer, "cancel": h.submitCancel,
-		"schedules": h.submitSchedule, "memory": h.submitForget, "ledger": h.submitStatus, "workflow": h.submitWorkflow,
+		"schedules": h.submitSchedule, "memory": h.submitForget, "ledger": h.submitStatus, "workflow": h.submitWorkflow, "link": h.submitLink,
 	} {
 		h.route("POST /"+name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := r.ParseForm(); err != nil {

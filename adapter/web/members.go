@@ -91,7 +91,7 @@ func (h *Handler) admissions() map[string]admission {
 		"GET /workflow": flow(inQuery), "POST /workflow": flow(inForm),
 
 		"GET /api/approvals/{id}": approval(inPath), "POST /api/approvals/{id}/answer": approval(inPath),
-		"POST /answer": approval(inForm),
+		"GET /approval": approval(inQuery), "POST /answer": approval(inForm),
 
 		"GET /api/schedules/{id}": schedule(inPath), "DELETE /api/schedules/{id}": schedule(inPath),
 		"POST /api/schedules/{id}/pause": schedule(inPath), "POST /api/schedules/{id}/resume": schedule(inPath),

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/steward/steward/internal/visible"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/task"
@@ -66,7 +67,7 @@ func TestForms(t *testing.T) {
 }
 
 func TestHiddenCharactersShow(t *testing.T) {
-	assert.Equal(t, `é \u202egpj.exe\udb40\udc41`, visible("é \u202egpj.exe\U000e0041"))
+	assert.Equal(t, `é \u202egpj.exe\udb40\udc41`, visible.Text("é \u202egpj.exe\U000e0041"))
 }
 
 func TestInBrowser(t *testing.T) {

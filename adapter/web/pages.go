@@ -28,6 +28,7 @@ func (h *Handler) mountPages() error {
 	for view, load := range map[string]func(*http.Request) (any, error){
 		"now": h.nowPage, "runs": h.runsPage, "run": h.runPage, "tasks": h.tasksPage, "task": h.taskPage,
 		"schedules": h.schedulesPage, "memory": h.memoryPage, "ledger": h.ledgerPage, "workflows": h.workflowsPage, "workflow": h.workflowPage,
+		"approval": h.approvalPage, "link": h.linkPage,
 	} {
 		pattern := "GET /" + view
 		if view == "now" {

@@ -11,10 +11,9 @@ import (
 	"path"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/steward/steward/internal/runes"
+	"github.com/steward/steward/internal/visible"
 )
 
 // views holds a template for each file, joined with the layout.
@@ -22,7 +21,7 @@ type views map[string]*template.Template
 
 func (h *Handler) parseViews() error {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
-		"json": indent, "visible": visible, "ago": h.relative, "key": rand.Text,
+		"json": indent, "visible": visible.Text, "ago": h.relative, "key": rand.Text,
 		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"took":    func(from, to time.Time) time.Duration { return to.Sub(from).Round(10 * time.Millisecond) },
 		"brief":   brief,
@@ -58,7 +57,7 @@ type frame struct {
 
 func (h *Handler) render(w http.ResponseWriter, r *http.Request, status int, view string, data any) {
 	var buf bytes.Buffer
-	f := frame{View: view, Who: caller(r), CanSignOut: h.token != "", Live: status == http.StatusOK && view != "task", Data: data}
+	f := frame{View: view, Who: caller(r), CanSignOut: h.token != "", Live: status == http.StatusOK && view != "task" && view != "link", Data: data}
 	if err := h.views[view].Execute(&buf, f); err != nil {
 		h.log.ErrorContext(r.Context(), "page failed", "view", view, "error", err)
 		http.Error(w, "internal error", http.StatusInternalServerError)
@@ -71,26 +70,9 @@ func (h *Handler) render(w http.ResponseWriter, r *http.Request, status int, vie
 func indent(raw json.RawMessage) string {
 	var buf bytes.Buffer
 	if json.Indent(&buf, raw, "", "  ") != nil {
-		return visible(string(raw))
+		return visible.Text(string(raw))
 	}
-	return visible(buf.String())
-}
-
-// visible escapes the characters that hide or reorder text, so that what a
-// person approves is what they read.
-func visible(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		hidden := !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
-		if !hidden || r == '\n' {
-			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
+	return visible.Text(buf.String())
 }
 
 func (h *Handler) relative(t time.Time) string {

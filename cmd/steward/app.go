@@ -26,8 +26,9 @@ import (
 type app struct {
 	globals
 	file    *configFile
-	server  *postgres.DB // Nil until one is opened.
-	origin  string       // Identifies the workspace, once it is open.
+	server  *postgres.DB     // Nil until one is opened.
+	origin  string           // Identifies the workspace, once it is open.
+	worked  *steward.Steward // Set by a command that does work itself, whose results are then delivered.
 	closers []io.Closer
 
 	spend       spend.Config       // From the configuration file.
@@ -43,6 +44,7 @@ const (
 	model                     // The model, if one is named.
 	attended                  // Prompts and progress, if there is a terminal.
 	narrated                  // Progress, even if there is none.
+	channels                  // The channels. A command that is attended has them too.
 )
 
 // open wires the library from the flags.
@@ -56,6 +58,9 @@ func (a *app) open(ctx context.Context, n need) (*steward.Steward, error) {
 		return nil, err
 	}
 	a.origin = s.Guard.Origin()
+	if n&attended != 0 {
+		a.worked = s
+	}
 	return s, nil
 }
 
@@ -74,6 +79,13 @@ func (a *app) config(ctx context.Context, n need) (cfg steward.Config, err error
 	cfg.Spend = a.spend
 	if n&model != 0 {
 		if err := a.addModels(ctx, &cfg); err != nil {
+			return cfg, err
+		}
+	}
+	cfg.Routine.CheckChannel = a.file.checkChannel
+	if n&(channels|attended) != 0 {
+		cfg.Notify, err = a.file.notifyConfig()
+		if err != nil {
 			return cfg, err
 		}
 	}

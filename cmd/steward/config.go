@@ -25,6 +25,13 @@ import (
 func (a *app) sections() map[string]func(yamldoc.Value) {
 	return map[string]func(yamldoc.Value){
 		"budget": a.readBudget,
+
+		// These need secrets, and are read by the commands that use them.
+		"channels":   checkChannels,
+		"hooks":      checkHooks,
+		"alerts":     func(yamldoc.Value) {},
+		"owners":     func(yamldoc.Value) {},
+		"public_url": func(yamldoc.Value) {},
 	}
 }
 

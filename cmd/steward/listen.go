@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/steward/steward"
+	"github.com/steward/steward/adapter/hook"
 	"github.com/steward/steward/adapter/web"
 )
 
@@ -31,14 +32,23 @@ type daemonFlags struct {
 	Retain time.Duration `placeholder:"DURATION" help:"Remove ended runs, decisions and events once they are this old, such as 720h. By default all are kept."`
 
 	token string
+	hooks hook.Config
 }
 
 // prepare checks the flags, and takes the token out of the environment, where a
 // run's commands could find it and answer their own approvals.
-func (f *daemonFlags) prepare() error {
+func (f *daemonFlags) prepare(file *configFile) (err error) {
 	if f.Retain < 0 {
 		return fmt.Errorf("--retain %v must not be negative", f.Retain)
 	}
+	f.hooks, err = file.hookConfig()
+	if err != nil {
+		return err
+	}
+	if len(f.hooks.Hooks) > 0 && f.Listen == "" {
+		return errors.New("the configuration's hooks need --listen, or the key listen")
+	}
+
 	f.token = os.Getenv(tokenVariable)
 	return os.Unsetenv(tokenVariable)
 }
@@ -47,6 +57,11 @@ func (f *daemonFlags) prepare() error {
 func (f *daemonFlags) run(ctx context.Context, s *steward.Steward, cfg steward.Config) error {
 	g, ctx := errgroup.WithContext(ctx)
 	if f.Listen != "" {
+		if len(f.hooks.Hooks) > 0 { // A routine hears only the events that follow its registration.
+			if _, err := s.Routines.Reload(ctx); err != nil {
+				return err
+			}
+		}
 		server, listener, err := f.listen(s, cfg.Logger)
 		if err != nil {
 			return err
@@ -75,6 +90,15 @@ func (f *daemonFlags) listen(s *steward.Steward, log *slog.Logger) (*http.Server
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", tokenVariable, err)
 	}
+	f.hooks.Routines, f.hooks.Logger = s.Routines, log
+	hooks, err := hook.New(f.hooks)
+	if err != nil {
+		return nil, nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/hooks/{name}", hooks)
+	mux.Handle("/", handler)
+
 	listener, err := net.Listen("tcp", listenAddress(f.Listen))
 	if err != nil {
 		return nil, nil, fmt.Errorf("--listen %s: %w", f.Listen, err)
@@ -88,7 +112,7 @@ func (f *daemonFlags) listen(s *steward.Steward, log *slog.Logger) (*http.Server
 		fmt.Printf("%s#token=%s\n", &link, token)
 	}
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	server.RegisterOnShutdown(handler.CloseStreams)

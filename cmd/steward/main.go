@@ -48,6 +48,8 @@ type cli struct {
 	Approval   approvalCmd   `cmd:"" help:"Answer the calls that runs are waiting to make."`
 	Usage      usageCmd      `cmd:"" help:"Show what models have used and cost."`
 	Owner      ownerCmd      `cmd:"" help:"Erase all that belongs to somebody."`
+	Delivery   deliveryCmd   `cmd:"" help:"See what has been sent to people, and send it again."`
+	Channel    channelCmd    `cmd:"" help:"Try the channels of the configuration file."`
 	Memory     memoryCmd     `cmd:"" help:"Import, search, recall and forget memories."`
 	Ledger     ledgerCmd     `cmd:"" help:"Keep requests and work items across conversations."`
 	Candidate  candidateCmd  `cmd:"" help:"Review the tasks that conversations suggest."`
@@ -129,6 +131,7 @@ func run() int {
 		return 1
 	}
 	defer a.close()
+	defer a.deliverResults(ctx)
 	if err := command.Run(a); err != nil {
 		report(err)
 		return 1

@@ -24,7 +24,13 @@ func TestMain(m *testing.M) {
 // as the command, whose environment a script has set.
 type withServer struct{ m *testing.M }
 
-func (w withServer) Run() int { return pgtest.Main(w.m) }
+func (w withServer) Run() int {
+	// The configuration of whoever runs the tests names real channels and databases.
+	if err := os.Setenv("STEWARD_CONFIG", os.DevNull); err != nil {
+		panic(err)
+	}
+	return pgtest.Main(w.m)
+}
 
 // TestScripts runs the command as a user does. Scripts start with an empty
 // environment, and have these commands of ours:

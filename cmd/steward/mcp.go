@@ -14,7 +14,7 @@ type mcpCmd struct {
 }
 
 func (c mcpCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config(ctx, create|model)
+	cfg, err := a.config(ctx, create|model|channels)
 	if err != nil {
 		return err
 	}

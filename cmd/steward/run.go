@@ -29,6 +29,10 @@ func (c taskRunCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfMissingChannels(t)
+	if c.Detach {
+		a.worked = nil
+	}
 	inputs, err := c.read(t)
 	if err != nil {
 		return err

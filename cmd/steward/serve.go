@@ -29,10 +29,10 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	if c.Lease < 100*time.Millisecond || c.Concurrency < 1 || c.Drain <= 0 {
 		return fmt.Errorf("--lease %v must be at least 100ms, and --concurrency %d and --drain %v more than zero", c.Lease, c.Concurrency, c.Drain)
 	}
-	if err := errors.Join(c.prepare(), a.checkNamedWorkspace()); err != nil {
+	if err := errors.Join(c.prepare(a.file), a.checkNamedWorkspace()); err != nil {
 		return err
 	}
-	cfg, err := a.config(ctx, create|model)
+	cfg, err := a.config(ctx, create|model|channels)
 	if err != nil {
 		return err
 	}
@@ -47,6 +47,7 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	cfg.Task.Lease, cfg.Task.Concurrency, cfg.Task.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Scheduler.Lease, cfg.Scheduler.Concurrency, cfg.Scheduler.Drain = c.Lease, c.Concurrency, c.Drain
 	cfg.Workflow.Lease, cfg.Workflow.Concurrency, cfg.Workflow.Drain = c.Lease, c.Concurrency, c.Drain
+	cfg.Notify.Lease = c.Lease
 	cfg.Plans.Lease, cfg.Plans.Drain = c.Lease, c.Drain
 	cfg.Retain, cfg.Spend.Lease = c.Retain, c.Lease
 	cfg.Memory.Lease, cfg.Routine.Scheduler = c.Lease, cfg.Scheduler
@@ -62,6 +63,9 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 		log.Warn("no model is named, so tasks and their schedules are left to another process")
 	} else if a.Model == "" {
 		log.Warn("no model is named, so tasks that name none of their own are left to another process")
+	}
+	if s.Notify.Active() && len(cfg.Notify.Alerts) == 0 {
+		log.Warn("no channel is named under alerts, so nobody hears of failures and waiting approvals")
 	}
 	// Looking for the sandbox warns if there is none, and fails if one that is named does not work.
 	mechanism, err := s.Guard.Sandbox(ctx)

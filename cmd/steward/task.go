@@ -95,6 +95,7 @@ func (a *app) openTask(ctx context.Context, n need, id string) (*steward.Steward
 }
 
 func (a *app) printSaved(ctx context.Context, s *steward.Steward, t task.Task) error {
+	a.warnOfMissingChannels(t)
 	if err := warnOfMissingTools(ctx, s, t); err != nil {
 		return err
 	}
@@ -192,10 +193,18 @@ func (c taskShowCmd) Run(ctx context.Context, a *app) error {
 		fields("Task", t.ID, "Title", t.Title, "Description", brief(t.Description, 200),
 			"Revision", strconv.Itoa(t.Revision), "Status", string(t.Status), "Updated", when(t.UpdatedAt),
 			"Allow", strings.Join(consents(t), ", "), "Tools", strings.Join(t.RequiredTools, ", "),
+			"Watch", watchOf(t), "Deliver", strings.Join(t.Deliver, ", "),
 			"Unattended", cmp.Or(string(t.Unattended), "deny"), "Output", string(t.Output))
 		printInputs(inputs)
 		say("\n%s", strings.TrimSpace(t.Template))
 	})
+}
+
+func watchOf(t task.Task) string {
+	if t.Watch == nil {
+		return ""
+	}
+	return t.Watch.Tool + " " + string(t.Watch.Inputs)
 }
 
 func printInputs(inputs []template.Field) {

@@ -68,6 +68,7 @@ func (c taskPutCmd) Run(ctx context.Context, a *app) error {
 			return fmt.Errorf("task %q: %w", d.ID, err)
 		}
 	}
+	a.warnOfMissingChannels(tasks...)
 	if err := warnOfMissingTools(ctx, s, tasks...); err != nil {
 		return err
 	}

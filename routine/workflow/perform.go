@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/internal/durable/call"
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/internal/outside"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/work"
@@ -239,9 +240,18 @@ func (x *execution) transform(ctx context.Context, a *attempt) (*jsontree.Node, 
 	return decodeResult(string(data))
 }
 
+// agentsPrompt marks every value in a workflow that a webhook has started, since any step may have passed its text on.
+func (a *attempt) agentsPrompt(ctx context.Context) (string, error) {
+	if !outside.In(ctx) {
+		return a.step.prompt.Render(a.scope)
+	}
+	prompt, err := a.step.prompt.RenderQuoted(a.scope, outside.Mark)
+	return outside.Explain(prompt), err
+}
+
 func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, error) {
 	s, dir := a.step, x.run.Dir
-	prompt, err := s.prompt.Render(a.scope)
+	prompt, err := a.agentsPrompt(ctx)
 	if err = cmp.Or(err, s.cwd.Missing(a.scope)); err != nil {
 		return nil, permanent("%v", err)
 	}
@@ -251,7 +261,7 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 		}
 		dir = filepath.Join(dir, expr.Text(cwd))
 	}
-	run, err := x.cfg.Tasks.Run(secret.Withhold(ctx), task.Request{
+	run, err := x.cfg.Tasks.Run(outside.With(secret.Withhold(ctx), false), task.Request{
 		Definition: &task.Definition{
 			Title: a.w.ID + " " + s.id, Template: "{{prompt}}", Output: s.answer, Model: s.model,
 			Inputs:        json.RawMessage(`{"type":"object","properties":{"prompt":{"type":"string"}}}`),

@@ -7,6 +7,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/storage"
@@ -15,14 +16,14 @@ import (
 
 // New returns empty stores.
 func New() storage.Stores {
-	d := &db{work: map[string]*unit{}, tasks: newTaskState()}
+	d := &db{work: map[string]*unit{}, tasks: newTaskState(), seen: map[seer]map[string]sighting{}}
 	schedules, flows := newSchedulerState(d), newWorkflows(d)
 	money := newSpending(d)
 	timed := schedules.stores()
 	return storage.Stores{
 		Events:     eventLog{d},
 		Work:       queue{d},
-		Task:       task.Stores{Tasks: tasks{d}, Runs: runs{d}, Cleanup: taskCleanup{d}, Work: queue{d}},
+		Task:       task.Stores{Tasks: tasks{d}, Runs: runs{d}, Cleanup: taskCleanup{d}, Seen: seen{d}, Work: queue{d}},
 		Permission: d.permissionStores(),
 		Ledger:     &ledgerEntries{db: d},
 		Candidates: &candidates{db: d},
@@ -31,6 +32,7 @@ func New() storage.Stores {
 		Memory:     d.memoryStores(),
 		Execute:    d.executeStores(),
 		Workflow:   workflow.Stores{Runs: flows, Journal: flows, Work: queue{d}},
+		Notify:     notify.Stores{Intake: intake{d}, Deliveries: deliveries{d}, Events: eventLog{d}},
 		Owners:     &owners{db: d, timed: schedules, workflows: flows, money: money},
 		Spend:      money,
 	}
@@ -43,7 +45,9 @@ type db struct {
 	events     eventState
 	work       map[string]*unit
 	tasks      taskState
+	seen       map[seer]map[string]sighting
 	permission permissionState
+	outbox     outboxState
 }
 
 // do runs f as one transaction.

@@ -63,6 +63,7 @@ func (s *owners) Erase(ctx context.Context, name string) (storage.Erased, error)
 		n.Runs = s.removeRuns(func(r *task.Run) bool { return theirs(r.Owner, r.Principal) })
 		n.WorkflowRuns = s.workflows.remove(func(r *workflow.Run) bool { return theirs(r.Owner, r.Principal) })
 		n.Events = s.removeEvents(func(e event.Event) bool { return theirs(e.Owner, principalIn(e.Data)) })
+		n.Deliveries = s.removeKept(func(_, whose string) bool { return whose == name })
 
 		p := &s.permission
 		n.Approvals = p.approvals.remove(func(a *permission.Approval) bool { return theirs(a.Owner, a.Principal) })

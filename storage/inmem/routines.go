@@ -3,6 +3,7 @@ package inmem
 import (
 	"context"
 	"maps"
+	"time"
 
 	"github.com/steward/steward/routine"
 )
@@ -11,12 +12,13 @@ type routineProgress struct {
 	*db
 	marks   map[fireStep]bool
 	cursors map[string]int64
+	keys    map[string]time.Time
 }
 
 type fireStep struct{ fireID, step string }
 
 func (d *db) routineProgress() routine.Store {
-	return routineProgress{d, map[fireStep]bool{}, map[string]int64{}}
+	return routineProgress{d, map[fireStep]bool{}, map[string]int64{}, map[string]time.Time{}}
 }
 
 func (s routineProgress) Mark(ctx context.Context, m routine.Mark) (bool, error) {
@@ -52,6 +54,23 @@ func (s routineProgress) Advance(ctx context.Context, a routine.Advance) (bool, 
 		}
 		s.cursors[a.Listener] = a.Seq
 		s.appendEvents(a.Events...)
+		return true, nil
+	})
+}
+
+func (s routineProgress) AppendOnce(ctx context.Context, k routine.Keyed) (bool, error) {
+	return get(ctx, s.db, func() (bool, error) {
+		maps.DeleteFunc(s.keys, func(_ string, at time.Time) bool { return at.Before(k.Since) })
+		for _, key := range k.Keys {
+			if _, known := s.keys[key]; known {
+				return false, nil
+			}
+		}
+
+		for _, key := range k.Keys {
+			s.keys[key] = k.Event.Time
+		}
+		s.appendEvents(k.Event)
 		return true, nil
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/jsonx"
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
@@ -65,6 +66,7 @@ func (s runs) write(c task.Change) error {
 	}
 	s.tasks.runs.put(c.Run.ID, c.Run)
 	s.tasks.transcripts[c.Run.ID] = append(s.tasks.transcripts[c.Run.ID], c.Messages...)
+	s.putSeen(c)
 	s.appendEvents(c.Events...)
 	return nil
 }
@@ -140,6 +142,7 @@ func (s runs) Delete(ctx context.Context, id string, events ...event.Event) erro
 			return a.RunID == id
 		})
 		s.permission.decisions.remove(func(r *permission.Record) bool { return r.RunID == id })
+		s.outbox.deliveries.remove(func(d *notify.Delivery) bool { return d.Message.RunID == id })
 		s.removeEvents(func(e event.Event) bool { return slices.Contains(subjects, e.Subject) })
 		s.removeRuns(func(r *task.Run) bool { return r.ID == id })
 		s.appendEvents(events...)

@@ -82,6 +82,7 @@ func (s tasks) Delete(ctx context.Context, d task.Deletion) ([]task.Run, error) 
 		}
 		s.tasks.latest.remove(func(t *task.Task) bool { return gone[t.ID] })
 		s.removeRuns(func(r *task.Run) bool { return gone[r.TaskID] })
+		s.removeKept(func(taskID, _ string) bool { return gone[taskID] })
 		for id := range gone {
 			delete(s.tasks.revisions, id)
 		}

@@ -36,6 +36,7 @@ func All(t *testing.T, open Open) {
 	t.Run("Routines", func(t *testing.T) { Routines(t, open) })
 	t.Run("Workflow", func(t *testing.T) { Workflow(t, open) })
 	t.Run("Spend", func(t *testing.T) { Spend(t, open) })
+	t.Run("Notify", func(t *testing.T) { Notify(t, open) })
 	t.Run("Owners", func(t *testing.T) { Owners(t, open) })
 	t.Run("Text", func(t *testing.T) { cases(t, open, textCases()) })
 	t.Run("Races", func(t *testing.T) { cases(t, open, raceCases()) })

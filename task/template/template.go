@@ -123,6 +123,11 @@ func (t *Template) checkParts() error {
 // A string is written as it is and null as nothing. A number keeps its digits,
 // and any other value is written as compact JSON.
 func (t *Template) Render(inputs json.RawMessage) (Rendered, error) {
+	return t.RenderQuoted(inputs, func(value string) string { return value })
+}
+
+// RenderQuoted is [Template.Render] that passes each string, list and object through quote, for inputs that are not trusted.
+func (t *Template) RenderQuoted(inputs json.RawMessage, quote func(string) string) (Rendered, error) {
 	values, err := t.check(jsontree.OrEmpty(inputs))
 	if err != nil {
 		var problems invalid.Error
@@ -134,7 +139,9 @@ func (t *Template) Render(inputs json.RawMessage) (Rendered, error) {
 		switch {
 		case !t.used[v.Key], v.Kind == jsontree.Null:
 		case v.Kind == jsontree.String:
-			texts[v.Key] = v.Text
+			texts[v.Key] = quote(v.Text)
+		case len(v.Children) > 0:
+			texts[v.Key] = quote(string(v.JSON()))
 		default:
 			texts[v.Key] = string(v.JSON())
 		}

@@ -74,7 +74,7 @@ func (v *View) Measure(resp llm.Response, transcript []llm.Message) {
 	}
 
 	// With no result shown yet, changing their room changes nothing that the model has seen.
-	if !slices.ContainsFunc(transcript, func(m llm.Message) bool { return m.Role == llm.RoleTool }) {
+	if !slices.ContainsFunc(transcript[v.Watched+1:], func(m llm.Message) bool { return m.Role == llm.RoleTool }) {
 		v.Room = roomIn(v.Window())
 	}
 }
@@ -98,7 +98,7 @@ func (v *View) Overflowed(e *llm.OverflowError, transcript []llm.Message) error 
 	switch {
 	case !v.asked:
 		return errors.New("an agent gets its conversation compacted only through Session.ModelRequest")
-	case v.from() == len(transcript):
+	case v.from() == len(transcript) && (v.Watched == 0 || v.overflows > 2): // Less of a watch's result can be shown.
 		return errors.New("the prompt, the instructions and the tools leave no room in it")
 	case v.overflows > maxOverflows:
 		return fmt.Errorf("so did %d shorter requests", maxOverflows)

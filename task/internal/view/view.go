@@ -35,6 +35,7 @@ type State struct {
 type View struct {
 	State
 	Configured int // The window that the task names; zero if none.
+	Watched    int // Where the result of the run's watch is, which is shown with the prompt; zero if it has none.
 	System     string
 	Tools      []llm.Tool
 
@@ -54,12 +55,12 @@ func (v *View) Window() int {
 	return window
 }
 
-func (v *View) from() int { return max(v.From, 1) }
+func (v *View) from() int { return max(v.From, v.Watched+1) }
 
 // Messages returns the conversation as the model sees it: the prompt with any
 // summary, and then one message for each of the transcript's from there on.
 func (v *View) Messages(transcript []llm.Message) []llm.Message {
-	prompt := transcript[0]
+	prompt := v.opening(transcript)
 	if v.Summary != "" {
 		prompt.Parts = append(slices.Clip(prompt.Parts), llm.Part{Text: summaryLead + Enclose("summary", v.Summary)})
 	}

@@ -66,7 +66,12 @@ func (p *Prompt) Refs() []Ref { return p.refs }
 // Render fills the tags in, and leaves those without a value as written. A
 // section repeats for each item of a list, whose fields its tags can name.
 func (p *Prompt) Render(env Env) (string, error) {
-	r := renderer{env: env}
+	return p.RenderQuoted(env, func(value string) string { return value })
+}
+
+// RenderQuoted is [Prompt.Render] that passes each string, list and object through quote.
+func (p *Prompt) RenderQuoted(env Env, quote func(string) string) (string, error) {
+	r := renderer{env: env, quote: quote}
 	if r.render(p.parts, nil); r.full() {
 		return "", fmt.Errorf("the prompt is larger than the limit of %d MiB", maxPromptBytes>>20)
 	}
@@ -75,6 +80,7 @@ func (p *Prompt) Render(env Env) (string, error) {
 
 type renderer struct {
 	env    Env
+	quote  func(string) string
 	out    strings.Builder
 	visits int
 }
@@ -104,6 +110,8 @@ func (r *renderer) render(parts []*part, current *jsontree.Node) {
 			}
 		case n == nil:
 			r.out.WriteString(t.text)
+		case n.Kind == jsontree.String || len(n.Children) > 0:
+			r.out.WriteString(r.quote(Text(n)))
 		default:
 			r.out.WriteString(Text(n))
 		}

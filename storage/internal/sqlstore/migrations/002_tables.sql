@@ -104,3 +104,50 @@ CREATE TABLE steward_spend_holds (
     amount BIGINT NOT NULL,
     until  BIGINT NOT NULL
 ) {{clustered}};
+
+-- What the clean runs of a task have seen, for each owner. Names and values are digests.
+CREATE TABLE steward_seen (
+    task_id TEXT   NOT NULL,
+    owner   TEXT   NOT NULL,
+    name    TEXT   NOT NULL,
+    value   TEXT   NOT NULL,
+    seen_at BIGINT NOT NULL,
+    PRIMARY KEY (task_id, owner, name)
+) {{clustered}};
+
+CREATE TABLE steward_deliveries (
+    seq         {{serial}},
+    id          TEXT   NOT NULL UNIQUE,
+    channel     TEXT   NOT NULL,
+    owner       TEXT   NOT NULL,
+    task_id     TEXT   NOT NULL,
+    run_id      TEXT   NOT NULL,
+    status      TEXT   NOT NULL,
+    next_at     BIGINT NOT NULL,
+    finished_at BIGINT,
+    version     BIGINT NOT NULL,
+    body        TEXT   NOT NULL
+);
+CREATE INDEX steward_deliveries_pending ON steward_deliveries (channel, seq) WHERE status = 'pending';
+CREATE INDEX steward_deliveries_run ON steward_deliveries (run_id);
+
+-- Its one row, made when the log is first followed, has the last event that has been dealt with.
+CREATE TABLE steward_outbox_cursor (
+    one       INTEGER NOT NULL PRIMARY KEY,
+    event_seq BIGINT  NOT NULL
+);
+
+-- What has failed, and has not worked since.
+CREATE TABLE steward_troubles (
+    name    TEXT NOT NULL PRIMARY KEY,
+    owner   TEXT NOT NULL,
+    task_id TEXT NOT NULL,
+    body    TEXT NOT NULL
+);
+
+-- Digests of what stored webhooks are known by.
+CREATE TABLE steward_event_keys (
+    name      TEXT   NOT NULL PRIMARY KEY,
+    stored_at BIGINT NOT NULL
+);
+CREATE INDEX steward_event_keys_age ON steward_event_keys (stored_at);

@@ -100,6 +100,10 @@ func erase(c sqlstore.Conn, name string) (n storage.Erased, err error) {
 		{"steward_approvals WHERE " + theirs, &n.Approvals},
 		{"steward_decisions WHERE " + theirs, &n.Decisions},
 		{"steward_events WHERE " + theirs, &n.Events},
+		// These follow the events, whose removal waits for whoever is making deliveries of them.
+		{"steward_deliveries WHERE " + theirs, &n.Deliveries},
+		{"steward_troubles WHERE " + theirs, &uncounted},
+		{"steward_seen WHERE " + theirs, &uncounted},
 		{"steward_erasures WHERE " + theirs, &uncounted},
 	} {
 		if *step.count, err = c.Count("DELETE FROM "+step.from, name); err != nil {

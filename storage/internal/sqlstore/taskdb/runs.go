@@ -90,6 +90,9 @@ func (s runs) Save(ctx context.Context, ch task.Change) error {
 		if err := sqlstore.OrLost(replaceRun(c, r)); err != nil {
 			return err
 		}
+		if err := putSeen(c, ch); err != nil {
+			return err
+		}
 		return appendToRun(c, ch)
 	})
 }
@@ -228,6 +231,7 @@ func deleteRun(c sqlstore.Conn, id string) error {
 		"DELETE FROM steward_run_messages WHERE run_id = ?",
 		"DELETE FROM steward_events WHERE subject IN (SELECT id FROM steward_approvals WHERE run_id = ?)",
 		"DELETE FROM steward_events WHERE subject = ?",
+		"DELETE FROM steward_deliveries WHERE run_id = ?",
 		"DELETE FROM steward_approvals WHERE run_id = ?",
 		"DELETE FROM steward_decisions WHERE run_id = ?",
 	} {

@@ -12,7 +12,7 @@ import (
 
 // Stores returns the ports of package task.
 func Stores(db *sqlstore.DB) task.Stores {
-	return task.Stores{Tasks: tasks{db}, Runs: runs{db}, Cleanup: taskCleanup{db}, Work: db.Work()}
+	return task.Stores{Tasks: tasks{db}, Runs: runs{db}, Cleanup: taskCleanup{db}, Seen: seen{db}, Work: db.Work()}
 }
 
 type tasks struct{ db *sqlstore.DB }
@@ -102,6 +102,9 @@ func deleteTask(c sqlstore.Conn, id string) (unfinished []task.Run, err error) {
 	for _, statement := range []string{
 		"DELETE FROM steward_run_messages WHERE run_id IN (SELECT id FROM steward_runs WHERE task_id = ?)",
 		"DELETE FROM steward_runs WHERE task_id = ?",
+		"DELETE FROM steward_seen WHERE task_id = ?",
+		"DELETE FROM steward_deliveries WHERE task_id = ?",
+		"DELETE FROM steward_troubles WHERE task_id = ?",
 		"DELETE FROM steward_task_revisions WHERE task_id = ?",
 		"INSERT INTO steward_task_deletions (task_id) VALUES (?) ON CONFLICT DO NOTHING",
 	} {

@@ -6,6 +6,7 @@ import (
 	"github.com/steward/steward/storage/internal/sqlstore"
 	"github.com/steward/steward/storage/internal/sqlstore/executedb"
 	"github.com/steward/steward/storage/internal/sqlstore/ledgerdb"
+	"github.com/steward/steward/storage/internal/sqlstore/notifydb"
 	"github.com/steward/steward/storage/internal/sqlstore/ownerdb"
 	"github.com/steward/steward/storage/internal/sqlstore/permissiondb"
 	"github.com/steward/steward/storage/internal/sqlstore/routinedb"
@@ -25,6 +26,7 @@ func Stores(db *sqlstore.DB) storage.Stores {
 		Health:     db.Health(),
 		Spend:      spenddb.Store(db),
 		Owners:     ownerdb.Store(db),
+		Notify:     notifydb.Stores(db),
 		Work:       db.Work(),
 		Task:       taskdb.Stores(db),
 		Permission: permissiondb.Stores(db),

@@ -1,0 +1,85 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/steward/steward/internal/secret"
+	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/invalid"
+)
+
+// An alert on a private channel links to these. The key in the link stands for a sign-in, for one approval.
+const (
+	linkPattern       = "GET /link"
+	linkAnswerPattern = "POST /link"
+)
+
+func (h *Handler) approvalPage(r *http.Request) (any, error) {
+	a, err := h.s.Guard.GetApproval(r.Context(), r.FormValue("id"))
+	if member(r) != "" {
+		a.Always = nil
+	}
+	return a, err
+}
+
+// linked returns the approval that a request's key can answer, and the channel that was given the key.
+func (h *Handler) linked(r *http.Request) (permission.Approval, string, error) {
+	d, err := h.s.Notify.Linked(r.Context(), r.URL.Query().Get("key"))
+	if err != nil {
+		return permission.Approval{}, "", err
+	}
+	a, err := h.s.Guard.GetApproval(r.Context(), d.Message.ApprovalID)
+	if err == nil && a.Status != permission.ApprovalPending {
+		err = refusal{http.StatusGone, "this link is spent: its approval is " + string(a.Status)}
+	}
+	return a, d.Channel, err
+}
+
+// linkPage changes nothing, since chat services fetch the links in their messages.
+func (h *Handler) linkPage(r *http.Request) (any, error) {
+	a, _, err := h.linked(r)
+	if err != nil {
+		return nil, err
+	}
+	input, err := h.s.Tasks.HideIn(r.Context(), a.RunID, string(a.Input))
+	if err != nil {
+		return nil, err
+	}
+	reason, err := h.s.Tasks.HideIn(r.Context(), a.RunID, a.Decision.Reason)
+
+	vault := h.s.Guard.Vault()
+	a.Input = []byte(redactPlain(vault.Hide(input)))
+	a.Decision.Reason = vault.Hide(reason)
+	a.Always = nil
+	return a, err
+}
+
+// redactPlain hides what looks like a secret, unless that would hide a command: TOKEN="$(…)" must be read before it is allowed.
+func redactPlain(input string) string {
+	redacted := secret.Redact(input)
+	for _, mark := range []string{"$", "`", ";", "|", "&", "<", ">", "(", `\n`, `\u00`} {
+		if strings.Count(redacted, mark) < strings.Count(input, mark) {
+			return input
+		}
+	}
+	return redacted
+}
+
+func (h *Handler) submitLink(w http.ResponseWriter, r *http.Request) (string, error) {
+	a, channel, err := h.linked(r)
+	if err != nil {
+		return "", err
+	}
+	choice := r.PostForm.Get("answer")
+	if choice != "allow" && choice != "deny" {
+		return "", invalid.Field("answer", "must be allow or deny")
+	}
+
+	a, err = h.s.Guard.Answer(r.Context(), a.ID, permission.Answer{Allow: choice == "allow", By: "link:" + channel, Note: r.PostForm.Get("note")})
+	if err != nil {
+		return "", err
+	}
+	h.render(w, r, http.StatusOK, "link", a)
+	return "", nil
+}

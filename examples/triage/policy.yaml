@@ -1,0 +1,2 @@
+allow:
+  - {rule: run_task(triage), principal: "routine:triage"}
