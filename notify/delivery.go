@@ -2,6 +2,7 @@ package notify
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/internal/backoff"
@@ -82,7 +83,12 @@ func (d Delivery) attempted(err error, now time.Time) Delivery {
 		return d.ended(Delivered, now)
 	}
 
-	d.Error = runes.Line(err.Error(), maxErrorBytes)
+	text := err.Error()
+	if d.Key != "" { // A service may quote what it refuses, and other channels hear of the error.
+		text = strings.ReplaceAll(text, d.Key, "[key]")
+	}
+	d.Error = runes.Line(text, maxErrorBytes)
+
 	hopeless := d.Attempts >= minAttempts && now.Sub(d.QueuedAt) >= patience
 	if hopeless || errors.As(err, new(permanentError)) {
 		return d.ended(Failed, now)

@@ -305,6 +305,15 @@ func TestOnlyAPrivateChannelsLinkHasAKey(t *testing.T) {
 			_, err = s.Linked(t.Context(), wrong)
 			require.ErrorIs(t, err, store.ErrNotFound, wrong)
 		}
+
+		cfg.Channels["phone"] = notify.ChannelFunc(func(_ context.Context, m notify.Message) error {
+			return notify.Permanent(errors.New("refused " + m.URL))
+		})
+		echoed := world{t, inmem.New()}
+		echoed.tell(notify.Notice{Page: "approval", To: []string{"phone"}, Answerable: true})
+		require.NoError(t, echoed.service(cfg).Tick(t.Context()))
+		assert.Regexp(t, `link\?key=dlv_\w+\.\[key\]\n`, team.got[1])
+
 		cfg.Private = nil
 		_, err = w.service(cfg).Linked(t.Context(), key)
 		assert.ErrorIs(t, err, store.ErrNotFound)
