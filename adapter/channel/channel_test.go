@@ -220,7 +220,7 @@ func TestARefusalSaysWhenToComeBackAndShowsNoSecret(t *testing.T) {
 					w.Header().Set("Retry-After", c.after)
 					w.Header().Set("Location", "/elsewhere")
 					w.WriteHeader(c.status)
-					_, _ = io.WriteString(w, cmp.Or(c.body, "no route for "+r.URL.String())) //nolint:gosec // It plays a server that echoes.
+					_, _ = io.WriteString(w, cmp.Or(c.body, "no route for "+r.URL.String()))
 				}))
 				require.NoError(t, err)
 

@@ -152,7 +152,7 @@ func (x *example) request(method, url, body string, header ...string) (int, stri
 
 func (x *example) write(path, content string) {
 	require.NoError(x.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(x.t, os.WriteFile(path, []byte(content), 0o700)) //nolint:gosec // Some are scripts.
+	require.NoError(x.t, os.WriteFile(path, []byte(content), 0o700)) // Some are scripts.
 }
 
 func calling(tool, input string) strict.Reply {
