@@ -16,12 +16,15 @@ import (
 	"github.com/steward/steward"
 	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
+	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/porttest"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/routine"
+	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
+	"github.com/steward/steward/spend"
 	"github.com/steward/steward/storage/inmem"
 	"github.com/steward/steward/task"
 )
@@ -232,4 +235,26 @@ func TestPruningKeepsAnAnswerUntilItIsDelivered(t *testing.T) {
 	assert.Equal(t, 1, must(h.Prune(t.Context(), all)).Runs)
 	assert.Equal(t, []string{"team answer: Hello."}, h.lines())
 	assert.Equal(t, 1, must(h.Prune(t.Context(), store.Retention{Before: all.Before.Add(time.Hour)})).Deliveries)
+}
+
+func TestWorkflowsPlansBudgetsAndPausesAlert(t *testing.T) {
+	h, ctx := newTeller(t), t.Context()
+	h.files["WORKFLOW.md"] = &fstest.MapFile{Data: []byte(
+		"---\nname: Ship\nid: ship\ndescription: Ship.\nversion: 1.0.0\ninputs: {}\noutputs: {}\nsteps: [{id: a, kind: agent, prompt: Go.}]\n---\n")}
+	h.script(porttest.Fail(errors.New("down")))
+	_, err := h.Workflows.Run(ctx, workflow.Request{Source: workflow.Source{FS: h.files, Path: "WORKFLOW.md"}})
+	require.Error(t, err)
+	assert.Regexp(t, `^phone failure: Workflow ship failed: [^|]*down$`, strings.Join(h.lines(), "|"))
+
+	now := h.clock.Now()
+	spent := &spend.SpentError{Period: "day", Limit: 5, Spent: 5, Renews: now.Add(time.Hour)}
+	require.NoError(t, h.Events.Append(ctx, spent.Event("", now), event.New("plan.failed", "plan_1", now, map[string]string{"message": "on branch b"})))
+	assert.Equal(t, []string{"phone failure: A budget is spent: " + spent.Error(), "phone failure: Plan plan_1 failed: on branch b"}, h.lines())
+
+	h.put(task.Definition{ID: "news"})
+	job := must(h.Tasks.Job(ctx, task.Request{TaskID: "news"}))
+	must(h.Scheduler.Put(ctx, scheduler.Definition{ID: "hourly", Job: job, When: scheduler.When{Cron: "@hourly"}, PauseAfter: 1}))
+	h.script(porttest.Fail(errors.New("down")))
+	h.clock.Advance(time.Hour)
+	assert.Regexp(t, `Schedule hourly failed.*\|phone failure: Schedule hourly is paused`, strings.Join(h.lines(), "|"))
 }
