@@ -137,7 +137,7 @@ func TestLogicCompilesNothingHeavy(t *testing.T) {
 	heavy := []string{
 		"os/exec", "database/sql", "testing",
 		"github.com/jmoiron/sqlx", "github.com/mattn/go-sqlite3", "github.com/jackc", "github.com/riverqueue",
-		"github.com/grafana/sobek", "github.com/modelcontextprotocol", "github.com/alecthomas/kong",
+		"github.com/grafana/sobek", "github.com/modelcontextprotocol", "github.com/alecthomas/kong", "go.opentelemetry.io",
 	}
 	for _, p := range goList(t, "./...") {
 		if !isLogic(p) {

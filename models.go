@@ -20,6 +20,7 @@ const maxOpenModels = 256
 type models struct {
 	registry *capability.Registry
 	meter    *spend.Meter // Nil if the stores have no Spend.
+	tracer   Tracer
 	open     func(name string) (llm.Model, error)
 
 	mu      sync.Mutex
@@ -28,7 +29,7 @@ type models struct {
 }
 
 func newModels(cfg Config) (m *models, err error) {
-	m = &models{registry: cfg.Capabilities, open: cfg.OpenModel, opened: map[string]llm.Model{}, routers: map[string]llm.Model{}}
+	m = &models{registry: cfg.Capabilities, tracer: cfg.Tracer, open: cfg.OpenModel, opened: map[string]llm.Model{}, routers: map[string]llm.Model{}}
 	if m.registry == nil {
 		if m.registry, err = capability.New(capability.Config{Clock: cfg.Clock}); err != nil {
 			return nil, err
@@ -59,12 +60,19 @@ func (m *models) price(name string) spend.Price {
 	return known.Price
 }
 
-// metered passes nil on.
+// metered returns a model behind the meter and the tracer. It passes nil on.
 func (m *models) metered(name string, model llm.Model) llm.Model {
-	if model == nil || m.meter == nil {
-		return model
+	if model == nil {
+		return nil
 	}
-	return m.meter.Wrap(name, model)
+	name = cmp.Or(name, llm.NameOf(model))
+	if m.meter != nil {
+		model = m.meter.Wrap(name, model)
+	}
+	if m.tracer != nil {
+		model = m.tracer.Model(name, model)
+	}
+	return model
 }
 
 // named returns a model that asks the first of the names, and falls back on the others.

@@ -102,7 +102,7 @@ func TestAFallbackGoesOnWithTheConversation(t *testing.T) {
 	h := newPaying(t, steward.Config{})
 	run := must(h.Tasks.Run(t.Context(), h.put(task.Definition{ID: "t", Template: "Once.", Model: []string{"q/keyless", "p/flaky", "p/large"}})))
 	assert.Equal(t, "p/large after 1", run.Output)
-	assert.InDelta(t, 1.01, *run.Usage.Cost, 0)
+	assert.InDelta(t, 1.01, run.Usage.Cost.Dollars, 0)
 	assert.Equal(t, map[string]float64{"p/flaky": 0.01, "p/large": 1}, h.usage(spend.ByModel))
 
 	_, err := h.Tasks.Run(t.Context(), h.put(task.Definition{ID: "t", Template: "Once.", Model: []string{"q/keyless"}}))
@@ -140,17 +140,17 @@ func TestAChildSpendsItsParentsMoney(t *testing.T) {
 	h := newPaying(t, steward.Config{Spend: spend.Config{Budgets: spend.Budgets{Tasks: map[string]spend.Budget{"thrifty": {Day: 2}}}}})
 	run, _ := h.Tasks.Run(t.Context(), h.put(task.Definition{ID: "parent", Template: "Delegate.", Limits: task.Limits{Cost: 3}}))
 	assert.Equal(t, spend.Class, run.Class)
-	assert.InDelta(t, 3, *run.Usage.Cost, 0)
+	assert.InDelta(t, 3, run.Usage.Cost.Dollars, 0)
 	assert.Equal(t, map[string]float64{"parent": 1, "loop": 2}, h.usage(spend.ByTask))
 
 	run, _ = h.Tasks.Run(t.Context(), h.put(task.Definition{ID: "thrifty", Template: "Delegate."}))
-	assert.InDelta(t, 2, *run.Usage.Cost, 0)
+	assert.InDelta(t, 2, run.Usage.Cost.Dollars, 0)
 }
 
 func TestAnUnknownPriceIsNeverZero(t *testing.T) {
 	h := newPaying(t, steward.Config{})
 	d := task.Definition{ID: "t", Template: "Hello.", Model: []string{"p/new"}}
-	assert.Nil(t, must(h.Tasks.Run(t.Context(), h.put(d))).Usage.Cost)
+	assert.False(t, must(h.Tasks.Run(t.Context(), h.put(d))).Usage.Cost.Known)
 	assert.Nil(t, must(h.Spend.Usage(t.Context(), spend.Query{}))[0].Cost)
 
 	d.Limits.Cost = 1
@@ -192,7 +192,7 @@ func TestTheSmallModelWritesSummaries(t *testing.T) {
 	run, _ := h.Tasks.Run(t.Context(), h.put(task.Definition{ID: "t", Template: "Loop.", Limits: task.Limits{Context: 3000, Turns: 20, Cost: 100}}))
 	costs := h.usage(spend.ByModel)
 	assert.Positive(t, costs["p/small"])
-	assert.InDelta(t, float64(run.Turns)+costs["p/small"], *run.Usage.Cost, 1e-9)
+	assert.InDelta(t, float64(run.Turns)+costs["p/small"], run.Usage.Cost.Dollars, 1e-9)
 }
 
 func TestAHostsOwnLoopIsMeteredToo(t *testing.T) {

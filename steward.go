@@ -25,6 +25,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
@@ -44,6 +45,13 @@ type Workspace interface {
 	permission.Resolver
 	Dir() string
 	Tools() []tool.Tool
+}
+
+// Tracer hears of all work, and of every call to a model. adapter/otel has one.
+type Tracer interface {
+	trace.Tracer
+	// Model returns m with its calls traced. The name may be empty, and what is returned must keep it.
+	Model(name string, m llm.Model) llm.Model
 }
 
 // Config configures a [Steward]. Only Stores is required.
@@ -90,6 +98,7 @@ type Config struct {
 	Routine    routine.Config // Routines are read only from the Workspaces that it lists.
 	Plans      execute.Config // Plans run only with its Sites, as from adapter/checkout, or its Git and Dir.
 
+	Tracer Tracer       // Nil means that nothing is traced. It is the Carrier too, unless that is set.
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.
@@ -111,6 +120,7 @@ type Steward struct {
 	Notify     *notify.Service
 	Events     event.Log
 
+	queue   work.Queue
 	pruner  *pruner
 	monitor *monitor
 	eraser  *eraser
@@ -124,6 +134,7 @@ func New(cfg Config) (*Steward, error) {
 	if cfg.Retain < 0 {
 		return nil, invalid.Field("Retain", "must not be negative")
 	}
+	cfg.shareTracer()
 	models, err := newModels(cfg)
 	if err == nil {
 		cfg, err = models.meterAll(cfg)
@@ -131,7 +142,7 @@ func New(cfg Config) (*Steward, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure models: %w", err)
 	}
-	s := &Steward{Events: cfg.Stores.Events, Model: cfg.Model, Spend: models.meter}
+	s := &Steward{Events: cfg.Stores.Events, Model: cfg.Model, Spend: models.meter, queue: cfg.Stores.Work}
 	if s.Ledger, err = ledger.New(ledger.Config{Store: cfg.Stores.Ledger, Sink: cfg.Sink, Clock: cfg.Clock}); err != nil {
 		return nil, fmt.Errorf("configure the ledger: %w", err)
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/trace"
+	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
@@ -68,6 +70,16 @@ func (cfg Config) share(sink *event.Sink, c *clock.Clock, log **slog.Logger) {
 	*sink = or(*sink, cfg.Sink)
 	*c = or(*c, cfg.Clock)
 	*log = cmp.Or(*log, cfg.Logger)
+}
+
+func (cfg *Config) shareTracer() {
+	if cfg.Tracer == nil {
+		return
+	}
+	cfg.Carrier = or[work.Carrier](cfg.Carrier, cfg.Tracer)
+	for _, own := range []*trace.Tracer{&cfg.Permission.Tracer, &cfg.Task.Tracer, &cfg.Scheduler.Tracer, &cfg.Routine.Scheduler.Tracer, &cfg.Workflow.Tracer} {
+		*own = or[trace.Tracer](*own, cfg.Tracer)
+	}
 }
 
 // origin names the workspace, if there is one that tools cannot leave.

@@ -87,3 +87,12 @@ func must[T any](v T, err error) T {
 	check(err)
 	return v
 }
+
+// times returns a function that calls f n times.
+func times(n int, f func()) func() {
+	return func() {
+		for range n {
+			f()
+		}
+	}
+}

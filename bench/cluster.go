@@ -29,6 +29,14 @@ func benchCluster(b *bench) {
 				against("river"), "≥ 0.5×", rate("steward") >= rate("river")/2)
 			b.report("The same, to River's unique jobs", against("unique"), "", false)
 		}
+
+		var ours, theirs []time.Duration
+		for range 3 {
+			ours, theirs = append(ours, s.throughput("steward-few", 1)), append(theirs, s.throughput("river-few", 1))
+		}
+		rate := func(times []time.Duration) float64 { return clusterJobs / percentile(times, 50).Seconds() }
+		b.report(fmt.Sprintf("Fires that come %d at a time, to bare River's jobs", fewAtATime),
+			fmt.Sprintf("%.2f× (%.0f, %.0f)", rate(ours)/rate(theirs), rate(ours), rate(theirs)), "≥ 0.6×", rate(ours) >= 0.6*rate(theirs))
 	})
 }
 

@@ -37,10 +37,17 @@ var sides = map[string]struct {
 	// work starts working, and calls completed for each job whose end has been stored.
 	work func(ctx context.Context, url string, completed func()) (stop func())
 }{
-	"steward": {openSteward, workSteward},
-	"river":   {openRiver, workRiver},
+	"steward": {openSteward(clusterJobs), workSteward},
+	"river":   {openRiver(clusterJobs), workRiver},
 	"unique":  {openUniqueRiver, workRiver},
+
+	"steward-few": {openSteward(fewAtATime), workSteward},
+	"river-few":   {openRiver(fewAtATime), workRiver},
 }
+
+const fewAtATime = 8
+
+type opener = func(ctx context.Context, url string) (submit, stop func())
 
 // runNode works until its input ends. It prints a line when it is ready, and
 // from then on how many jobs it has completed since the last line.
@@ -58,12 +65,14 @@ func runNode(side string) {
 	must(io.Copy(io.Discard, os.Stdin))
 }
 
-func openSteward(ctx context.Context, url string) (submit, stop func()) {
-	db := must(postgres.Open(ctx, url))
-	s := must(scheduler.New(scheduler.Config{Stores: db.Stores().Scheduler}))
-	must(s.Put(ctx, emptyFires))
-	triggers := slices.Repeat([]scheduler.Trigger{{ScheduleID: emptyFires.ID}}, clusterJobs)
-	return func() { must(s.TriggerAll(ctx, triggers)) }, func() { check(db.Close()) }
+func openSteward(batch int) opener {
+	return func(ctx context.Context, url string) (submit, stop func()) {
+		db := must(postgres.Open(ctx, url))
+		s := must(scheduler.New(scheduler.Config{Stores: db.Stores().Scheduler}))
+		must(s.Put(ctx, emptyFires))
+		triggers := slices.Repeat([]scheduler.Trigger{{ScheduleID: emptyFires.ID}}, batch)
+		return times(clusterJobs/batch, func() { must(s.TriggerAll(ctx, triggers)) }), func() { check(db.Close()) }
+	}
 }
 
 func workSteward(ctx context.Context, url string, completed func()) (stop func()) {
@@ -112,10 +121,12 @@ func openUniqueRiver(ctx context.Context, url string) (submit, stop func()) {
 	}, stop
 }
 
-func openRiver(ctx context.Context, url string) (submit, stop func()) {
-	client, stop := riverInserter(ctx, url)
-	jobs := slices.Repeat([]river.InsertManyParams{{Args: emptyJob{}}}, clusterJobs)
-	return func() { must(client.InsertManyFast(ctx, jobs)) }, stop
+func openRiver(batch int) opener {
+	return func(ctx context.Context, url string) (submit, stop func()) {
+		client, stop := riverInserter(ctx, url)
+		jobs := slices.Repeat([]river.InsertManyParams{{Args: emptyJob{}}}, batch)
+		return times(clusterJobs/batch, func() { must(client.InsertManyFast(ctx, jobs)) }), stop
+	}
 }
 
 func workRiver(ctx context.Context, url string, completed func()) (stop func()) {

@@ -25,6 +25,8 @@ type suite struct {
 
 var suites = []suite{
 	{"tasks", benchTasks},
+	{"turns", (*bench).longRun},
+	{"usage", benchUsage},
 	{"permission", benchPermission},
 	{"sandbox", benchSandbox},
 	{"scheduler", benchScheduler},
@@ -34,6 +36,8 @@ var suites = []suite{
 	{"ledger", benchLedger},
 	{"routines", benchRoutines},
 	{"workflow", benchWorkflow},
+	{"dbos", benchDBOS},
+	{"footprint", benchFootprint},
 	{"analyzer", benchAnalyzer},
 	{"planning", benchPlanning},
 	{"execute", benchExecute},

@@ -14,13 +14,7 @@ func benchRoutines(b *bench) {
 	var reloads []func()
 	var written int64
 	for _, n := range []int{1000, 100} {
-		dir := b.path(fmt.Sprint("routines", n))
-		for i := range n {
-			folder := filepath.Join(dir, ".routines", fmt.Sprint("r", i))
-			check(os.MkdirAll(folder, 0o700))
-			check(os.WriteFile(filepath.Join(folder, "ROUTINE.md"), fmt.Appendf(nil,
-				"---\nschema: routine/v1\nid: r%d\ndescription: One of many.\nschedule: {kind: cron, cron: '%d 4 * * *'}\ntarget: {tool: list_dir}\n---\n", i, i%60), 0o600))
-		}
+		dir := b.writeRoutines(n)
 		root, db := must(os.OpenRoot(dir)), must(sqlite.Open(b.ctx, dir+".db"))
 		defer root.Close()
 		defer db.Close()
@@ -43,4 +37,16 @@ func benchRoutines(b *bench) {
 	t := compare(15, 2, reloads...)
 	b.atMost("Reloading 1,000 unchanged routines, to 100", t[0], t[1], 12)
 	b.report("Such reloads that wrote to the database", fmt.Sprint(written), "0", written == 0)
+}
+
+// writeRoutines returns a workspace with n routines, none of which is due soon.
+func (b *bench) writeRoutines(n int) string {
+	dir := b.path(fmt.Sprint("routines", n))
+	for i := range n {
+		folder := filepath.Join(dir, ".routines", fmt.Sprint("r", i))
+		check(os.MkdirAll(folder, 0o700))
+		check(os.WriteFile(filepath.Join(folder, "ROUTINE.md"), fmt.Appendf(nil,
+			"---\nschema: routine/v1\nid: r%d\ndescription: One of many.\nschedule: {kind: cron, cron: '%d 4 29 2 *'}\ntarget: {tool: list_dir}\n---\n", i, i%60), 0o600))
+	}
+	return dir
 }

@@ -32,13 +32,6 @@ func benchWorkflow(b *bench) {
 		req := workflow.Request{Source: workflow.Source{Inline: json.RawMessage(eachItem)}, Inputs: map[string][]int{"items": items}}
 		return func() { must(engine.Run(b.ctx, req)) }
 	}
-	times := func(n int, f func()) func() {
-		return func() {
-			for range n {
-				f()
-			}
-		}
-	}
 
 	t := compare(15, 1, over(200), times(200, commit))
 	b.atMost("A stored tool step, guard included, to one raw committed transaction", t[0]/200, t[1]/200, 4)

@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	importItems = 2048    // In one transaction,
-	importBytes = 4 << 20 // unless they reach this size first.
-	maxProblems = 20
+	importItems     = 2048    // In one transaction,
+	mostImportItems = 25_000  // or up to this many in a large import,
+	importBytes     = 8 << 20 // unless they reach this size first.
+	maxProblems     = 20
 )
 
 // ImportOptions are the settings of an import.
@@ -66,7 +67,7 @@ func (s *Service) Import(ctx context.Context, scope string, r io.Reader, opts Im
 			break
 		}
 		im.refuse(m.Line, im.add(m))
-		if len(im.batch.Items)+len(im.batch.Notes) < importItems && im.size < importBytes {
+		if len(im.batch.Items)+len(im.batch.Notes) < im.batchSize() && im.size < importBytes {
 			continue
 		}
 		if err := im.flush(ctx); err != nil {
@@ -196,6 +197,10 @@ func (im *importer) refuse(line int, err error) {
 		im.bad.Problems[i].File, im.bad.Problems[i].Line = im.opts.Name, line
 	}
 }
+
+// batchSize grows with the import. Each transaction rewrites most pages of the
+// indexes by hash and id, so batches of one size would write the square of the file.
+func (im *importer) batchSize() int { return min(max(importItems, im.total.Added), mostImportItems) }
 
 // flush writes the batch, and then again those of its items that got another id.
 func (im *importer) flush(ctx context.Context) error {

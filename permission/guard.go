@@ -19,6 +19,7 @@ import (
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 )
 
@@ -52,6 +53,7 @@ type Config struct {
 	ApprovalTTL time.Duration // How long a stored approval waits. Zero means 24 hours.
 	Stores      Stores        // The zero value keeps nothing.
 
+	Tracer trace.Tracer // Nil means that nothing is traced.
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // It is told once of the policy's [Policy.Warnings]. Nil means silence.
@@ -70,6 +72,7 @@ type Guard struct {
 	approver Approver
 	ttl      time.Duration
 	stores   Stores
+	tracer   trace.Tracer
 	sink     event.Sink
 	clock    clock.Clock
 	logger   *slog.Logger
@@ -105,7 +108,7 @@ func New(cfg Config) (*Guard, error) {
 			Protected: named(slices.Concat(cfg.Protected, cfg.Private)), Private: named(cfg.Private),
 		},
 		vault: cfg.Vault, sandbox: cfg.Sandbox, approver: cfg.Approver, ttl: cmp.Or(cfg.ApprovalTTL, 24*time.Hour), stores: cfg.Stores,
-		sink: cfg.Sink, clock: clock.OrSystem(cfg.Clock), logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		tracer: cfg.Tracer, sink: cfg.Sink, clock: clock.OrSystem(cfg.Clock), logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
 	}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/trace"
 )
 
 // Permit is the right to make one authorized call, once.
@@ -36,11 +37,14 @@ func (p *Permit) Dispatch(ctx context.Context) (result tool.Result, err error) {
 	if err := p.checkSandbox(ctx); err != nil {
 		return result, err
 	}
+	call := &p.request.call
+	ctx, end := trace.Start(ctx, p.session.guard.tracer, trace.Span{Kind: trace.Tool, Name: call.Name, ID: call.ID, Input: call.Input})
 	defer func() {
 		if v := recover(); v != nil {
 			result, err = tool.Result{}, fmt.Errorf("tool %q panicked: %v", p.request.spec.Name, v)
 		}
 		result, err = p.session.guard.vault.hideIn(result, err)
+		end(trace.End{Err: err, Output: result.Content})
 	}()
 	return p.session.guard.tools.Dispatch(context.WithValue(ctx, permitKey{}, p), p.request.call)
 }

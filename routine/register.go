@@ -49,8 +49,11 @@ func (s *Service) Reload(ctx context.Context) (Report, error) {
 func (s *Service) reloadChanged(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	scanned := 0
+	defer func() { s.scanned.Store(int64(scanned)) }()
 	for _, w := range s.workspaces {
 		files := w.walk()
+		scanned += len(files)
 		if fingerprint(files) == w.files {
 			if err := s.restore(ctx, w, files); err != nil {
 				return err

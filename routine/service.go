@@ -60,7 +60,7 @@ type Config struct {
 	// Scheduler tunes the scheduler that the service runs for its routines. Its
 	// stores, handlers, sink, clock and logger are filled in.
 	Scheduler scheduler.Config
-	Watch     time.Duration // How often Run looks for changed files; zero means 2 s.
+	Watch     time.Duration // How often Run looks for changed files; zero means 2 s, or less often with hundreds.
 
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
@@ -72,6 +72,7 @@ type Config struct {
 type Service struct {
 	cfg        Config
 	scheduler  *scheduler.Scheduler
+	scanned    atomic.Int64 // The files that the last scan found.
 	workspaces []*workspace
 	published  durable.Bell
 
@@ -116,7 +117,7 @@ func New(cfg Config) (*Service, error) {
 	if cfg.Watch < 0 {
 		bad.Add("Watch", "must not be negative")
 	}
-	cfg.Watch, cfg.Clock, cfg.Logger = cmp.Or(cfg.Watch, 2*time.Second), clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
+	cfg.Clock, cfg.Logger = clock.OrSystem(cfg.Clock), durable.OrSilent(cfg.Logger)
 	s, c := &Service{cfg: cfg}, cfg.Scheduler
 	c.Stores, c.Handlers, c.Sink, c.Clock, c.Logger = cfg.Stores.Scheduler, map[string]scheduler.Handler{}, cfg.Sink, cfg.Clock, cfg.Logger
 	for i, given := range cfg.Workspaces {
@@ -155,10 +156,11 @@ func (s *Service) Run(ctx context.Context) error {
 		<-ctx.Done()
 		return nil
 	}
+	watch := cmp.Or(s.cfg.Watch, defaultWatch)
 	// Nothing fires before the first scan, lest a routine that was edited or
 	// deleted meanwhile fire as it used to be.
 	for err := s.reloadChanged(ctx); err != nil; err = s.reloadChanged(ctx) {
-		if clock.Sleep(ctx, s.cfg.Clock, s.cfg.Watch) != nil {
+		if clock.Sleep(ctx, s.cfg.Clock, watch) != nil {
 			return nil
 		}
 		s.cfg.Logger.ErrorContext(ctx, "routines were not registered; trying again", "error", err)
@@ -169,13 +171,30 @@ func (s *Service) Run(ctx context.Context) error {
 		})
 	}
 	defer store.Watch(ctx, s.cfg.Stores.Events, s.published.Ring)()
-	defer loop(new(durable.Bell), s.cfg.Watch, s.reloadChanged)()
+	defer durable.Background(ctx, s.watchFiles)()
 	defer loop(&s.published, cmp.Or(s.cfg.Scheduler.Poll, 250*time.Millisecond), func(ctx context.Context) error {
 		_, err := s.listen(ctx)
 		return err
 	})()
-	defer loop(new(durable.Bell), s.cfg.Watch, s.routeAllMissed)()
+	defer loop(new(durable.Bell), watch, s.routeAllMissed)()
 	return s.scheduler.Run(ctx)
+}
+
+const defaultWatch = 2 * time.Second
+
+// watchFiles reloads what has changed, until ctx ends. By default it looks less
+// often the more files there are, so that looking takes a small and steady share of a core.
+func (s *Service) watchFiles(ctx context.Context) {
+	const perFile, longest = 15 * time.Millisecond, time.Minute
+	for {
+		pause := cmp.Or(s.cfg.Watch, min(max(defaultWatch, time.Duration(s.scanned.Load())*perFile), longest))
+		if clock.Sleep(ctx, s.cfg.Clock, pause) != nil {
+			return
+		}
+		if err := s.reloadChanged(ctx); err != nil && ctx.Err() == nil {
+			s.cfg.Logger.ErrorContext(ctx, "routines were not reloaded; trying again", "error", err)
+		}
+	}
 }
 
 // Tick reloads if files have changed, and works fires until none is ready,

@@ -13,6 +13,7 @@ import (
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/zone"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 )
 
@@ -40,6 +41,7 @@ type claimed struct {
 	pauseAfter int
 	zone       string // In which its work takes the date; empty if its times are of no zone.
 
+	resumed  bool  // Whether an earlier claim began the attempt.
 	obstacle error // Why no attempt is made, if none is.
 	output   json.RawMessage
 }
@@ -63,6 +65,7 @@ func (s *Scheduler) open(ctx context.Context, claims []work.Claim) ([]durable.Un
 			continue
 		}
 		waited := c.fire.Status != Running
+		c.resumed = waited || claims[i].Lapsed
 		c.fire = c.fire.begun(claims[i].Lapsed, now)
 		if waited || c.handler.Resumes {
 			starts = append(starts, Change{Lease: c.lease, Fire: c.fire})
@@ -134,6 +137,22 @@ func (c *claimed) Work(ctx context.Context) error {
 	if c.obstacle != nil {
 		return c.obstacle
 	}
+	if c.cfg.Tracer == nil {
+		return c.attempt(ctx)
+	}
+
+	f := &c.fire
+	span := trace.Span{Kind: trace.Fire, Name: f.ScheduleID, ID: f.ID}
+	if f.Attempts == 1 && !c.resumed {
+		span.Late = max(c.now().Sub(f.ScheduledAt), time.Nanosecond)
+	}
+	ctx, end := c.cfg.Tracer.Start(c.cfg.Tracer.Unpack(ctx, f.Carried), span)
+	err := c.attempt(ctx)
+	end(trace.End{Err: err})
+	return err
+}
+
+func (c *claimed) attempt(ctx context.Context) error {
 	ctx = zone.With(ctx, c.zone)
 	if limit := cmp.Or(c.fire.Job.Timeout, time.Hour); limit > 0 {
 		var cancel context.CancelFunc

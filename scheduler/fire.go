@@ -37,6 +37,8 @@ type Fire struct {
 	Job         Job       `json:"job"`           // As it stood when the fire was made.
 	// Data is what a [Trigger] handed to this fire alone.
 	Data json.RawMessage `json:"data,omitempty"`
+	// Carried is the trace in which it was triggered. See [work.Carrier].
+	Carried map[string]string `json:"carried,omitempty"`
 
 	Status   Status          `json:"status"`
 	Attempts int             `json:"attempts"` // How many have started.

@@ -53,11 +53,12 @@ func (s *Scheduler) put(ctx context.Context, defs []Definition) ([]Schedule, err
 		ids[i] = d.ID
 	}
 	return s.change(ctx, ids, func(i int, sc *Schedule, now time.Time) (string, error) {
-		if sc.Error != "" || sc.Version == 0 {
+		switch {
+		case sc.Error != "" || sc.Version == 0:
 			*sc = Schedule{Version: sc.Version, CreatedAt: now}
-		} else if jsonx.Equal(sc.Definition, defs[i]) {
+		case jsonx.Equal(sc.Definition, defs[i]):
 			return "", nil
-		} else if sc.ownedByOther(defs[i].Job.Owner) {
+		case sc.ownedByOther(defs[i].Job.Owner):
 			return "", fmt.Errorf("schedule %q is not this owner's, so give another id: %w", sc.ID, store.ErrConflict)
 		}
 		sameTimes := jsonx.Equal(sc.When, defs[i].When)

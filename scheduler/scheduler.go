@@ -16,6 +16,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 )
 
@@ -75,6 +76,7 @@ type Config struct {
 	Poll        time.Duration // How soon clock jumps and other processes' writes are noticed; zero means 250 ms.
 	Drain       time.Duration // How long fires may go on once Run is told to stop; zero means 10 s.
 
+	Tracer trace.Tracer // Nil means that nothing is traced.
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.

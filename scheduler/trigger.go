@@ -80,6 +80,10 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 	fires, fireIDs := make([]Fire, len(triggers)), id.Series("fire", now, len(triggers))
 	var events []event.Event
 	keep := map[string]Keep{}
+	var carried map[string]string
+	if s.cfg.Tracer != nil {
+		carried = s.cfg.Tracer.Pack(ctx)
+	}
 	for i, t := range triggers {
 		sc := schedules[t.ScheduleID]
 		if err := sc.usable(t.ScheduleID); err != nil {
@@ -96,6 +100,7 @@ func (s *Scheduler) TriggerAll(ctx context.Context, triggers []Trigger) ([]Fire,
 			unfinished[sc.ID]++
 		}
 		f.Triggered, f.Key, f.Data = true, t.Key, t.Data
+		f.Carried = carried
 		fires[i] = f
 	}
 	if fires, err = s.cfg.Stores.Fires.Add(ctx, Batch{fires, events, keep, sequences}); err != nil {

@@ -34,7 +34,7 @@ func Example() {
 			fmt.Println(err)
 			break
 		}
-		fmt.Println(*resp.Usage.Cost)
+		fmt.Println(resp.Usage.Cost.Dollars)
 	}
 	// Output:
 	// 0.6

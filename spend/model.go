@@ -160,12 +160,10 @@ func most(req llm.Request) llm.Usage {
 // settle prices a reply and records it. A reply that cannot be recorded has been paid for, and so is still returned.
 func (m *Meter) settle(ctx context.Context, call Call, resp llm.Response) llm.Response {
 	call.Model = cmp.Or(call.Model, resp.Model)
-	if price := m.price(call.Model); price != nil && resp.Usage.Cost == nil {
+	if price := m.price(call.Model); price != nil && !resp.Usage.Cost.Known {
 		resp.Usage.Cost = m.cost(price, resp.Usage)
 	}
-	if cost := resp.Usage.Cost; cost != nil {
-		call.Cost, call.Priced = amountOf(*cost), true
-	}
+	call.Cost, call.Priced = amountOf(resp.Usage.Cost.Dollars), resp.Usage.Cost.Known
 	call.Usage, resp.Receipt = resp.Usage, call.ID
 
 	err := durable.Store(ctx, func(ctx context.Context, _ bool) error { return m.cfg.Store.Settle(ctx, call) })
@@ -175,12 +173,12 @@ func (m *Meter) settle(ctx context.Context, call Call, resp llm.Response) llm.Re
 	return resp
 }
 
-// cost is nil for a server that charges and does not say what was used.
-func (m *Meter) cost(price Price, used llm.Usage) *float64 {
+// cost is unknown for a server that charges and does not say what was used.
+func (m *Meter) cost(price Price, used llm.Usage) llm.Cost {
 	if used.Total() == 0 && price.Cost(llm.Usage{InputTokens: 1, OutputTokens: 1}) > 0 {
-		return nil
+		return llm.Cost{}
 	}
-	return new(amountOf(price.Cost(used)).Dollars())
+	return llm.Dollars(price.Cost(used))
 }
 
 // Record prices and records a reply that came from a model which is not wrapped, and returns
@@ -209,7 +207,7 @@ func (m *Meter) Check(ctx context.Context) error {
 // Counts returns [ErrUnpriced] if a reply has no cost, and the account in ctx has a cap.
 func (m *Meter) Counts(ctx context.Context, resp llm.Response) error {
 	account := AccountFrom(ctx)
-	if resp.Usage.Cost != nil || !account.Capped && len(m.cfg.Budgets.caps(account, m.now())) == 0 {
+	if resp.Usage.Cost.Known || !account.Capped && len(m.cfg.Budgets.caps(account, m.now())) == 0 {
 		return nil
 	}
 	if resp.Usage.Total() == 0 {

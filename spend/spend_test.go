@@ -75,10 +75,10 @@ func TestAModelWithNoPriceIsRefusedOnlyUnderABudget(t *testing.T) {
 
 func TestTheServersCostOutranksThePrice(t *testing.T) {
 	resp, err := newMeter(t, spend.Config{}).Wrap("paid", llm.ModelFunc(func(context.Context, llm.Request) (llm.Response, error) {
-		return llm.Response{Usage: llm.Usage{OutputTokens: 10_000, Cost: new(0.03)}}, nil
+		return llm.Response{Usage: llm.Usage{OutputTokens: 10_000, Cost: llm.Dollars(0.03)}}, nil
 	})).Generate(t.Context(), llm.Request{})
 	require.NoError(t, err)
-	assert.InDelta(t, 0.03, *resp.Usage.Cost, 0)
+	assert.InDelta(t, 0.03, resp.Usage.Cost.Dollars, 0)
 }
 
 func TestAFailedOrNestedCallHoldsNoMoney(t *testing.T) {
@@ -97,7 +97,7 @@ func TestAFailedOrNestedCallHoldsNoMoney(t *testing.T) {
 }
 
 func TestUsageIsExactBetweenAnyTwoTimes(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // A seeded test.
+	random := rand.New(rand.NewPCG(1, 2))
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)
 	start := time.Date(2026, 3, 27, 0, 0, 0, 0, time.UTC)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/durable/call"
@@ -144,6 +145,11 @@ func (s *Session) make(ctx context.Context, c openCall, record func(context.Cont
 		Parent:  work.Parent{Lease: s.lease, Key: c.key},
 		Earlier: s.markOf(c),
 		Record:  record,
+		Within: func(ctx context.Context, _ call.Mark, dispatch call.Dispatch) (tool.Result, error) {
+			began := s.svc.cfg.Clock.Now()
+			defer func() { s.took.Store(c.key, s.svc.cfg.Clock.Now().Sub(began)) }()
+			return dispatch(ctx)
+		},
 	})
 }
 
@@ -248,10 +254,14 @@ func (s *Session) fail(err error) error {
 }
 
 func (s *Session) notify(ctx context.Context, typ string, call openCall, err error) {
+	took, ended := s.took.LoadAndDelete(call.key)
 	if s.svc.cfg.Sink == nil {
 		return
 	}
-	data := CallEvent{RunID: s.id, Tool: call.Name, Input: s.hider.HideJSON(call.Input)}
+	data := CallEvent{RunID: s.id, CallID: call.ID, Tool: call.Name, Input: s.hider.HideJSON(call.Input)}
+	if ended {
+		data.DurationMS = took.(time.Duration).Milliseconds()
+	}
 	if err != nil {
 		data.Error = clip(s.hider.Hide(err.Error()), 2000)
 	}

@@ -55,10 +55,12 @@ type RunEvent struct {
 
 // CallEvent is the data of a notice about a tool call.
 type CallEvent struct {
-	RunID string          `json:"run_id"`
-	Tool  string          `json:"tool"`
-	Input json.RawMessage `json:"input"`
-	Error string          `json:"error,omitempty"` // Why it failed or was refused.
+	RunID      string          `json:"run_id"`
+	CallID     string          `json:"call_id"`
+	DurationMS int64           `json:"duration_ms,omitempty"` // How long the tool took, once it has ended.
+	Tool       string          `json:"tool"`
+	Input      json.RawMessage `json:"input"`
+	Error      string          `json:"error,omitempty"` // Why it failed or was refused.
 }
 
 // DeltaEvent is a piece of a model's reply that is under way.

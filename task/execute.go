@@ -11,6 +11,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/spend"
 )
@@ -43,6 +44,15 @@ func (x *execution) Work(caller context.Context) error {
 			}
 		}
 	}
+
+	s := x.session
+	caller, end := trace.Start(caller, x.svc.cfg.Tracer, trace.Span{Kind: trace.Run, Name: s.account().Task, ID: x.id, Thread: s.Run().ThreadID})
+	err := x.runAgent(caller)
+	end(trace.End{Err: err})
+	return err
+}
+
+func (x *execution) runAgent(caller context.Context) error {
 	s, cfg := x.session, x.svc.cfg
 
 	left := s.limits.Timeout - time.Duration(s.run.Checkpoint.ActiveMS)*time.Millisecond

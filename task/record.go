@@ -60,9 +60,7 @@ func (s *Session) count(resp llm.Response) {
 	s.run.Model = cmp.Or(resp.Model, s.run.Model)
 
 	c := &s.run.Checkpoint
-	if cost := resp.Usage.Cost; cost != nil {
-		c.Purse.Spent += *cost
-	}
+	c.Purse.Spent += resp.Usage.Cost.Dollars
 	c.Repeated += min(resp.Usage.InputTokens, c.LastInput)
 	c.LastInput = cmp.Or(resp.Usage.InputTokens, c.LastInput)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/spend"
 	"github.com/steward/steward/task/template"
@@ -64,6 +65,7 @@ type Config struct {
 	// process. A worker in this one gets all of them without it.
 	Carrier work.Carrier
 
+	Tracer trace.Tracer // Nil means that nothing is traced.
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.

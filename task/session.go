@@ -33,6 +33,7 @@ type Session struct {
 	opening []event.Event // Stored, and not yet emitted.
 	done    chan struct{} // Closed when the outcome is stored, or cannot be.
 
+	took    sync.Map   // The time.Duration of each call that has ended and not been told of, by its key.
 	calling sync.Mutex // Held for the whole of a tool call, so that at most one is in flight.
 
 	mu       sync.Mutex

@@ -35,12 +35,12 @@ type usage struct {
 
 // reportedCost reads the dollars that a router such as OpenRouter has charged. Others
 // use the key for an object, and zero may mean only that the user's own key paid.
-func reportedCost(raw json.RawMessage) *float64 {
+func reportedCost(raw json.RawMessage) llm.Cost {
 	var cost float64
 	if json.Unmarshal(raw, &cost) != nil || cost <= 0 {
-		return nil
+		return llm.Cost{}
 	}
-	return &cost
+	return llm.Dollars(cost)
 }
 
 func (u usage) convert() llm.Usage {

@@ -57,7 +57,7 @@ func TestRecordings(t *testing.T) {
 		"openai-multi-tool": {4000, nil, "is 6", llm.Usage{InputTokens: 286, OutputTokens: 78}},
 		"groq-multi-tool":   {4000, nil, "**6**", llm.Usage{InputTokens: 500, OutputTokens: 84}},
 		"llamacpp-tool":     {0, map[string]any{"max_completion_tokens": 4000}, "**40", llm.Usage{InputTokens: 352, OutputTokens: 76}},
-		"openrouter-tool":   {4000, map[string]any{"usage": map[string]bool{"include": true}}, "40°C", llm.Usage{InputTokens: 158, OutputTokens: 40, Cost: new(8.16e-05)}},
+		"openrouter-tool":   {4000, map[string]any{"usage": map[string]bool{"include": true}}, "40°C", llm.Usage{InputTokens: 158, OutputTokens: 40, Cost: llm.Dollars(8.16e-05)}},
 		"zai-thinking": {0, map[string]any{"reasoning_effort": "high"}, "40°C",
 			llm.Usage{InputTokens: 441, OutputTokens: 196, CachedTokens: 212, ReasoningTokens: 129}},
 	} {

@@ -75,5 +75,5 @@ func (h *Handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 // wantsPage reports whether r is for the page, whose paths all have one segment
 // so that the same relative links serve everywhere.
 func wantsPage(r *http.Request) bool {
-	return strings.Count(r.URL.Path, "/") == 1 && r.URL.Path != "/healthz" && r.URL.Path != "/api"
+	return strings.Count(r.URL.Path, "/") == 1 && r.URL.Path != "/healthz" && r.URL.Path != "/api" && r.URL.Path != "/metrics"
 }

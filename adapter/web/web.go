@@ -48,6 +48,9 @@ type Config struct {
 	// it is passed through [Member].
 	Authenticate func(*http.Request) string
 
+	// Metrics, if set, is served at /metrics, to all who are admitted but members.
+	Metrics http.Handler
+
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Hears of internal errors, which clients do not see. Nil means silence.
 }
@@ -99,6 +102,9 @@ func New(cfg Config) (*Handler, error) {
 	h.admit = h.admissions()
 	for _, op := range h.operations() {
 		h.route(op.pattern, h.serveOperation(op))
+	}
+	if cfg.Metrics != nil {
+		h.route("GET /metrics", cfg.Metrics)
 	}
 	assets, err := fs.Sub(files, "assets")
 	if err != nil {

@@ -118,7 +118,7 @@ func (s source) printedBy(command string) (shapes []string) {
 			case f == nil || f.Pkg() != s.Types:
 			case f == s.method("app", "print"):
 				shapes = append(shapes, s.shapesOfValue(call.Args[0])...)
-			case f.Name() == "printList" || f.Name() == "removeAll":
+			case f.Name() == "printList" || f.Name() == "printPaged" || f.Name() == "removeAll":
 				item := s.TypesInfo.Instances[call.Fun.(*ast.Ident)].TypeArgs.At(0)
 				shapes = append(shapes, s.shapesOf(types.NewSlice(item))...)
 			case !slices.Contains(reached, types.Object(f)):

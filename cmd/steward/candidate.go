@@ -88,13 +88,10 @@ func (c candidateListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	found, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[extract.Candidate], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[extract.Candidate], error) {
 		return s.Candidates.List(ctx, extract.Query{Status: c.Status, Paging: p})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, found, `No candidates. "steward task extract --save" makes them.`, []string{"ID", "SEEN", "CONFIDENCE", "TITLE"}, func(c extract.Candidate) []string {
+	return printPaged(ctx, a, c.listFlags, list, `No candidates. "steward task extract --save" makes them.`, []string{"ID", "SEEN", "CONFIDENCE", "TITLE"}, func(c extract.Candidate) []string {
 		return []string{c.ID, strconv.Itoa(len(c.Conversations)), fmt.Sprintf("%.2f", c.Confidence), c.Title}
 	})
 }

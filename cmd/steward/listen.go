@@ -31,8 +31,9 @@ type daemonFlags struct {
 	Listen string        `placeholder:"[HOST:]PORT" help:"Serve the API and the page, on loopback unless a host is given. The token is STEWARD_TOKEN, or else is made and printed."`
 	Retain time.Duration `placeholder:"DURATION" help:"Remove ended runs, decisions and events once they are this old, such as 720h. By default all are kept."`
 
-	token string
-	hooks hook.Config
+	token   string
+	hooks   hook.Config
+	metrics http.Handler
 }
 
 // prepare checks the flags, and takes the token out of the environment, where a
@@ -86,7 +87,7 @@ func (f *daemonFlags) run(ctx context.Context, s *steward.Steward, cfg steward.C
 
 func (f *daemonFlags) listen(s *steward.Steward, log *slog.Logger) (*http.Server, net.Listener, error) {
 	token := cmp.Or(f.token, rand.Text())
-	handler, err := web.New(web.Config{Steward: s, Token: token, Logger: log})
+	handler, err := web.New(web.Config{Steward: s, Token: token, Metrics: f.metrics, Logger: log})
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", tokenVariable, err)
 	}

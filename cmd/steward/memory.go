@@ -161,13 +161,10 @@ func (c memoryListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	items, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[memory.Item], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[memory.Item], error) {
 		return m.List(ctx, memory.Query{Selection: memory.Selection{Scope: c.Scope, ConversationID: c.Conversation}, Paging: p})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, items, "No items.", []string{"ID", "KIND", "CONVERSATION", "CREATED", "TEXT"}, func(i memory.Item) []string {
+	return printPaged(ctx, a, c.listFlags, list, "No items.", []string{"ID", "KIND", "CONVERSATION", "CREATED", "TEXT"}, func(i memory.Item) []string {
 		return []string{i.ID, string(i.Kind), i.ConversationID, when(i.CreatedAt), brief(i.Content, 80)}
 	})
 }

@@ -147,7 +147,7 @@ func TestAFallbackCrossesProviders(t *testing.T) {
 		_, second, _ := strings.Cut(models[1], "/")
 		assert.Equal(t, "Blue, says "+second, run.Output)
 		assert.Equal(t, 3, run.Turns)
-		assert.Equal(t, !slices.Contains(models[:], other), run.Usage.Cost != nil)
+		assert.Equal(t, !slices.Contains(models[:], other), run.Usage.Cost.Known)
 	}
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -95,6 +97,41 @@ func collect[T any](ctx context.Context, a *app, f listFlags, list func(context.
 		items = append(items, item)
 	}
 	return items, nil
+}
+
+// printPaged is collect and printList in one. Under --json it holds a page at a time, and
+// after a failure leaves the list open, so that no part of it is taken for the whole.
+func printPaged[T any](ctx context.Context, a *app, f listFlags, list func(context.Context, store.Paging) (store.Page[T], error), empty string, header []string, row func(T) []string) error {
+	if !a.JSON || f.Limit != 0 {
+		items, err := collect(ctx, a, f, list)
+		if err != nil {
+			return err
+		}
+		return printList(a, items, empty, header, row)
+	}
+
+	out := bufio.NewWriter(os.Stdout)
+	before, end := "[\n  ", "[]\n"
+	var indented bytes.Buffer
+	for item, err := range store.All(ctx, list) {
+		if err != nil {
+			return err
+		}
+		data, err := jsonx.Marshal(item)
+		if err != nil {
+			return err
+		}
+		indented.Reset()
+		if err := json.Indent(&indented, secret.Shown(data), "  ", "  "); err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(out, "%s%s", before, indented.Bytes()); err != nil {
+			return err
+		}
+		before, end = ",\n  ", "\n]\n"
+	}
+	_, _ = out.WriteString(end) // Flush reports a failure.
+	return out.Flush()
 }
 
 // removeAll removes records, and prints them as they were.

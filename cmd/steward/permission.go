@@ -230,13 +230,10 @@ func (c permissionLogCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	records, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[permission.Record], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[permission.Record], error) {
 		return s.Guard.ListDecisions(ctx, permission.DecisionQuery{RunID: c.RunID, Paging: p})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, records, "No decisions.", []string{"TIME", "RUN", "DECISION", "TOOL", "PART", "REASON"},
+	return printPaged(ctx, a, c.listFlags, list, "No decisions.", []string{"TIME", "RUN", "DECISION", "TOOL", "PART", "REASON"},
 		func(r permission.Record) []string {
 			return []string{when(r.Time), r.RunID, string(r.Verdict), r.Tool, brief(cmp.Or(r.Part, r.Input), 40), brief(r.Reason, 80)}
 		})

@@ -85,7 +85,7 @@ func (a *app) printOutcome(run task.Run, runErr error) error {
 			fmt.Println(strings.TrimSuffix(run.Output, "\n"))
 		}
 		used := fmt.Sprintf("%d tokens", run.Usage.Total())
-		if run.Usage.Cost != nil {
+		if run.Usage.Cost.Known {
 			used += ", " + dollars(run.Usage.Cost)
 		}
 		note("Run %s: %s, %s.", run.ID, strings.TrimSuffix(string(run.Status)+" after "+took(run), " after "), used)
@@ -129,15 +129,12 @@ func (c runListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	runs, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[task.Run], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[task.Run], error) {
 		return s.Tasks.ListRuns(ctx, task.RunQuery{
 			TaskID: c.Task, Status: c.Status, Owner: string(c.Owner), Since: c.Since.Time, Until: c.Until.Time, Paging: p,
 		})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, runs, "No runs.", []string{"ID", "TASK", "STATUS", "CREATED", "TOOK", "TOKENS", "RESULT"},
+	return printPaged(ctx, a, c.listFlags, list, "No runs.", []string{"ID", "TASK", "STATUS", "CREATED", "TOOK", "TOKENS", "RESULT"},
 		func(r task.Run) []string {
 			return []string{r.ID, r.TaskID, runStatus(r), when(r.CreatedAt), took(r), strconv.Itoa(r.Usage.Total()), brief(cmp.Or(r.Error, r.Output, r.Reason), 40)}
 		})

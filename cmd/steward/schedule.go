@@ -337,13 +337,12 @@ func (c scheduleTriggerCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	sc, err := s.Scheduler.Get(ctx, c.ID)
-	if runsJob(s.Tasks, sc.Job) && !c.Detach {
-		if !a.reachesModels() {
-			err = a.requireModel()
-		}
-	} else if task.IsJob(sc.Job) && !c.Detach && a.Model == "" && a.reachesModels() {
+	switch {
+	case err != nil || c.Detach:
+	case runsJob(s.Tasks, sc.Job) && a.reachesModels():
+	case s.Tasks.Manages(sc.Job):
 		err = a.requireModel()
-	} else if err == nil && !c.Detach {
+	default:
 		err = fmt.Errorf(`schedule %q is no task's of this workspace: pass --detach, or use "steward routine trigger" for a routine`, c.ID)
 	}
 	if err != nil {
@@ -382,13 +381,10 @@ func (c scheduleHistoryCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	fires, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
 		return s.Scheduler.ListFires(ctx, scheduler.FireQuery{ScheduleID: c.ID, Statuses: c.Status, Paging: p})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, fires, "No fires.", []string{"SCHEDULE", "DUE", "STATUS", "ATTEMPTS", "RESULT"}, func(f scheduler.Fire) []string {
+	return printPaged(ctx, a, c.listFlags, list, "No fires.", []string{"SCHEDULE", "DUE", "STATUS", "ATTEMPTS", "RESULT"}, func(f scheduler.Fire) []string {
 		result := cmp.Or(f.Error, string(f.Output))
 		if span := f.Span; span != nil {
 			if result = fmt.Sprintf("%d times, until %s", span.Count, when(span.Until)); span.More {

@@ -51,7 +51,19 @@ func (c serveCmd) Run(ctx context.Context, a *app) error {
 	cfg.Plans.Lease, cfg.Plans.Drain = c.Lease, c.Drain
 	cfg.Retain, cfg.Spend.Lease = c.Retain, c.Lease
 	cfg.Memory.Lease, cfg.Routine.Scheduler = c.Lease, cfg.Scheduler
+
+	told, err := openTelemetry(ctx, c.Listen != "", log)
+	defer told.close(ctx, log)
+	if err != nil {
+		return err
+	}
+	if told.tracer != nil {
+		cfg.Tracer, c.metrics = told.tracer, told.metrics
+	}
 	s, err := steward.New(cfg)
+	if err == nil && told.tracer != nil {
+		_, err = told.tracer.Observe(s) // It ends with the SDK.
+	}
 	if err != nil {
 		return err
 	}
@@ -103,7 +115,9 @@ func (a *app) reloadOnHangup(ctx context.Context, s *steward.Steward, log *slog.
 type eventLogger struct{ log *slog.Logger }
 
 func (l eventLogger) Emit(ctx context.Context, e event.Event) {
-	if e.Type != task.NoticeCall && e.Type != task.NoticeResult { // Unlike decisions, these hold inputs that are not redacted.
+	switch e.Type {
+	case task.NoticeCall, task.NoticeResult, task.NoticeDelta, task.NoticeCompacted: // These hold users' text, which is not redacted.
+	default:
 		l.log.InfoContext(ctx, e.Type, "subject", e.Subject, "data", string(e.Data))
 	}
 }

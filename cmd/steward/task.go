@@ -158,13 +158,10 @@ func (c taskListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	tasks, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[task.Task], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[task.Task], error) {
 		return s.Tasks.List(ctx, task.Query{Status: c.Status, Paging: p})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, tasks, `No tasks. "steward task create --help" shows how to write one.`,
+	return printPaged(ctx, a, c.listFlags, list, `No tasks. "steward task create --help" shows how to write one.`,
 		[]string{"ID", "TITLE", "REVISION", "STATUS", "UPDATED"},
 		func(t task.Task) []string {
 			return []string{t.ID, brief(t.Title, 50), strconv.Itoa(t.Revision), string(t.Status), when(t.UpdatedAt)}

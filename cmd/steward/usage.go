@@ -8,6 +8,7 @@ import (
 
 	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/yamldoc"
+	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/scheduler"
 	"github.com/steward/steward/spend"
 )
@@ -39,17 +40,20 @@ func (c usageCmd) Run(ctx context.Context, a *app) error {
 }
 
 func totalCost(t spend.Total) string {
-	if t.Cost != nil || t.Unpriced == t.Calls {
-		return dollars(t.Cost)
+	if t.Cost != nil {
+		return spend.Dollars(*t.Cost)
+	}
+	if t.Unpriced == t.Calls {
+		return dollars(llm.Cost{})
 	}
 	return fmt.Sprintf("%s, and unknown for %d calls", spend.Dollars(t.KnownCost), t.Unpriced)
 }
 
-func dollars(cost *float64) string {
-	if cost == nil {
+func dollars(cost llm.Cost) string {
+	if !cost.Known {
 		return "unknown"
 	}
-	return spend.Dollars(*cost)
+	return spend.Dollars(cost.Dollars)
 }
 
 // toSpend is the need of a command that stores nothing but what it spends. It makes a database only where a budget needs one.

@@ -33,13 +33,10 @@ func (c workflowListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	runs, err := collect(ctx, a, c.listFlags, func(ctx context.Context, p store.Paging) (store.Page[workflow.Run], error) {
+	list := func(ctx context.Context, p store.Paging) (store.Page[workflow.Run], error) {
 		return e.ListRuns(ctx, workflow.RunQuery{WorkflowID: c.Workflow, Status: c.Status, Paging: p})
-	})
-	if err != nil {
-		return err
 	}
-	return printList(a, runs, "No runs of workflows.", []string{"ID", "WORKFLOW", "STATUS", "CREATED", "RESULT"}, func(r workflow.Run) []string {
+	return printPaged(ctx, a, c.listFlags, list, "No runs of workflows.", []string{"ID", "WORKFLOW", "STATUS", "CREATED", "RESULT"}, func(r workflow.Run) []string {
 		return []string{r.ID, r.WorkflowID, string(r.Status), when(r.CreatedAt), brief(outcomeText(r.Failure, r.Result), 50)}
 	})
 }

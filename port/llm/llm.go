@@ -121,8 +121,8 @@ type Usage struct {
 	ReasoningTokens int `json:"reasoning_tokens,omitempty"` // The part of the output spent on reasoning, if reported.
 	// CacheWriteTokens is the part of the input written to a cache, which may cost more.
 	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
-	// Cost is in US dollars, and nil where a price is not known. A model sets it only if its server reports it.
-	Cost *float64 `json:"cost,omitempty"`
+	// Cost is set by a model only if its server reports it.
+	Cost Cost `json:"cost,omitzero"`
 }
 
 // Total returns the input and output tokens together.
@@ -140,17 +140,33 @@ func (u Usage) Add(v Usage) Usage {
 	}
 }
 
-func addCosts(u, v Usage) *float64 {
-	var sum *float64
-	for _, part := range []Usage{u, v} {
-		switch {
-		case part.Cost == nil && part.Total() > 0:
-			return nil
-		case part.Cost != nil && sum != nil:
-			*sum = math.Round((*sum+*part.Cost)*1e9) / 1e9 // Rounding drops binary noise.
-		case part.Cost != nil:
-			sum = new(*part.Cost)
-		}
+func addCosts(u, v Usage) Cost {
+	unknown := func(part Usage) bool { return !part.Cost.Known && part.Total() > 0 }
+	if unknown(u) || unknown(v) || !u.Cost.Known && !v.Cost.Known {
+		return Cost{}
 	}
-	return sum
+	return Dollars(u.Cost.Dollars + v.Cost.Dollars)
+}
+
+// Cost is an amount of US dollars. The zero value is unknown, which is not the same as free.
+type Cost struct {
+	Dollars float64
+	Known   bool
+}
+
+// Dollars returns a known cost, to a billionth of a dollar.
+func Dollars(x float64) Cost { return Cost{Dollars: math.Round(x*1e9) / 1e9, Known: true} }
+
+// MarshalJSON writes a number, or null.
+func (c Cost) MarshalJSON() ([]byte, error) {
+	if !c.Known {
+		return []byte("null"), nil
+	}
+	return json.Marshal(c.Dollars)
+}
+
+// UnmarshalJSON reads what [Cost.MarshalJSON] writes.
+func (c *Cost) UnmarshalJSON(data []byte) error {
+	*c = Cost{Known: string(data) != "null"}
+	return json.Unmarshal(data, &c.Dollars)
 }

@@ -99,6 +99,12 @@ type Queue interface {
 	Next(ctx context.Context, kinds []string) (time.Time, bool, error)
 }
 
+// Counter is a [Queue] that can say how long it is.
+type Counter interface {
+	// Ready counts, by kind, the units that could be claimed now and were not leased last.
+	Ready(ctx context.Context, now time.Time) (map[string]int, error)
+}
+
 // ClaimRequest says which units a worker wants.
 type ClaimRequest struct {
 	Kinds []string // The kinds that the worker handles.

@@ -12,6 +12,7 @@ import (
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/task"
 )
@@ -47,6 +48,7 @@ type Config struct {
 	// process. A worker in this one gets all of them without it.
 	Carrier work.Carrier
 
+	Tracer trace.Tracer // Nil means that nothing is traced.
 	Sink   event.Sink   // Nil means that events go to the log only.
 	Clock  clock.Clock  // Nil means the wall clock.
 	Logger *slog.Logger // Nil means silence.

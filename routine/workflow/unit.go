@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 )
 
@@ -34,6 +36,17 @@ func (x *execution) Work(ctx context.Context) error {
 		ctx = x.runner.Unpack(ctx, x.run.Checkpoint.Carried)
 	}
 
+	ctx, end := trace.Start(ctx, x.cfg.Tracer, trace.Span{Kind: trace.Workflow, Name: x.run.WorkflowID, ID: x.run.ID})
+	err := x.openAndDrive(ctx)
+	var failure error
+	if x.run.Failure != nil {
+		failure = x.run.Failure
+	}
+	end(trace.End{Err: cmp.Or(err, failure)})
+	return err
+}
+
+func (x *execution) openAndDrive(ctx context.Context) error {
 	var err error
 	x.input, err = jsontree.Parse(x.run.Inputs)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/clock"
 	"github.com/steward/steward/port/tool"
+	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
 	"github.com/steward/steward/routine/internal/class"
 	"github.com/steward/steward/routine/workflow/internal/expr"
@@ -156,7 +157,9 @@ func (x *execution) try(ctx context.Context, a *attempt) error {
 		return failureOf(a.Key, limit)
 	}
 	was := a.Step
-	out, err := x.perform(ctx, a)
+	traced, endSpan := trace.Start(ctx, x.cfg.Tracer, trace.Span{Kind: trace.Step, Name: a.step.id, ID: a.Key})
+	out, err := x.perform(traced, a)
+	endSpan(trace.End{Err: err})
 	if err == nil {
 		var failure *Failure
 		a.output = expr.OrNull(out)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/steward/steward/port/event"
+	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/spend"
 )
 
@@ -64,7 +65,7 @@ func (s *spending) Release(ctx context.Context, id string) error {
 func (s *spending) Settle(ctx context.Context, c spend.Call) error {
 	return s.do(ctx, func() error {
 		if _, repeat := s.calls[c.ID]; !repeat {
-			c.Usage.Cost, c.Usage.ReasoningTokens = nil, 0 // No store keeps these.
+			c.Usage.Cost, c.Usage.ReasoningTokens = llm.Cost{}, 0 // No store keeps these.
 			s.calls[c.ID] = c
 			delete(s.holds, c.ID)
 		}

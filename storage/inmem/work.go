@@ -147,6 +147,18 @@ func (q queue) Wake(ctx context.Context, unit string) error {
 	})
 }
 
+func (q queue) Ready(ctx context.Context, now time.Time) (map[string]int, error) {
+	return get(ctx, q.db, func() (map[string]int, error) {
+		counts := map[string]int{}
+		for _, u := range q.work {
+			if !u.leased && !u.readyAt.After(now) {
+				counts[u.kind]++
+			}
+		}
+		return counts, nil
+	})
+}
+
 func (q queue) Next(ctx context.Context, kinds []string) (next time.Time, found bool, err error) {
 	err = q.do(ctx, func() error {
 		for _, u := range q.work {

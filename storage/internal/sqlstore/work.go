@@ -154,4 +154,15 @@ func (c Conn) Earliest(query string, args ...any) (time.Time, bool, error) {
 	return time.UnixMilli(at.Int64).UTC(), true, nil
 }
 
+func (q queue) Ready(ctx context.Context, now time.Time) (map[string]int, error) {
+	counts := map[string]int{}
+	return counts, q.db.Reader(ctx).Each(func(rows Row) error {
+		var kind string
+		var n int
+		err := rows.Scan(&kind, &n)
+		counts[kind] = n
+		return err
+	}, "SELECT kind, COUNT(*) FROM steward_work WHERE leased = 0 AND ready_at <= ? GROUP BY kind", now.UnixMilli())
+}
+
 func (q queue) Watch(ctx context.Context, changed func()) { q.db.Watch(ctx, TopicWork, changed) }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,21 +18,22 @@ import (
 // sent and decoded once.
 
 type fireBody struct {
-	ScheduledAt time.Time       `json:"scheduled_at"`
-	Triggered   bool            `json:"triggered,omitempty"`
-	Job         scheduler.Job   `json:"job"`
-	Data        json.RawMessage `json:"data,omitempty"`
-	Span        *scheduler.Span `json:"span,omitempty"`
+	ScheduledAt time.Time         `json:"scheduled_at"`
+	Triggered   bool              `json:"triggered,omitempty"`
+	Job         scheduler.Job     `json:"job"`
+	Data        json.RawMessage   `json:"data,omitempty"`
+	Span        *scheduler.Span   `json:"span,omitempty"`
+	Carried     map[string]string `json:"carried,omitempty"`
 }
 
 func bodyOf(f *scheduler.Fire) fireBody {
-	return fireBody{f.ScheduledAt, f.Triggered, f.Job, f.Data, f.Span}
+	return fireBody{f.ScheduledAt, f.Triggered, f.Job, f.Data, f.Span, f.Carried}
 }
 
 func (b fireBody) equal(c fireBody) bool {
 	return b.ScheduledAt.Equal(c.ScheduledAt) && b.Triggered == c.Triggered && b.Span == c.Span && bytes.Equal(b.Data, c.Data) &&
 		b.Job.Kind == c.Job.Kind && b.Job.Scope == c.Job.Scope && b.Job.Owner == c.Job.Owner &&
-		b.Job.Timeout == c.Job.Timeout && bytes.Equal(b.Job.Payload, c.Job.Payload)
+		maps.Equal(b.Carried, c.Carried) && b.Job.Timeout == c.Job.Timeout && bytes.Equal(b.Job.Payload, c.Job.Payload)
 }
 
 // fireState is comparable, so that it can be a map's key.
@@ -116,6 +118,7 @@ func fireScanner() sqlstore.Scanner[scheduler.Fire] {
 			return f, seq, nil //nolint:nilerr // A damaged fire must hide no other.
 		}
 		f.ScheduledAt, f.Triggered, f.Job, f.Data = b.ScheduledAt, b.Triggered, b.Job, slices.Clone(b.Data)
+		f.Carried = maps.Clone(b.Carried)
 		if f.Job.Payload = slices.Clone(b.Job.Payload); b.Span != nil {
 			f.Span = new(*b.Span)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/steward/steward/port/event"
@@ -154,10 +155,8 @@ func (s calls) Sum(ctx context.Context, sel spend.Selection) (tallies []spend.Ta
 	}
 
 	key := map[spend.By]string{spend.ByTask: "task", spend.ByModel: "model", spend.ByOwner: "owner", spend.ByDay: "day"}[sel.By]
-	query := "SELECT " + key + ", " + howMany
-	for _, column := range []string{"unpriced", "input_tokens", "output_tokens", "cached_tokens", "written_tokens", "cost"} {
-		query += ", " + sum(column)
-	}
+	columns := []string{key, howMany, sum("unpriced"), sum("input_tokens"), sum("output_tokens"), sum("cached_tokens"), sum("written_tokens"), sum("cost")}
+	query := "SELECT " + strings.Join(columns, ", ")
 	err = s.db.Reader(ctx).Gather(func() { tallies = nil }, func(rows sqlstore.Row) error {
 		var t spend.Tally
 		u := &t.Usage

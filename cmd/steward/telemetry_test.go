@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/steward/steward/internal/modelapi/strict"
+	"github.com/steward/steward/task"
+)
+
+func TestServeExportsByTheStandardVariables(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	received := map[string]string{} // Protocol buffers keep their strings as they are.
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		assert.Equal(t, "application/x-protobuf", r.Header.Get("Content-Type"))
+		assert.Equal(t, "open", r.Header.Get("Sesame"))
+		mu.Lock()
+		defer mu.Unlock()
+		received[r.URL.Path] += string(body)
+		w.Header().Set("Content-Type", "application/x-protobuf")
+	}))
+	t.Cleanup(receiver.Close)
+	model := strict.Serve(t, strict.Config{Reply: func(strict.Request) strict.Reply { return strict.Reply{Text: "Benign."} }})
+
+	d := newDesk(t, map[string]string{"job.md": "---\nid: job\n---\nRead the biopsy."},
+		"STEWARD_MODEL=anthropic/claude-sonnet-5-6", "ANTHROPIC_BASE_URL="+model.URL,
+		"OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.URL, "OTEL_EXPORTER_OTLP_HEADERS=sesame=open", "OTEL_SERVICE_NAME=nightshift")
+	require.NoError(t, d.command("task", "create", "job.md").Run())
+	require.NoError(t, d.command("schedule", "add", "job", "--on-demand").Run())
+	require.NoError(t, d.command("schedule", "trigger", "job", "--detach").Run())
+
+	var logged strings.Builder
+	daemon := d.command("serve", "--listen", "0")
+	daemon.Stderr = &logged
+	out, err := daemon.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, daemon.Start())
+	link, err := bufio.NewReader(out).ReadString('\n')
+	require.NoError(t, err)
+	address, token, _ := strings.Cut(strings.TrimSpace(link), "#token=")
+	scrape := func(token string) (int, string) {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address+"metrics", nil)
+		require.NoError(t, err)
+		req.Header.Set("Authorization", "Bearer "+token)
+		resp, err := http.DefaultTransport.RoundTrip(req)
+		require.NoError(t, err)
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(resp.Body)
+		return resp.StatusCode, string(body)
+	}
+
+	for len(printed[[]task.Run](d, "run", "list", "--status", "completed")) == 0 {
+		time.Sleep(100 * time.Millisecond)
+	}
+	status, _ := scrape("wrong")
+	assert.Equal(t, http.StatusUnauthorized, status)
+	_, page := scrape(token)
+	for _, name := range []string{"steward_queue_depth", "steward_approvals_waiting", "steward_cost", "steward_fire_lateness", "usage_input_tokens"} {
+		assert.Contains(t, page, name)
+	}
+
+	require.NoError(t, daemon.Process.Signal(os.Interrupt))
+	require.NoError(t, daemon.Wait())
+	for _, want := range []string{"nightshift", "fire job", "invoke_agent job", "chat claude-sonnet-5-6", "gen_ai.usage.output_tokens"} {
+		assert.Contains(t, received["/v1/traces"], want)
+	}
+	assert.Contains(t, received["/v1/metrics"], "steward.outcomes")
+	assert.NotRegexp(t, "biopsy|Benign", received["/v1/traces"]+logged.String())
+}
