@@ -41,6 +41,7 @@ func (s *Steward) Healthy(ctx context.Context) error {
 // monitor is the background work that looks after the database.
 type monitor struct {
 	health store.Health
+	place  store.Daemon
 	prunes bool
 	clock  clock.Clock
 	log    *slog.Logger
@@ -59,6 +60,7 @@ func (m *monitor) Run(ctx context.Context) error {
 	if m.health == nil {
 		return nil
 	}
+	defer m.attend(ctx)()
 	m.warnIfLarge(ctx)
 	defer durable.Every(ctx, m.clock, 24*time.Hour, m.warnIfLarge)()
 	for clock.Sleep(ctx, m.clock, time.Second) == nil {

@@ -280,3 +280,16 @@ func TestOnlyAnOwnerCanBeErased(t *testing.T) {
 	must(h.Ledger.Open(t.Context(), ledger.Request{Intent: "Everybody's"}))
 	assert.Zero(t, must(h.EraseOwner(t.Context(), ledger.DefaultScope)))
 }
+
+func TestATaskMayDoWithoutMemory(t *testing.T) {
+	h := newShared(t, inmem.New())
+	h.run(on("brief", "biopsy results", ""))
+	d := must(h.Tasks.Get(t.Context(), "brief")).Definition
+	d.Memory = new(false)
+	must(h.Tasks.Put(t.Context(), d))
+
+	run := h.run(on("brief", "biopsy results", ""))
+	assert.Empty(t, run.Recalled)
+	_, err := h.Memory.Get(t.Context(), run.Scope, run.ID)
+	assert.ErrorIs(t, err, store.ErrNotFound)
+}

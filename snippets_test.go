@@ -134,10 +134,16 @@ func TestTheManualMatchesTheAPI(t *testing.T) {
 	pages, err := filepath.Glob("docs/*.md")
 	require.NoError(t, err)
 	require.NotEmpty(t, pages)
+	tutorial, err := os.ReadFile("examples/tutorial/main.go")
+	require.NoError(t, err)
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, m := range snippets.FindAllStringSubmatch(string(text), -1) {
+			if filepath.Base(page) == "tutorial-go.md" { // Its steps are parts of a program, which has a test of its own.
+				assert.Contains(t, strings.ReplaceAll(string(tutorial), "\n\t", "\n"), m[1])
+				continue
+			}
 			assert.Empty(t, scope.compile(m[1]), "%s: declare any new variable in givens:\n%s", page, m[1])
 		}
 		for _, m := range names.FindAllStringSubmatch(string(text), -1) {

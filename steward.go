@@ -24,6 +24,7 @@ import (
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/llm"
+	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/tool"
 	"github.com/steward/steward/port/trace"
 	"github.com/steward/steward/port/work"
@@ -185,6 +186,7 @@ func New(cfg Config) (*Steward, error) {
 	}
 	s.pruner = newPruner(s, cfg)
 	s.monitor = newMonitor(cfg)
+	s.monitor.place = store.Daemon{Workspace: s.Guard.Origin(), Group: cfg.Group}
 	s.eraser = newEraser(s, cfg)
 	return s, nil
 }

@@ -83,7 +83,7 @@ func parseOwn(name string, data []byte) (Definition, error) {
 
 func readDefinition(v yamldoc.Value) Definition {
 	v.Only("id", "title", "description", "template", "system", "inputs", "output", "allow", "required_tools", "skills",
-		"secrets", "sandbox", "watch", "deliver", "unattended", "model", "limits", "context_flags", "conversation_id", "status")
+		"secrets", "sandbox", "watch", "deliver", "unattended", "model", "memory", "limits", "context_flags", "conversation_id", "status")
 	limits := v.Get("limits").Only("turns", "tokens", "timeout", "context", "cost")
 	if cost := limits.Get("cost"); string(cost.JSON()) == "0" {
 		cost.Problem("is 0, which would allow no call: write the most that a run may spend, in US dollars")
@@ -96,6 +96,7 @@ func readDefinition(v yamldoc.Value) Definition {
 		System:        v.Get("system").Text(),
 		Inputs:        v.Get("inputs").JSON(),
 		Output:        v.Get("output").JSON(),
+		Memory:        readSwitch(v.Get("memory")),
 		Model:         modelname.Read(v.Get("model")),
 		Allow:         v.Get("allow").Strings(),
 		RequiredTools: v.Get("required_tools").Strings(),
@@ -124,6 +125,13 @@ func readWatch(v yamldoc.Value) *Watch {
 	}
 	v.Only("tool", "inputs")
 	return &Watch{Tool: v.Require("tool").Text(), Inputs: v.Get("inputs").JSON()}
+}
+
+func readSwitch(v yamldoc.Value) *bool {
+	if !v.Exists() {
+		return nil
+	}
+	return new(v.Bool())
 }
 
 func readSandbox(v yamldoc.Value) permission.Sandbox {

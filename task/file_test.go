@@ -60,6 +60,7 @@ sandbox: {network: false, write: [~/out], read: ~/.npmrc, required: true}
 unattended: wait # for an approval
 limits: {turns: 5, tokens: 1000, timeout: 90s, context: 8000, cost: 0.25}
 model: [a/b, c/d]
+memory: false
 context_flags: [no]
 conversation_id: c1
 status: archived
@@ -85,6 +86,7 @@ func TestParseReadsEveryField(t *testing.T) {
 		Skills:         []string{"notes"},
 		Unattended:     permission.UnattendedWait,
 		Limits:         task.Limits{Turns: 5, Tokens: 1000, Timeout: 90 * time.Second, Context: 8000, Cost: 0.25},
+		Memory:         new(false),
 		Model:          []string{"a/b", "c/d"},
 		ContextFlags:   []string{"no"},
 		ConversationID: "c1",

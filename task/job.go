@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/steward/steward/internal/durable"
 	"github.com/steward/steward/internal/jsonx"
@@ -60,6 +61,11 @@ func (s *Service) Job(ctx context.Context, req Request) (scheduler.Job, error) {
 	}
 	kind := durable.KindIn(c.Run.Checkpoint.Group, kindFor(jobKind, c.Run.Checkpoint.OwnModel))
 	return scheduler.Job{Kind: kind, Payload: payload, Scope: scope, Owner: c.Run.Owner, Timeout: -1}, err
+}
+
+// Manages reports whether a job is a task's that is kept for no other group, whether or not this service could run it.
+func (s *Service) Manages(job scheduler.Job) bool {
+	return slices.Contains(s.groups().Kinds(jobKind), job.Kind) || slices.Contains(s.groups().Kinds(jobKind+ownModel), job.Kind)
 }
 
 // Handlers returns the scheduler's handlers for the jobs that [Service.Job] makes, by kind.

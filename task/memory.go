@@ -26,10 +26,18 @@ type Forgetter interface {
 // OwnerScope returns the memory scope of an owner's runs of a task. For nobody it is [Scope].
 func OwnerScope(taskID, name string) string { return owner.Scope(Scope(taskID), name) }
 
+// memory returns nil for a task that wants none.
+func (s *Session) memory() Memory {
+	if wanted := s.task.Memory; wanted != nil && !*wanted {
+		return nil
+	}
+	return s.svc.cfg.Memory
+}
+
 // recall asks memory before the first turn. The text is stored with the run, so
 // that the conversation reads the same when it is resumed.
 func (s *Session) recall(ctx context.Context) {
-	run, memory := s.Run(), s.svc.cfg.Memory
+	run, memory := s.Run(), s.memory()
 	if memory == nil || run.TaskID == "" || run.Turns > 0 || run.Recalled != "" {
 		return
 	}
@@ -44,7 +52,7 @@ func (s *Session) recall(ctx context.Context) {
 }
 
 func (s *Session) remember(ctx context.Context, output string) {
-	run, memory := s.Run(), s.svc.cfg.Memory
+	run, memory := s.Run(), s.memory()
 	if memory == nil || run.TaskID == "" {
 		return
 	}

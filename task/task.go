@@ -52,6 +52,8 @@ type Definition struct {
 	Watch *Watch `json:"watch,omitempty"`
 	// Deliver names the channels that get each run's answer.
 	Deliver []string `json:"deliver,omitempty"`
+	// Memory, if false, keeps runs from recalling each other and from being remembered.
+	Memory *bool `json:"memory,omitempty"`
 	// Unattended says what becomes of a call that must ask while nobody is
 	// there. Empty means that it is denied and the run goes on.
 	Unattended permission.Unattended `json:"unattended,omitempty"`

@@ -58,7 +58,7 @@ func (h *Handler) deleteSchedule(r *http.Request, _ none) (none, error) {
 // checkTaskSchedule refuses a schedule that a routine's file or the host defines.
 func (h *Handler) checkTaskSchedule(r *http.Request) error {
 	sc, err := h.s.Scheduler.Get(r.Context(), r.PathValue("id"))
-	if _, ours := h.s.Tasks.Handlers()[sc.Job.Kind]; err == nil && !ours {
+	if err == nil && !h.s.Tasks.Manages(sc.Job) {
 		return fmt.Errorf("schedule %q belongs to a routine, the host or another workspace: %w", sc.ID, store.ErrConflict)
 	}
 	return err

@@ -19,6 +19,7 @@ import (
 
 	"github.com/steward/steward/internal/fixture/recorded"
 	"github.com/steward/steward/internal/schema"
+	"github.com/steward/steward/port/llm"
 )
 
 var update = flag.Bool("update", false, "write openapi.json from the handlers")
@@ -174,6 +175,9 @@ func (s schemas) of(t reflect.Type) object {
 	case reflect.Map:
 		return object{"type": "object", "additionalProperties": s.of(t.Elem())}
 	case reflect.Struct:
+		if t == reflect.TypeFor[llm.Cost]() {
+			return object{"type": "number"}
+		}
 		name := path.Base(t.PkgPath()) + "." + t.Name()
 		if _, item, generic := strings.Cut(t.Name(), "["); generic {
 			name = path.Base(strings.TrimSuffix(item, "]")) + "Page"

@@ -44,7 +44,7 @@ type configFile struct {
 // loadConfig reads the configuration file into the flags that the command line
 // and the environment leave open, and into the sections.
 func (a *app) loadConfig(command *kong.Context, c *cli) error {
-	file, err := openConfig(c.Config)
+	file, err := openConfig(c.Config, command.Command() == "init")
 	if err != nil {
 		return err
 	}
@@ -66,15 +66,15 @@ func (a *app) loadConfig(command *kong.Context, c *cli) error {
 	return file.doc.Err()
 }
 
-// openConfig parses the named file, or else the user's own if that exists.
-func openConfig(named string) (*configFile, error) {
+// openConfig parses the named file, or else the user's own if that exists. One that is to be made may be missing.
+func openConfig(named string, toBeMade bool) (*configFile, error) {
 	path := named
 	if path == "" {
 		path = defaultConfig()
 	}
 
 	data, err := readFile(path)
-	if err != nil && (named != "" || !isAbsent(err)) {
+	if err != nil && (named != "" && !toBeMade || !isAbsent(err)) {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
 	doc, err := yamldoc.Parse(path, data)

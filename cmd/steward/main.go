@@ -37,6 +37,8 @@ type globals struct {
 type cli struct {
 	globals
 
+	Init       initCmd       `cmd:"" help:"Set up a configuration, a policy and an example job."`
+	Doctor     doctorCmd     `cmd:"" help:"Check that all which a job needs is working, and say what to do if not."`
 	Task       taskCmd       `cmd:"" help:"Define and run reusable tasks."`
 	Run        runCmd        `cmd:"" help:"Inspect, resume, cancel and delete runs."`
 	Schedule   scheduleCmd   `cmd:"" help:"Run tasks at set times."`

@@ -79,8 +79,14 @@ func (p *prompt) Approve(ctx context.Context, a permission.Approval) (permission
 
 func isYes(reply string) bool { return reply == "y" || reply == "yes" }
 
-// ask returns the next line. Once the input has ended, nobody is there.
+// ask returns the next line in lower case.
 func (p *prompt) ask(ctx context.Context, question string) (string, error) {
+	reply, err := p.line(ctx, question)
+	return strings.ToLower(reply), err
+}
+
+// line returns the next line. Once the input has ended, nobody is there.
+func (p *prompt) line(ctx context.Context, question string) (string, error) {
 	fmt.Fprint(p.out, question)
 	if p.reading == nil {
 		reading := make(chan typedLine, 1)
@@ -96,7 +102,7 @@ func (p *prompt) ask(ctx context.Context, question string) (string, error) {
 			fmt.Fprintln(p.out)
 			return "", permission.ErrUnattended
 		}
-		return strings.ToLower(strings.TrimSpace(line.text)), nil
+		return strings.TrimSpace(line.text), nil
 	case <-ctx.Done():
 		fmt.Fprintln(p.out)
 		return "", context.Cause(ctx)

@@ -171,7 +171,11 @@ func (c scheduleAddCmd) Run(ctx context.Context, a *app) error {
 	if err := c.checkPlace(ctx, s, d); err != nil {
 		return err
 	}
-	return a.printSchedule(s.Scheduler.Put(ctx, d))
+	sc, err := s.Scheduler.Put(ctx, d)
+	if err != nil {
+		return err
+	}
+	return a.printSchedule(ctx, s, sc)
 }
 
 func (c scheduleAddCmd) scheduleID() string {
@@ -205,19 +209,14 @@ func (c scheduleAddCmd) checkPlace(ctx context.Context, s *steward.Steward, d sc
 	return nil
 }
 
-func (a *app) printSchedule(sc scheduler.Schedule, err error) error {
-	if err != nil {
-		return err
+func (a *app) printSchedule(ctx context.Context, s *steward.Steward, sc scheduler.Schedule) error {
+	if !sc.NextAt.IsZero() && !served(ctx, s, a.WorkspaceName) {
+		defer note(`No daemon runs here, so it will not fire until you start "steward serve".`)
 	}
 	if loc, err := sc.When.Location(); err == nil && sc.When.Cron != "" {
 		sc.When.Zone = loc.String() // So that one with no zone says which it got.
 	}
-	return a.print(sc, func() {
-		say("Schedule %s (%s): %s.", sc.ID, sc.When, standing(sc))
-		if !sc.NextAt.IsZero() {
-			note(`It fires while "steward serve" runs in its workspace.`)
-		}
-	})
+	return a.print(sc, func() { say("Schedule %s (%s): %s.", sc.ID, sc.When, standing(sc)) })
 }
 
 func standing(sc scheduler.Schedule) string {
@@ -301,7 +300,11 @@ func (c schedulePauseCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.printSchedule(s.Scheduler.Pause(ctx, c.ID))
+	sc, err := s.Scheduler.Pause(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	return a.printSchedule(ctx, s, sc)
 }
 
 type scheduleResumeCmd struct{ scheduleID }
@@ -311,7 +314,11 @@ func (c scheduleResumeCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.printSchedule(s.Scheduler.Resume(ctx, c.ID))
+	sc, err := s.Scheduler.Resume(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	return a.printSchedule(ctx, s, sc)
 }
 
 type scheduleRemoveCmd struct {

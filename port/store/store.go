@@ -35,6 +35,23 @@ type Health interface {
 	Size(ctx context.Context) (int64, error)
 }
 
+// Roll is a [Health] that knows which processes do the background work.
+type Roll interface {
+	// Attend stores d in place of any with its id, and removes all whose Until is not after now.
+	Attend(ctx context.Context, d Daemon, now time.Time) error
+
+	// Daemons returns those whose Until is after now.
+	Daemons(ctx context.Context, now time.Time) ([]Daemon, error)
+}
+
+// Daemon is a process that does the background work.
+type Daemon struct {
+	ID        string
+	Workspace string // What identifies the folder in which its tools work.
+	Group     string
+	Until     time.Time // When it counts as dead, unless it is heard of again.
+}
+
 // Retention says which ended records to prune.
 type Retention struct {
 	Before time.Time // Those that ended before this time.

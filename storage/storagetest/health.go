@@ -1,6 +1,11 @@
 package storagetest
 
-import "testing"
+import (
+	"testing"
+	"time"
+
+	"github.com/steward/steward/port/store"
+)
 
 // health checks the optional port [storage.Stores.Health].
 func health(t *testing.T, open Open) {
@@ -15,6 +20,19 @@ func health(t *testing.T, open Open) {
 			size, err := e.Health.Size(e.ctx)
 			e.NoError(err)
 			e.Positive(size)
+		},
+		"a daemon is on the roll until it leaves or is not heard of": func(e env) {
+			roll, ok := e.Health.(store.Roll)
+			if !ok {
+				return
+			}
+			stays := store.Daemon{ID: "a", Workspace: awkward, Group: "g", Until: epoch.Add(time.Hour)}
+			for _, d := range []store.Daemon{stays, stays, {ID: "b", Until: epoch.Add(time.Minute)}, {ID: "c", Until: stays.Until}, {ID: "c", Until: epoch}} {
+				e.NoError(roll.Attend(e.ctx, d, epoch))
+			}
+			alive, err := roll.Daemons(e.ctx, epoch.Add(time.Minute))
+			e.NoError(err)
+			e.Equal([]store.Daemon{stays}, alive)
 		},
 	})
 }

@@ -151,3 +151,11 @@ CREATE TABLE steward_event_keys (
     stored_at BIGINT NOT NULL
 );
 CREATE INDEX steward_event_keys_age ON steward_event_keys (stored_at);
+
+-- The processes that do the background work, each until it counts as dead.
+CREATE TABLE steward_daemons (
+    id         TEXT   NOT NULL PRIMARY KEY,
+    workspace  TEXT   NOT NULL,
+    work_group TEXT   NOT NULL,
+    until      BIGINT NOT NULL
+);
