@@ -144,7 +144,7 @@ func fromLiteLLM(key string, raw []byte) (Model, error) {
 	m.flag(FunctionCalling, e.Tools)
 	m.flag(JSONMode, e.Schema)
 	m.flag(Streaming, e.Streaming)
-	m.Price = liteLLMPrice(raw)
+	m.Price = stated(liteLLMPrice(raw))
 	m.Retires, _ = time.Parse(time.DateOnly, e.Retires) // Anything but a date leaves it unknown.
 	m.Deprecated = !m.Retires.IsZero()
 	err = m.limit(cmp.Or(e.MaxInput, e.MaxTokens), 0, cmp.Or(e.MaxOutput, e.MaxTokens))
@@ -174,7 +174,7 @@ func fromModelsDev(provider, id string, raw []byte) (Model, error) {
 	}
 	m.flag(FunctionCalling, e.Tools)
 	m.flag(JSONMode, e.Schema)
-	m.Price, m.Deprecated = e.Cost.price(), e.Status == "deprecated"
+	m.Price, m.Deprecated = stated(e.Cost.price()), e.Status == "deprecated"
 	err := m.limit(e.Limit.Context, e.Limit.Input, e.Limit.Output)
 	return m, err
 }

@@ -34,6 +34,15 @@ func (o perToken) tier(above int, suffix string, below Price) Tier {
 
 var longContextKey = regexp.MustCompile(`^input_cost_per_token(_above_(\d{1,5})k_tokens)$`)
 
+// stated returns nil for a price of nothing. Catalogues write that for a
+// subscription's models and for those they know no price of, as well as for free ones.
+func stated(p *Price) *Price {
+	if p == nil || p.Input == 0 && p.Output == 0 {
+		return nil
+	}
+	return p
+}
+
 // liteLLMPrice returns nil for an entry with no price.
 func liteLLMPrice(raw []byte) *Price {
 	var entry perToken

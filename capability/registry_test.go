@@ -132,6 +132,19 @@ func TestImport(t *testing.T) {
 	assert.False(t, known)
 }
 
+func TestACataloguesZeroIsNoPrice(t *testing.T) {
+	r := newRegistry(t, capability.Config{NoDefaults: true})
+	_, err := r.Import(t.Context(), "c.json", []byte(`{
+		"unknown": {"litellm_provider": "a", "supports_vision": true, "input_cost_per_token": 0, "output_cost_per_token": 0},
+		"paid": {"litellm_provider": "b", "supports_vision": true, "input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6},
+		"c": {"models": {"subscribed": {"modalities": {"input": ["image"]}, "cost": {"input": 0, "output": 0}}}}}`))
+	require.NoError(t, err)
+
+	best, err := r.Cheapest(t.Context(), capability.Query{Capability: capability.Vision})
+	require.NoError(t, err)
+	assert.Equal(t, "b/paid", best.Name())
+}
+
 func TestPublicCatalogues(t *testing.T) {
 	for _, name := range []string{"litellm-model_prices_and_context_window.json", "models.dev-api.rebuilt.json"} {
 		data, err := os.ReadFile(fixture.Shared(t, "data/catalogs/"+name))
