@@ -17,6 +17,7 @@ import (
 
 	"github.com/steward/steward/capability"
 	"github.com/steward/steward/compiler/execute"
+	"github.com/steward/steward/internal/revoked"
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
@@ -120,6 +121,9 @@ type Steward struct {
 	Spend      *spend.Meter      // Nil if the stores have no Spend.
 	Notify     *notify.Service
 	Events     event.Log
+	Revoked    storage.Revoked // Never nil.
+	// Workspaces are the directories whose files it knows: those of its routines, and its own.
+	Workspaces []routine.Workspace
 
 	queue   work.Queue
 	pruner  *pruner
@@ -184,6 +188,8 @@ func New(cfg Config) (*Steward, error) {
 	if s.Plans, err = s.newPlans(cfg); err != nil {
 		return nil, fmt.Errorf("configure plans: %w", err)
 	}
+	s.Revoked = or[storage.Revoked](cfg.Stores.Revoked, new(revoked.List))
+	s.Workspaces = workspaces(cfg)
 	s.pruner = newPruner(s, cfg)
 	s.monitor = newMonitor(cfg)
 	s.monitor.place = store.Daemon{Workspace: s.Guard.Origin(), Group: cfg.Group}

@@ -109,7 +109,7 @@ func (s *Steward) answerOf(ctx context.Context, n notify.Notice) (notify.Notice,
 
 func scheduleOutcome(e event.Event, scheduleID string) outcome {
 	o := outcome{owner: e.Owner, key: "schedule:" + scheduleID, name: "Schedule " + scheduleID, ownedKey: "schedule", ownedName: "A schedule"}
-	o.about = notify.Notice{Message: notify.Message{ScheduleID: scheduleID}, Page: "schedules"}
+	o.about = notify.Notice{Message: notify.Message{ScheduleID: scheduleID}, Page: page("schedule", scheduleID)}
 	if id, ok := routine.IDOf(scheduleID); ok {
 		o.name, o.about.RoutineID = "Routine "+id, id
 	}
@@ -117,6 +117,9 @@ func scheduleOutcome(e event.Event, scheduleID string) outcome {
 }
 
 func (s *Steward) tellOfFire(ctx context.Context, e event.Event, fire scheduler.FireEvent) ([]notify.Notice, error) {
+	if fire.Cancelled {
+		return nil, nil
+	}
 	o := scheduleOutcome(e, fire.ScheduleID)
 	o.about.FireID = e.Subject
 	switch fire.Status {

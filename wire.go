@@ -222,6 +222,15 @@ func (s *Steward) newPlans(cfg Config) (*execute.Executor, error) {
 	return execute.New(c)
 }
 
+func workspaces(cfg Config) []routine.Workspace {
+	all := slices.Clone(cfg.Routine.Workspaces)
+	own, hasFiles := cfg.Workspace.(interface{ FS() fs.FS })
+	if hasFiles && !slices.ContainsFunc(all, func(w routine.Workspace) bool { return w.Dir == cfg.Workspace.Dir() }) {
+		all = append(all, routine.Workspace{Dir: cfg.Workspace.Dir(), FS: own.FS()})
+	}
+	return all
+}
+
 // or is [cmp.Or] for interfaces, whose values may not be comparable.
 func or[T any](own, shared T) T {
 	if any(own) == nil {

@@ -62,7 +62,7 @@ type Approval struct {
 	Owner     string          `json:"owner,omitempty"`
 	Scope     string          `json:"scope,omitempty"`
 	Tool      string          `json:"tool"`
-	Input     json.RawMessage `json:"input"` // Exact, and so not redacted.
+	Input     json.RawMessage `json:"input"` // Exact, but for a mark in the place of a password input or a vault's secret.
 	Dir       string          `json:"dir"`
 	Decision  Decision        `json:"why"`
 	// Always holds the narrow rules that would allow the call from now on. It is

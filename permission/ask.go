@@ -159,6 +159,7 @@ func (s *Session) question(ctx context.Context, req *request, d Decision) (a App
 	if s.grants == nil { // Nothing lasting is granted on behalf of a task.
 		a.Always, err = s.proposals(ctx, req)
 	}
+	s.conceal(&a, req.in.lines)
 	return a, err
 }
 

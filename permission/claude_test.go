@@ -1,6 +1,7 @@
 package permission_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -198,4 +199,23 @@ func TestNoPathThatClaudeCodeStopsIsAllowed(t *testing.T) {
 		}
 	})
 	assert.Greater(t, stopped, 500)
+}
+
+func TestAnImportedDenyHoldsWithAPastedSpaceOrDash(t *testing.T) {
+	type line struct {
+		Command string `json:"command"`
+	}
+	for _, entry := range []string{"Bash(git\u00a0push *)", "Bash(git push * \u2013force)"} {
+		settings := `{"permissions": {"allow": ["Bash(git *)"], "deny": ["` + entry + `"]}}`
+		policy, _, err := permission.ParsePolicy(permission.File{Name: "settings.json", Data: []byte(settings)})
+		require.NoError(t, err)
+		shell := tool.Func(tool.Spec{Name: "shell", Touches: tool.Touches{Command: "command"}}, func(context.Context, line) (string, error) { return "", nil })
+		tools, err := tool.NewRegistry(shell)
+		require.NoError(t, err)
+		guard, err := permission.New(permission.Config{Tools: tools, Policy: policy})
+		require.NoError(t, err)
+		d, err := guard.Check(t.Context(), tool.Call{Name: "shell", Input: []byte(`{"command": "git push origin --force"}`)})
+		require.NoError(t, err)
+		assert.Equal(t, permission.Deny, d.Verdict, entry)
+	}
 }

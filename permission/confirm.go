@@ -43,6 +43,10 @@ func (s *Session) Confirm(ctx context.Context, q Question) (Answer, error) {
 		Tool: q.Subject, Input: orEmptyObject(q.Input), Dir: s.dir, CreatedAt: now, Unit: s.caller.Lease.Unit, Approvers: q.Approvers,
 		Decision: Decision{Verdict: Ask, Reason: excerpt(q.Reason, maxNote), Risk: q.Risk},
 	}
+	var call struct{ Command string }
+	_ = json.Unmarshal(a.Input, &call) // Few questions are about a shell's line.
+	s.conceal(&a, []string{call.Command})
+
 	if g.approver != nil {
 		asking, stop := clock.WithTimeout(ctx, g.clock, cmp.Or(q.TTL, g.ttl), ErrApprovalExpired)
 		defer stop()

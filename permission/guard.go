@@ -188,12 +188,7 @@ func (g *Guard) Forget(ctx context.Context, scope string) error {
 
 // record logs a decision. If that fails, the call must not go ahead.
 func (g *Guard) record(ctx context.Context, caller *Caller, call *tool.Call, o *outcome) error {
-	hide := func(text string) string {
-		if caller.Hide != nil {
-			text = caller.Hide(text)
-		}
-		return g.vault.Hide(text)
-	}
+	hide := g.hiding(caller)
 	lease := caller.Lease
 	r := Record{
 		Time: g.now(), RunID: call.RunID, CallID: call.ID, Principal: call.Principal, Owner: call.Owner, Scope: call.Scope,

@@ -35,8 +35,9 @@ type Caller struct {
 	// Authored says that a person wrote these calls, as in a routine's file. With no
 	// Grants, their commands are then sandboxed only under [WithSandbox].
 	Authored bool
-	// Hide, if set, takes what only this caller knows to be secret out of its logged decisions.
-	Hide func(text string) string
+	// Passwords holds, by value, the names of what only this caller knows to be secret.
+	// They are hidden in its decisions and approvals. See [PasswordsFrom].
+	Passwords map[string]string
 	// Lease is that of the outermost unit of work, which an answer wakes. Once it
 	// is lost, the session stores nothing, and so allows nothing. A zero Token
 	// means no such fence.
@@ -116,7 +117,7 @@ func (g *Guard) specs(ctx context.Context) ([]tool.Spec, error) {
 	}
 	g.warned.Do(func() {
 		for _, w := range g.policy.Warnings(specs) {
-			g.logger.WarnContext(ctx, "permission rule does not apply", "rule", w.String())
+			g.logger.WarnContext(ctx, "permission rule does not apply as written", "rule", w.String())
 		}
 	})
 	return specs, nil

@@ -65,11 +65,16 @@ var (
 )
 
 // meantPatterns returns what a pattern with slips stands for, and nothing for one with none.
-func meantPatterns(pattern string, k kinds) (meant []string) {
-	if pattern == "" || strings.HasPrefix(pattern, textPrefix) {
+func meantPatterns(pattern string, k kinds) []string {
+	if pattern == "" {
 		return nil
 	}
 	plain := strings.Map(plainRune, typography.Replace(pattern))
+	if strings.HasPrefix(pattern, textPrefix) { // Its quotes and commas are text like any other.
+		return withHyphens(pattern, plain)
+	}
+
+	var items []string
 	for _, item := range splitList(plain, k) {
 		item = unwrap(item)
 		if k&pathKind != 0 {
@@ -81,6 +86,14 @@ func meantPatterns(pattern string, k kinds) (meant []string) {
 		if k == commandKind {
 			item = meantCommand(item)
 		}
+		items = append(items, item)
+	}
+	return withHyphens(pattern, items...)
+}
+
+// withHyphens returns the readings of items that differ from the written pattern.
+func withHyphens(pattern string, items ...string) (meant []string) {
+	for _, item := range items {
 		// An editor makes one dash of one hyphen, or of two.
 		meant = append(meant, dash.ReplaceAllString(item, "-"), dash.ReplaceAllString(item, "--"))
 	}
@@ -171,9 +184,11 @@ func inOurWords(r Rule) string {
 }
 
 func (r *rule) alsoText() string {
-	texts := make([]string, len(r.also))
-	for i, meant := range r.also {
-		texts[i] = meant.text
+	var texts []string
+	for _, meant := range r.also {
+		if !slices.Contains(texts, meant.text) {
+			texts = append(texts, meant.text)
+		}
 	}
 	return strings.Join(texts, " and ")
 }

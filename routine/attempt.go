@@ -43,6 +43,9 @@ func (s *Service) attempt(ctx context.Context, w *workspace, a scheduler.Attempt
 	if err != nil && !durable.Suspends(err) && !f.Routine.retries(ctx, err) {
 		err = scheduler.Permanent(err)
 	}
+	if errors.Is(err, task.ErrCancelled) && ctx.Err() == nil {
+		err = scheduler.Cancelled(err)
+	}
 	if spend.Renews(err) {
 		err = scheduler.Excused(err)
 	}

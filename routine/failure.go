@@ -28,6 +28,10 @@ func (s *Service) settle(ctx context.Context, f scheduler.Fire) error {
 		return s.announce(ctx, completed, r.outcome(f), r.eventNames(completed))
 	}
 
+	if f.Cancelled {
+		return nil // Whoever did that knows, and there is nothing to fix.
+	}
+
 	o, names := r.failure(f)
 	if err := s.announce(ctx, failed, o, names); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/steward/steward/internal/durable"
@@ -165,7 +166,16 @@ func (f firing) runWorkflow(ctx context.Context, t Target) (json.RawMessage, err
 	if err != nil && workflow.IsPermanent(err) && ctx.Err() == nil {
 		err = scheduler.Permanent(err)
 	}
+	if run.Status == workflow.Cancelled && ctx.Err() == nil && f.askedToCancel(ctx, run.ID) {
+		err = scheduler.Cancelled(err)
+	}
 	return run.Result, err
+}
+
+// askedToCancel tells a run that somebody cancelled from one that a step's timeout did.
+func (f firing) askedToCancel(ctx context.Context, runID string) bool {
+	signals, _ := f.cfg.Workflows.Signals(ctx, runID) // If unsure, it counts as a failure.
+	return slices.ContainsFunc(signals, func(s workflow.Signal) bool { return s.Cancel })
 }
 
 // within returns name, which is absolute or relative to a folder, as a path in the workspace's FS.

@@ -163,9 +163,9 @@ func (c *claimed) attempt(ctx context.Context) error {
 		c.cfg.Sink.Emit(ctx, c.lastStart.next(NoticeFireStarted, &c.fire, c.now()))
 	}
 
-	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.attemptKey(c.fire.Attempts)}}
+	a := Attempt{c.fire, work.Parent{Lease: c.lease, Key: c.fire.AttemptKey(c.fire.Attempts)}}
 	for n := c.fire.Attempts - 1; n > 0; n-- {
-		a.Parent.Earlier = append(a.Parent.Earlier, c.fire.attemptKey(n))
+		a.Parent.Earlier = append(a.Parent.Earlier, c.fire.AttemptKey(n))
 	}
 	output, err := durable.Call(ctx, c.cfg.Clock, c.cfg.Logger, func(ctx context.Context) (json.RawMessage, error) {
 		return c.handler.Run(ctx, a)
@@ -187,7 +187,8 @@ func (c *claimed) attempt(ctx context.Context) error {
 	return err
 }
 
-func (f *Fire) attemptKey(n int) string { return f.ID + "/" + strconv.Itoa(n) }
+// AttemptKey returns the key of the run that an attempt starts, counted from 1.
+func (f Fire) AttemptKey(n int) string { return f.ID + "/" + strconv.Itoa(n) }
 
 // End stores the outcome, and does what follows from a fire that has ended.
 func (c *claimed) End(ctx context.Context, o durable.Outcome) error {

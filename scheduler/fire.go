@@ -46,6 +46,8 @@ type Fire struct {
 	Error    string          `json:"error,omitempty"` // Of the latest attempt that failed, or why it did not fire.
 	// Span is set on a missed or skipped fire that stands for several.
 	Span *Span `json:"span,omitempty"`
+	// Cancelled says that it failed because somebody stopped its work; see [Cancelled].
+	Cancelled bool `json:"cancelled,omitempty"`
 
 	ReadyAt    time.Time `json:"ready_at,omitzero"` // After jitter, a backoff or a wait.
 	StartedAt  time.Time `json:"started_at,omitzero"`
@@ -91,6 +93,7 @@ type FireEvent struct {
 	Status     Status `json:"status"`
 	Attempts   int    `json:"attempts"`
 	Error      string `json:"error,omitempty"`
+	Cancelled  bool   `json:"cancelled,omitempty"`
 }
 
 func scheduleEvent(typ string, s Schedule, at time.Time) event.Event {
@@ -102,7 +105,7 @@ func fireEvent(typ string, f *Fire, at time.Time) event.Event {
 }
 
 func dataOf(f *Fire) FireEvent {
-	return FireEvent{ScheduleID: f.ScheduleID, Status: f.Status, Attempts: f.Attempts, Error: f.Error}
+	return FireEvent{ScheduleID: f.ScheduleID, Status: f.Status, Attempts: f.Attempts, Error: f.Error, Cancelled: f.Cancelled}
 }
 
 // lastEvent is [fireEvent] for concurrent attempts. Those of a burst mostly have

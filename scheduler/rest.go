@@ -32,6 +32,19 @@ func Excused(err error) error {
 	return excusedError{err}
 }
 
+// Cancelled marks the error of work that somebody stopped on purpose. The fire fails
+// at once with [Fire.Cancelled] set, and does not count among its schedule's failures.
+func Cancelled(err error) error {
+	if err == nil {
+		return nil
+	}
+	return Permanent(cancelledError{err})
+}
+
+type cancelledError struct{ error }
+
+func (e cancelledError) Unwrap() error { return e.error }
+
 type excusedError struct{ error }
 
 func (e excusedError) Unwrap() error { return e.error }
@@ -45,6 +58,11 @@ func (sc Schedule) worn() bool { return sc.PauseAfter > 0 && sc.Failures >= sc.P
 // afterFailure pauses or rests the schedule of a fire that has failed. Should that
 // not be stored, its next advance pauses it, or its next failure rests it.
 func (c *claimed) afterFailure(ctx context.Context, cause error) {
+	if c.fire.Cancelled {
+		c.afterCancel(ctx)
+		return
+	}
+
 	c.cfg.Logger.ErrorContext(ctx, "fire failed", "schedule", c.fire.ScheduleID, "fire", c.fire.ID, "error", c.fire.Error)
 	blocked := errors.As(cause, new(blockedError))
 	excused := errors.As(cause, new(excusedError))
@@ -69,5 +87,16 @@ func (c *claimed) afterFailure(ctx context.Context, cause error) {
 	})
 	if err != nil {
 		c.cfg.Logger.WarnContext(ctx, "failing schedule was not held back yet", "schedule", c.fire.ScheduleID, "error", err)
+	}
+}
+
+// afterCancel takes back the failure that the store has counted.
+func (c *claimed) afterCancel(ctx context.Context) {
+	_, err := c.changeOne(ctx, c.fire.ScheduleID, func(sc *Schedule, _ time.Time) (string, error) {
+		sc.Failures = max(0, sc.Failures-1)
+		return EventSaved, nil
+	})
+	if err != nil {
+		c.cfg.Logger.WarnContext(ctx, "cancelled fire still counts as a failure", "schedule", c.fire.ScheduleID, "error", err)
 	}
 }

@@ -74,6 +74,7 @@ func (f Fire) attempted(output json.RawMessage, err error, retry Retry, now time
 		return f, EventFireRetry
 	}
 	f.FinishedAt = now
+	f.Cancelled = err != nil && errors.As(err, new(cancelledError))
 	return f, EventFireEnded
 }
 

@@ -106,6 +106,7 @@ type Selection struct {
 	// neither, a store can answer from sums by day.
 	Since, Until time.Time
 	Task, Owner  string // Empty means any.
+	Under        bool   // Whether Task also selects the calls of what that task had started.
 	By           By
 }
 

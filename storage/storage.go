@@ -38,8 +38,9 @@ type Stores struct {
 	Notify     notify.Stores // Without it, nothing can be delivered.
 	Spend      spend.Store   // Nil means that no spending is recorded, and no budget can be set.
 
-	Owners Owners       // Nil means that no owner can be erased.
-	Health store.Health // Nil means that the database is taken to be well while it answers.
+	Revoked Revoked      // Nil means that signing out of the web page holds only in the process where it is done.
+	Owners  Owners       // Nil means that no owner can be erased.
+	Health  store.Health // Nil means that the database is taken to be well while it answers.
 
 	// Files lists the files that hold the stores, if any. The root package has
 	// the guard rate a tool's write to them as high risk.

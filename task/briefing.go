@@ -2,12 +2,10 @@ package task
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/steward/steward/internal/jsonx"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/llm"
 	"github.com/steward/steward/port/tool"
@@ -20,43 +18,6 @@ type briefing struct {
 	System string     `json:"system"`
 	Tools  []llm.Tool `json:"tools,omitempty"`
 	Own    []string   `json:"own,omitempty"` // Those of Tools that the session itself answers.
-}
-
-// formatBriefing is the format of the opaque part in which a briefing is stored.
-// It rides on a reply in the transcript, where it is written once, and not in
-// the checkpoint, which is written at each step.
-const formatBriefing = "briefing"
-
-// attach returns messages with b in the first reply, and whether there is one.
-func (b *briefing) attach(messages []llm.Message) ([]llm.Message, bool) {
-	i := slices.IndexFunc(messages, func(m llm.Message) bool { return m.Role == llm.RoleAssistant })
-	if i < 0 {
-		return messages, false
-	}
-	data, err := jsonx.Marshal(b)
-	if err != nil {
-		return messages, false // A schema is not JSON, and no model has taken it.
-	}
-
-	messages = slices.Clone(messages)
-	messages[i].Parts = append(slices.Clip(messages[i].Parts), llm.Part{Opaque: &llm.Opaque{Format: formatBriefing, Data: data}})
-	return messages, true
-}
-
-// detachBriefing takes the briefing out of a stored transcript, and returns it if there is one.
-func detachBriefing(messages []llm.Message) *briefing {
-	for i, m := range messages {
-		if len(m.Parts) == 0 {
-			continue
-		}
-		last := m.Parts[len(m.Parts)-1].Opaque
-		var b briefing
-		if last != nil && last.Format == formatBriefing && json.Unmarshal(last.Data, &b) == nil {
-			messages[i].Parts = slices.Clip(m.Parts[:len(m.Parts)-1])
-			return &b
-		}
-	}
-	return nil
 }
 
 // brief makes the briefing of a run that has none stored.

@@ -21,6 +21,7 @@ func (s *Session) recordSummary(resp llm.Response) ([]event.Event, error) {
 
 	var notices []event.Event
 	if s.view.Summarize(resp, s.transcript()) {
+		s.summaries = append(s.summaries, s.view.Summary)
 		data := CompactedEvent{RunID: s.id, Window: s.view.Window(), Summary: s.view.Summary}
 		notices = append(notices, event.New(NoticeCompacted, s.id, s.svc.now(), data).For(s.owner))
 	}

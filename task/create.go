@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -188,6 +189,10 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	if err != nil {
 		return Task{}, Change{}, err
 	}
+	if req.Revision != 0 && req.Revision != t.Revision {
+		return t, Change{}, fmt.Errorf("task %s is at revision %d now, and not %d: %w", t.ID, t.Revision, req.Revision, store.ErrConflict)
+	}
+
 	now := s.now()
 	c := Change{Run: Run{
 		ID: id.New("run", now), TaskID: t.ID, Revision: t.Revision, ThreadID: id.New("thread", now),
@@ -229,6 +234,10 @@ func (s *Service) prepare(ctx context.Context, req Request) (Task, Change, error
 	rendered, err := s.render(ctx, t.Definition, req.Inputs)
 	bad.Merge("", err)
 	run.Checkpoint.Passwords = s.passwords(t.Definition)
+	run.Checkpoint.Handed = permission.PasswordsFrom(ctx)
+	if req.Passwords != nil {
+		run.Checkpoint.Handed = maps.Clone(req.Passwords)
+	}
 	run.Inputs, c.Messages = rendered.Inputs, []llm.Message{llm.User(rendered.Text)}
 	return t, c, bad.Err()
 }

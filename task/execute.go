@@ -197,7 +197,7 @@ func (s *Session) caller() permission.Caller {
 	}
 	return permission.Caller{
 		Principal: run.Principal, Owner: run.Owner, Callers: callers, RunID: s.id, Scope: run.Scope, Lease: s.lease,
-		Unattended: s.task.Unattended, Grants: s.grants(), Hide: s.hider.Hide,
+		Unattended: s.task.Unattended, Grants: s.grants(), Passwords: s.Run().passwords(),
 	}
 }
 

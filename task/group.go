@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -44,4 +45,17 @@ func (s *Service) checkReach(ctx context.Context, d Definition, dir string) erro
 func worksInDir(spec tool.Spec) bool {
 	t := spec.Touches
 	return t.Command != "" || t.Dir != "" || len(t.Reads)+len(t.Writes) > 0
+}
+
+// CanExecute returns why this process's worker would not take a pending run, or nil.
+func (s *Service) CanExecute(run Run) error {
+	switch group := run.Checkpoint.Group; {
+	case s.groups().Check(run.ID, group) != nil:
+		return fmt.Errorf("it is kept for the workspace %s, and this process serves another", group)
+	case s.cfg.Agent == nil:
+		return errors.New("this one has no model")
+	case !slices.Contains(s.kinds(workKind), run.WorkKind()):
+		return errors.New("its task needs a model that this one lacks")
+	}
+	return nil
 }

@@ -63,7 +63,7 @@ func (s *Service) Transcript(ctx context.Context, runID string) ([]llm.Message, 
 	if err != nil || len(messages) == 0 {
 		return messages, err
 	}
-	detachBriefing(messages)
+	detachNotes(messages)
 
 	run, err := s.cfg.Stores.Runs.Get(ctx, runID)
 	if err != nil {

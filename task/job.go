@@ -102,6 +102,9 @@ func (s *Service) attemptJob(ctx context.Context, a scheduler.Attempt) (json.Raw
 	if refused || run.Status == Cancelled {
 		err = scheduler.Permanent(err)
 	}
+	if run.Status == Cancelled && ctx.Err() == nil {
+		err = scheduler.Cancelled(err)
+	}
 	if spend.Renews(err) {
 		err = scheduler.Excused(err)
 	}

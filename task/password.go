@@ -27,8 +27,13 @@ func (s *Service) passwords(d Definition) (names []string) {
 	return names
 }
 
+// passwords returns the names of the run's own passwords and of its parent's, by their values.
+func (r Run) passwords() map[string]string {
+	return secret.Passwords(r.Inputs, r.Checkpoint.Passwords, r.Checkpoint.Handed)
+}
+
 // hider is nil for a run with no password.
-func (r Run) hider() *secret.Hider { return secret.InputHider(r.Inputs, r.Checkpoint.Passwords) }
+func (r Run) hider() *secret.Hider { return secret.HiderOf(r.passwords()) }
 
 // shown returns r as it may be seen outside the run itself.
 func (r Run) shown() Run {
@@ -36,7 +41,9 @@ func (r Run) shown() Run {
 	if h == nil {
 		return r
 	}
-	r.Inputs = secret.MaskInputs(r.Inputs, r.Checkpoint.Passwords)
+	r.Inputs = h.HideJSON(secret.MaskInputs(r.Inputs, r.Checkpoint.Passwords))
+	r.Reason = h.Hide(r.Reason)
+	r.Checkpoint.Handed, r.Checkpoint.View = nil, h.HideJSON(r.Checkpoint.View)
 	r.Output, r.Error, r.Recalled = h.Hide(r.Output), h.Hide(r.Error), h.Hide(r.Recalled)
 	r.Data = h.HideJSON(r.Data)
 	r.InFlight = shownCall(h, r.InFlight)

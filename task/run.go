@@ -85,6 +85,7 @@ type Checkpoint struct {
 	Ceiling    *permission.Grants `json:"ceiling,omitempty"`    // What the run's creator was allowed.
 	Callers    []string           `json:"callers,omitempty"`    // Those who had it started, whose deny and ask rules hold.
 	Passwords  []string           `json:"passwords,omitempty"`  // The inputs that are not shown again.
+	Handed     map[string]string  `json:"handed,omitempty"`     // Its parent's passwords. Only stores see them.
 	TokenCap   int                `json:"token_cap,omitempty"`  // What was left of its creator's limit.
 	OwnModel   bool               `json:"own_model,omitempty"`  // Whether its task names its model.
 	Purse      Purse              `json:"purse,omitzero"`

@@ -30,8 +30,12 @@ func (s *Session) save(ctx context.Context, events ...event.Event) error {
 
 	c := Change{Lease: s.lease, Run: s.run, Messages: s.messages[s.saved:], Events: events, Seen: s.seen()}
 	briefed := s.briefed
-	if !briefed && s.briefing != nil && !s.run.Status.Ended() {
-		c.Messages, briefed = s.briefing.attach(c.Messages)
+	if !briefed && s.briefing != nil {
+		c.Messages, briefed = attachNote(c.Messages, formatBriefing, s.briefing)
+	}
+	summarized := false
+	if len(s.summaries) > 0 {
+		c.Messages, summarized = attachNote(c.Messages, formatSummaries, s.summaries)
 	}
 	err := durable.Store(ctx, func(ctx context.Context, again bool) error {
 		if again {
@@ -44,6 +48,12 @@ func (s *Session) save(ctx context.Context, events ...event.Event) error {
 	}
 	s.saved = len(s.messages)
 	s.briefed = briefed
+	if summarized {
+		s.summaries = nil
+	}
+	if len(c.Messages) > 0 {
+		s.draft = nil
+	}
 	return nil
 }
 

@@ -48,7 +48,9 @@ type Session struct {
 	briefing  *briefing // Set before the agent first runs, and then never changed.
 	briefed   bool      // Whether it is stored.
 	view      view.View
-	interlude bool // Whether the last reply was to a request for a summary.
+	summaries []string // Those that are yet to be stored in the transcript.
+	draft     []byte   // What has streamed since the last reply was stored.
+	interlude bool     // Whether the last reply was to a request for a summary.
 }
 
 func (s *Service) newSession(t Task, run Run, lease work.Lease, messages []llm.Message) *Session {
@@ -63,7 +65,7 @@ func (s *Service) newSession(t Task, run Run, lease work.Lease, messages []llm.M
 
 	session.view.Configured = limits.Context
 	_ = json.Unmarshal(run.Checkpoint.View, &session.view.State) // With none, the whole transcript is shown.
-	if b := detachBriefing(messages); b != nil {
+	if b, _ := detachNotes(messages); b != nil {
 		session.setBriefing(b)
 		session.briefed = true
 	}
@@ -137,12 +139,18 @@ func (s *Session) ModelRequest(ctx context.Context) (llm.Request, error) {
 }
 
 // Progress sends a piece of the reply that is under way to the sink, as a
-// [NoticeDelta]. It suits [llm.Stream].
+// [NoticeDelta], and adds it to [Service.Draft]. It suits [llm.Stream]. A run with a
+// password streams nothing, since no single piece would be seen to hold it.
 func (s *Session) Progress(d llm.Delta) {
 	s.mu.Lock()
-	silent := s.svc.cfg.Sink == nil || s.view.Summarizing()
+	silent := s.hider != nil || s.view.Summarizing()
+	if d.Kind == llm.DeltaRestart {
+		s.draft = nil
+	} else if d.Kind == llm.DeltaText && !silent {
+		s.draft = append(s.draft, d.Text...)
+	}
 	s.mu.Unlock()
-	if !silent {
+	if !silent && s.svc.cfg.Sink != nil {
 		s.svc.cfg.Sink.Emit(s.ctx, event.New(NoticeDelta, s.id, s.svc.now(), DeltaEvent{RunID: s.id, Kind: d.Kind, Text: d.Text}).For(s.owner))
 	}
 }

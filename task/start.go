@@ -14,6 +14,9 @@ import (
 // Request asks for a run. Only TaskID is required, or Definition in its place.
 type Request struct {
 	TaskID string
+	// Revision, unless zero, is the one that somebody has agreed to run. If the task
+	// has another now, the request gets [store.ErrConflict].
+	Revision int
 	// Definition is a one-off prompt, which is stored with its run and is no
 	// task. Its id is ignored: the run has no task id, and neither recalls nor is remembered.
 	Definition *Definition
@@ -40,6 +43,9 @@ type Request struct {
 	// Ceiling caps the run's grants at those of its creator. A run that is
 	// started from within another's tool call is capped without it.
 	Ceiling *permission.Grants
+	// Passwords holds, by value, the names of secrets that its inputs may contain, which are
+	// then hidden as its own are. One that is started from within a tool call gets that call's.
+	Passwords map[string]string
 	// Parent places the run inside other durable work, whose lease it writes
 	// under and whose key it takes. Nil means that it stands alone.
 	Parent *work.Parent

@@ -1,12 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/steward/steward/memory"
 	"github.com/steward/steward/port/invalid"
@@ -21,7 +23,8 @@ type ledgerPage struct {
 	Damaged []invalid.Problem `json:"damaged,omitempty"`
 }
 
-// listLedger pages a listing that the ledger returns whole. The cursor is the id of a page's first entry.
+// listLedger pages a listing that the ledger returns whole. The cursor is the time and id
+// of a page's first entry, and so still has its place when that entry has left the listing.
 func (h *Handler) listLedger(r *http.Request, _ none) (page ledgerPage, err error) {
 	p := paramsOf(r)
 	q, paging := ledger.Query{Filter: ledger.Filter{Scope: p.Get("scope"), Owner: p.owner()}, Tag: p.Get("tag")}, p.paging()
@@ -45,14 +48,16 @@ func (h *Handler) listLedger(r *http.Request, _ none) (page ledgerPage, err erro
 		page.Damaged = found.Damaged
 	}
 	if paging.Cursor != "" {
-		i := slices.IndexFunc(page.Items, func(e ledger.Entry) bool { return e.ID == paging.Cursor })
-		if i < 0 {
-			return page, invalid.Field("cursor", "is not in this listing: start from the first page")
+		stamp, id, _ := strings.Cut(paging.Cursor, "~")
+		at, err := time.Parse(time.RFC3339Nano, stamp)
+		if err != nil {
+			return page, invalid.Field("cursor", "is not one of this listing's: start from the first page")
 		}
-		page.Items = page.Items[i:]
+		page.Items = slices.DeleteFunc(page.Items, func(e ledger.Entry) bool { return cmp.Or(e.CreatedAt.Compare(at), cmp.Compare(e.ID, id)) > 0 })
 	}
 	if n := paging.Size(); len(page.Items) > n {
-		page.Items, page.Next = page.Items[:n], page.Items[n].ID
+		first := page.Items[n]
+		page.Items, page.Next = page.Items[:n], first.CreatedAt.UTC().Format(time.RFC3339Nano)+"~"+first.ID
 	}
 	return page, nil
 }

@@ -51,7 +51,7 @@ func TestEveryOperation(t *testing.T) {
 	assert.Equal(t, task.Completed, as[task.Run](t, s.do(200, "GET /api/runs/"+run.ID, "")).Status)
 	assert.Contains(t, s.do(200, "GET /api/runs/"+run.ID+"/transcript", "").body, "Mail 5 headlines on Go.")
 	assert.Contains(t, s.do(200, "GET /api/decisions?run_id="+run.ID, "").body, `"answered_by":"token"`)
-	assert.Equal(t, 1, strings.Count(s.do(200, "GET /"+runLink(run.ID), "").body, "by token"))
+	assert.Equal(t, 1, strings.Count(s.do(200, "GET /"+link("run", run.ID), "").body, "by token"))
 	second := as[task.Run](t, s.do(202, "POST /api/runs", startMail))
 	assert.Equal(t, task.Cancelled, as[task.Run](t, s.do(200, "POST /api/runs/"+second.ID+"/cancel", "")).Status)
 	page := as[store.Page[task.Run]](t, s.do(200, "GET /api/runs?limit=1", ""))

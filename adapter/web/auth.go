@@ -6,19 +6,10 @@ import (
 	"encoding/base64"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-
-	"github.com/steward/steward/internal/visible"
-	"github.com/steward/steward/port/invalid"
 )
 
-const (
-	sessionTerm = 7 * 24 * time.Hour
-	maxName     = 100
-	tokenCaller = "token" // Who somebody is of whom only the token is known.
-)
+const tokenCaller = "token" // Who somebody is of whom only the token is known.
 
 type callerKey struct{}
 
@@ -39,7 +30,7 @@ func (h *Handler) challenge(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("WWW-Authenticate", `Bearer realm="steward"`)
 	if wantsPage(r) {
-		h.render(w, r, http.StatusUnauthorized, "sign-in", "")
+		h.render(w, r, http.StatusUnauthorized, "sign-in", signInForm{Next: h.wanted(r)})
 		return
 	}
 	message := `send the token as "Authorization: Bearer TOKEN"`
@@ -57,24 +48,19 @@ func bearer(r *http.Request) (token string, ok bool) {
 	return token, true
 }
 
-// tokenHolder authenticates by the token itself, or by a session signed with it.
-func (h *Handler) tokenHolder(r *http.Request) string {
-	if token, ok := bearer(r); ok {
-		if h.isToken(token) {
-			return tokenCaller
-		}
-		return ""
+// who returns the name of whoever makes r, or "" to refuse it.
+func (h *Handler) who(r *http.Request) (string, error) {
+	if h.authenticate != nil {
+		return h.authenticate(r), nil
 	}
-	for _, c := range r.CookiesNamed(h.cookieName()) {
-		signature, session, _ := strings.Cut(c.Value, ".")
-		expiry, encoded, _ := strings.Cut(session, ".")
-		until, _ := strconv.ParseInt(expiry, 10, 64) // Zero has expired.
-		who, err := base64.RawURLEncoding.DecodeString(encoded)
-		if err == nil && hmac.Equal([]byte(signature), []byte(h.sign(session))) && h.clock.Now().Unix() < until {
-			return string(who)
-		}
+	token, ok := bearer(r)
+	if !ok {
+		return h.signedIn(r)
 	}
-	return ""
+	if h.isToken(token) {
+		return tokenCaller, nil
+	}
+	return "", nil
 }
 
 // isToken compares signatures, so that its time tells nothing of the token.
@@ -86,36 +72,4 @@ func (h *Handler) sign(text string) string {
 	mac := hmac.New(sha256.New, []byte(h.token))
 	mac.Write([]byte(text))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
-
-// cookieName differs by token, since daemons on one host share their cookies.
-func (h *Handler) cookieName() string { return "steward-" + h.sign("cookie")[:6] }
-
-// setSession leaves the path out, which browsers then take to be the handler's prefix.
-func (h *Handler) setSession(w http.ResponseWriter, r *http.Request, value string, term time.Duration) {
-	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Loopback has no TLS, so Secure cannot always be set.
-		Name: h.cookieName(), Value: value, MaxAge: int(term.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
-	})
-}
-
-func (h *Handler) signIn(w http.ResponseWriter, r *http.Request) (string, error) {
-	if !h.isToken(r.PostForm.Get("token")) {
-		h.render(w, r, http.StatusUnauthorized, "sign-in", "That is not the token.")
-		return "", nil
-	}
-	who := tokenCaller
-	if name := strings.TrimSpace(r.PostForm.Get("name")); len(name) > maxName {
-		return "", invalid.Field("name", "is longer than the limit of %d bytes", maxName)
-	} else if name != "" {
-		who = visible.Text(name) + " (" + tokenCaller + ")" // The name is only their word.
-	}
-	session := strconv.FormatInt(h.clock.Now().Add(sessionTerm).Unix(), 10) + "." + base64.RawURLEncoding.EncodeToString([]byte(who))
-	h.setSession(w, r, h.sign(session)+"."+session, sessionTerm)
-	return "./", nil
-}
-
-func (h *Handler) signOut(w http.ResponseWriter, r *http.Request) (string, error) {
-	h.setSession(w, r, "", -time.Second)
-	return "./", nil
 }

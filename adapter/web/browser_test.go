@@ -66,6 +66,7 @@ func newBrowser(t *testing.T) *browser {
 type result struct {
 	TargetID, SessionID string
 	Data                []byte
+	Cookies             []struct{ Name, Value string }
 	Result              struct{ Value any }
 }
 
@@ -97,7 +98,7 @@ func (b *browser) call(method string, params object) result {
 }
 
 func (b *browser) eval(script string) any {
-	return b.call("Runtime.evaluate", object{"expression": script, "returnByValue": true}).Result.Value
+	return b.call("Runtime.evaluate", object{"expression": script, "returnByValue": true, "awaitPromise": true}).Result.Value
 }
 
 func (b *browser) await(condition string) {
@@ -130,4 +131,45 @@ func (b *browser) enter(selector string) {
 func (b *browser) typeIn(selector, text string) {
 	b.eval("document.querySelector(`" + selector + "`).focus()")
 	b.call("Input.insertText", object{"text": text})
+}
+
+// aim scrolls to an element, and returns a tap on the place where it is now.
+func (b *browser) aim(selector string) (tap func()) {
+	b.t.Helper()
+	b.await("!!document.querySelector(`" + selector + "`)")
+	at, _ := b.eval("{const e = document.querySelector(`" + selector + "`); e.scrollIntoView({block: 'nearest'}); const r = e.getBoundingClientRect(); [r.x + r.width/2, r.y + r.height/2]}").([]any)
+	return func() {
+		for _, kind := range []string{"mousePressed", "mouseReleased"} {
+			b.call("Input.dispatchMouseEvent", object{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1})
+		}
+	}
+}
+
+// doubleTap taps one place twice, and in between lets the server do its work.
+func (b *browser) doubleTap(s *site, selector string, gap time.Duration) {
+	b.t.Helper()
+	tap := b.aim(selector)
+	tap()
+	time.Sleep(gap / 2)
+	s.tick()
+	time.Sleep(gap / 2)
+	tap()
+	b.await("!!document.querySelector('output.done') && !document.querySelector('[data-sent=waiting]')")
+	s.tick()
+}
+
+func (b *browser) signIn(s *site) {
+	b.open("about:blank") // Or else only the fragment might change.
+	b.open(s.url + "/#token=" + testToken)
+	b.enter("[name=name]")
+	b.await("!!document.querySelector('nav')")
+}
+
+func (b *browser) resize(width int) {
+	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+}
+
+func (b *browser) text() string {
+	text, _ := b.eval("document.querySelector('main').textContent").(string)
+	return text
 }

@@ -62,14 +62,46 @@ func badBody(err error) error {
 
 func (h *Handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, body := classify(err)
-	if status >= http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
-		h.log.ErrorContext(r.Context(), "request failed", "method", r.Method, "path", r.URL.Path, "error", err)
-	}
+	h.logFault(r, status, err)
 	if wantsPage(r) {
-		h.render(w, r, status, "error", body.Error)
+		h.render(w, r, status, "error", h.errorPage(r, status, body))
 		return
 	}
 	h.writeJSON(w, r, status, body)
+}
+
+func (h *Handler) logFault(r *http.Request, status int, err error) {
+	if status >= http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
+		h.log.ErrorContext(r.Context(), "request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	}
+}
+
+// errorPage is shown whole only without the page's script, which puts its message at the form and field.
+type errorPage struct {
+	Title, Message, Field string
+	Typed                 []value
+	Back                  string
+}
+
+func (h *Handler) errorPage(r *http.Request, status int, body failure) errorPage {
+	page := errorPage{Title: "That did not work", Message: body.Error}
+	if r.Method != http.MethodPost {
+		if status == http.StatusNotFound {
+			page.Title = "This does not exist, or has been deleted"
+		}
+		return page
+	}
+
+	page.Back = h.ownPage(r.Referer())
+	if len(body.Problems) > 0 {
+		page.Field = body.Problems[0].Field
+	}
+	for _, name := range []string{"note", "payload"} {
+		if text := r.PostForm.Get(name); text != "" {
+			page.Typed = append(page.Typed, value{name, text})
+		}
+	}
+	return page
 }
 
 // wantsPage reports whether r is for the page, whose paths all have one segment

@@ -55,7 +55,7 @@ func (h *Handler) events(w http.ResponseWriter, r *http.Request) (any, error) {
 	if len(foreign) > 0 {
 		fmt.Fprintf(w, ": these types are not checked, and match only as spelt: %q\n", foreign)
 	}
-	if err := h.stream(ctx, w, after, wanted); err != nil && ctx.Err() == nil {
+	if err := h.stream(ctx, w, r, after, wanted); err != nil && ctx.Err() == nil {
 		h.log.ErrorContext(ctx, "event stream failed", "error", err)
 	}
 	return nil, nil
@@ -81,7 +81,7 @@ func (h *Handler) cursor(r *http.Request) (int64, error) {
 }
 
 // stream returns an error only if the log cannot be read.
-func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64, wanted func(event.Event) bool) error {
+func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, r *http.Request, after int64, wanted func(event.Event) bool) error {
 	var buf bytes.Buffer
 	fmt.Fprintf(&buf, "retry: 1000\nid: %d\n\n", after) // Even a client that sees no event has a cursor to come back with.
 	var grown durable.Bell
@@ -92,7 +92,7 @@ func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, after int64
 			buf.WriteString(":\n\n")
 		}
 		if buf.Len() > 0 {
-			if !send(w, &buf) {
+			if h.signedOut(r) || !send(w, &buf) {
 				break
 			}
 			sent = h.clock.Now()
@@ -127,4 +127,13 @@ func send(w http.ResponseWriter, buf *bytes.Buffer) bool {
 	extendWrite(w)
 	_, err := buf.WriteTo(w)
 	return err == nil && http.NewResponseController(w).Flush() == nil
+}
+
+// signedOut reports whether the session that opened a stream has ended since, or may have.
+func (h *Handler) signedOut(r *http.Request) bool {
+	if h.token == "" {
+		return false
+	}
+	who, _ := h.who(r)
+	return who == ""
 }

@@ -62,16 +62,20 @@ func reply(ctx context.Context, req llm.Request) (llm.Response, error) {
 	return porttest.Say(rest)(ctx, req)
 }
 
-func newSite(t *testing.T, cfg Config) *site {
+func newSite(t *testing.T, cfg Config, changes ...func(*steward.Config)) *site {
 	t.Helper()
 	s := &site{t: t, clock: porttest.NewClock(time.Date(2026, 3, 2, 6, 0, 0, 0, time.UTC)), served: map[string]bool{}, stores: inmem.New()}
 	dir, err := filepath.Abs("/srv/site")
 	require.NoError(t, err)
-	s.Steward, err = steward.New(steward.Config{
+	wiring := steward.Config{
 		Stores: s.stores, Group: "site", Clock: s.clock, Permission: permission.Config{Dir: dir}, Task: task.Config{Model: llm.ModelFunc(reply)},
 		Tools:   []tool.Tool{tool.Func(tool.Spec{Name: "send_mail"}, func(context.Context, map[string]string) (string, error) { return markup, nil })},
 		Routine: routine.Config{Workspaces: []routine.Workspace{{Dir: t.TempDir(), FS: fstest.MapFS{".routines/standup/ROUTINE.md": {Data: []byte(standup)}}}}},
-	})
+	}
+	for _, change := range changes {
+		change(&wiring)
+	}
+	s.Steward, err = steward.New(wiring)
 	require.NoError(t, err)
 	if cfg.Steward, cfg.Clock = s.Steward, s.clock; cfg.Authenticate == nil {
 		cfg.Token = testToken

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/steward/steward/internal/secret"
@@ -14,14 +15,6 @@ const (
 	linkPattern       = "GET /link"
 	linkAnswerPattern = "POST /link"
 )
-
-func (h *Handler) approvalPage(r *http.Request) (any, error) {
-	a, err := h.s.Guard.GetApproval(r.Context(), r.FormValue("id"))
-	if member(r) != "" {
-		a.Always = nil
-	}
-	return a, err
-}
 
 // linked returns the approval that a request's key can answer, and the channel that was given the key.
 func (h *Handler) linked(r *http.Request) (permission.Approval, string, error) {
@@ -52,7 +45,9 @@ func (h *Handler) linkPage(r *http.Request) (any, error) {
 	a.Input = []byte(redactPlain(vault.Hide(input)))
 	a.Decision.Reason = vault.Hide(reason)
 	a.Always = nil
-	return a, err
+	card := h.approvalCard(r, a)
+	card.Action = "link?key=" + url.QueryEscape(r.URL.Query().Get("key"))
+	return card, err
 }
 
 // redactPlain hides what looks like a secret, unless that would hide a command: TOKEN="$(…)" must be read before it is allowed.

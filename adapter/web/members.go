@@ -10,6 +10,7 @@ import (
 	"github.com/steward/steward/internal/id"
 	"github.com/steward/steward/internal/owner"
 	"github.com/steward/steward/internal/paging"
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
@@ -76,7 +77,8 @@ func (h *Handler) admissions() map[string]admission {
 
 	run := owned("run", s.Tasks.GetRun, func(v task.Run) string { return v.Owner })
 	flow := owned("workflow run", s.Workflows.GetRun, func(v workflow.Run) string { return v.Owner })
-	approval := owned("approval", s.Guard.GetApproval, func(v permission.Approval) string { return v.Owner })
+	approval := permitted("approval", s.Guard.GetApproval, concerns)
+	fire := owned("fire", s.Scheduler.GetFire, func(v scheduler.Fire) string { return v.Job.Owner })
 	schedule := owned("schedule", s.Scheduler.Get, func(v scheduler.Schedule) string { return v.Job.Owner })
 	entry := owned("entry", s.Ledger.Get, func(v ledger.Entry) string { return v.Owner })
 	scopeInPath := ownScope(func(r *http.Request) string { return r.PathValue("scope") })
@@ -96,12 +98,14 @@ func (h *Handler) admissions() map[string]admission {
 		"GET /api/schedules/{id}": schedule(inPath), "DELETE /api/schedules/{id}": schedule(inPath),
 		"POST /api/schedules/{id}/pause": schedule(inPath), "POST /api/schedules/{id}/resume": schedule(inPath),
 		"POST /api/schedules/{id}/trigger": schedule(inPath), "POST /schedules": schedule(inForm),
-		"PUT /api/schedules/{id}": h.admitSchedule,
+		"PUT /api/schedules/{id}": h.admitSchedule, "GET /schedule": schedule(inQuery), "GET /fire": fire(inQuery),
+		"POST /deliveries": owned("delivery", s.Notify.Get, func(v notify.Delivery) string { return v.Message.Owner })(inForm),
 
 		"GET /api/ledger/{id}": entry(inPath), "POST /api/ledger/{id}/status": entry(inPath),
-		"POST /api/ledger/{id}/notes": entry(inPath), "POST /ledger": entry(inForm),
+		"POST /api/ledger/{id}/notes": entry(inPath), "POST /ledger": entry(inForm), "GET /entry": entry(inQuery),
 
 		"GET /api/memory/{scope}": scopeInPath, "DELETE /api/memory/{scope}/{id}": scopeInPath,
+		"GET /memory":  admitMemoryPage,
 		"POST /memory": ownScope(func(r *http.Request) string { return r.PostFormValue("scope") }),
 	}
 	for _, pattern := range []string{
@@ -109,7 +113,7 @@ func (h *Handler) admissions() map[string]admission {
 		"GET /api/runs", "POST /api/runs", "GET /api/decisions", "GET /api/workflow-runs", "GET /api/approvals",
 		"GET /api/schedules", "GET /api/fires", "GET /api/ledger", "POST /api/ledger", "GET /api/memory", "GET /api/usage",
 		"GET /{$}", "GET /runs", "GET /workflows", "GET /tasks", "GET /task", "POST /task",
-		"GET /schedules", "GET /memory", "GET /ledger", "POST /sign-out",
+		"GET /schedules", "GET /ledger", "GET /deliveries", "GET /usage", "GET /sign-in", "POST /sign-out",
 	} {
 		all[pattern] = narrowed
 	}
@@ -118,10 +122,14 @@ func (h *Handler) admissions() map[string]admission {
 
 // owned admits a member to a record of theirs. Another's looks like one that does not exist.
 func owned[T any](kind string, get func(context.Context, string) (T, error), ownerOf func(T) string) func(idOf func(*http.Request) string) admission {
+	return permitted(kind, get, func(record T, me string) bool { return ownerOf(record) == me })
+}
+
+func permitted[T any](kind string, get func(context.Context, string) (T, error), may func(T, string) bool) func(idOf func(*http.Request) string) admission {
 	return func(idOf func(*http.Request) string) admission {
 		return func(r *http.Request, me string) error {
 			record, err := get(r.Context(), idOf(r))
-			if errors.Is(err, store.ErrNotFound) || err == nil && ownerOf(record) != me {
+			if errors.Is(err, store.ErrNotFound) || err == nil && !may(record, me) {
 				return fmt.Errorf("%s %q: %w", kind, idOf(r), store.ErrNotFound)
 			}
 			return err
@@ -136,6 +144,20 @@ func ownScope(scopeOf func(*http.Request) string) admission {
 		}
 		return nil
 	}
+}
+
+// admitMemoryPage lets a member name no scope, and so see the first of their own.
+func admitMemoryPage(r *http.Request, me string) error {
+	scope := r.FormValue("scope")
+	if scope == "" {
+		return nil
+	}
+	return ownScope(func(*http.Request) string { return scope })(r, me)
+}
+
+// concerns reports whether an approval is a member's own, or names them among those who may answer it.
+func concerns(a permission.Approval, me string) bool {
+	return a.Owner == me || len(a.Approvers) > 0 && a.Admits(me)
 }
 
 // admitSchedule lets a member replace a schedule of theirs, or make one under a
@@ -183,8 +205,12 @@ func (h *Handler) approvals(r *http.Request, q permission.ApprovalQuery) (store.
 	if me == "" {
 		return h.s.Guard.ListApprovals(r.Context(), q)
 	}
-	q.Owner = me
-	page, err := h.s.Guard.ListApprovals(r.Context(), q)
+	q.Owner = ""
+	theirs := func(a permission.Approval) bool { return concerns(a, me) }
+	page, err := paging.Where(r.Context(), q.Paging, theirs, func(ctx context.Context, p store.Paging) (store.Page[permission.Approval], error) {
+		q.Paging = p
+		return h.s.Guard.ListApprovals(ctx, q)
+	})
 	for i := range page.Items {
 		page.Items[i].Always = nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/steward/steward/memory"
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/event"
 	"github.com/steward/steward/port/store"
@@ -61,8 +62,12 @@ func (s *site) give(owner, word string) belongings {
 	_, err = s.Memory.Add(ctx, run.Scope, memory.Item{ID: word, Kind: memory.Observation, Content: "note " + word})
 	require.NoError(t, err)
 
+	delivery := notify.Delivery{ID: "msg_" + run.ID[len(run.ID)-8:], Channel: "team", Status: notify.Failed, Version: 1, Message: notify.Message{Owner: owner, Text: word}}
+	require.NoError(t, s.stores.Notify.Intake.Add(ctx, notify.Batch{Deliveries: []notify.Delivery{delivery}}))
+
 	return belongings{
-		"run": run.ID, "approval": run.ApprovalID, "schedule": word, "fire": fire.ID, "workflow": flow.ID, "entry": entry.ID,
+		"delivery": delivery.ID,
+		"run":      run.ID, "approval": run.ApprovalID, "schedule": word, "fire": fire.ID, "workflow": flow.ID, "entry": entry.ID,
 		"scope": run.Scope, "item": word, "owner": owner, "task": "mail",
 	}
 }
@@ -84,8 +89,8 @@ func (s *site) attempt(who, pattern, id string, of belongings) (int, string) {
 	switch {
 	case pattern == "GET /api/memory/{scope}":
 		line += "?q=note"
-	case pattern == "POST /workflow":
-		form.Set("do", "cancel")
+	case pattern == "POST /workflow" || pattern == "POST /memory":
+		form.Set("do", map[string]string{"POST /workflow": "cancel", "POST /memory": "forget"}[pattern])
 		fallthrough
 	case !strings.Contains(pattern, "/api/"):
 		line += "?" + url.Values{"id": {id}, "scope": {of["scope"]}}.Encode()

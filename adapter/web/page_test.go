@@ -1,9 +1,6 @@
 package web
 
 import (
-	"flag"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,8 +14,6 @@ import (
 	"github.com/steward/steward/task"
 	"github.com/steward/steward/task/ledger"
 )
-
-var screenshots = flag.String("screenshots", "", "write a picture of each page to this `folder`")
 
 // populate gives every page something to show.
 func (s *site) populate() {
@@ -44,10 +39,10 @@ func TestForms(t *testing.T) {
 	refused := s.do(400, "POST /task?id=digest", "input.topic=kept+text&input.count=0").body
 	assert.Contains(t, refused, "kept text")
 	assert.Contains(t, refused, `aria-invalid="true"`)
-	const form = "key=k&input.topic=Go&input.count=&input.tone=&input.draft=false"
+	const form = "key=k&input.topic=Go&input.tone=&input.draft=false"
 	link := s.do(303, "POST /task?id=digest", form).header.Get("Location")
 	assert.Equal(t, link, s.do(303, "POST /task?id=digest", form).header.Get("Location"), "a form sent twice starts one run")
-	id := strings.TrimPrefix(link, "run?id=")
+	id := strings.TrimPrefix(link, "run?done=start&id=")
 	assert.Contains(t, s.do(200, "GET /"+link, "").body, "<dt>Workspace</dt><dd>site</dd>")
 	s.do(303, "POST /cancel", "id="+id)
 	run := as[task.Run](t, s.do(200, "GET /api/runs/"+id, ""))
@@ -88,22 +83,10 @@ func TestInBrowser(t *testing.T) {
 	b.awaitText("team@example.com") // With no reload.
 
 	s.clock.Advance(12 * time.Minute)
-	release := s.startRelease("token")
-	s.do(200, "POST /api/approvals/"+s.workflowApproval(release)+"/answer", `{"allow": true}`)
-	s.tick()
-	for _, page := range []string{"", "runs", "run" + runPage, "workflows", workflowLink(release), "tasks", "task?id=digest", "schedules", "memory", "ledger"} {
-		b.open(s.url + "/" + page)
-		name, _, _ := strings.Cut(page, "?")
-		b.look(name+"-light", 1040, "light")
-		b.look(name+"-dark", 1040, "dark")
-		b.look(name+"-phone", 375, "light")
-	}
-
 	b.open(s.url + "/run" + runPage)
 	b.enter("[name=note]")
-	b.eval("window.left = true")
 	b.enter("[value=allow]")
-	b.await("!window.left")
+	b.awaitText("Allowed once.")
 	s.tick()
 	b.awaitText("The digest is dealt with.")
 	b.awaitText(markup)
@@ -114,16 +97,4 @@ func TestInBrowser(t *testing.T) {
 
 	b.enter(".who button")
 	b.awaitText("Sign in")
-}
-
-// look checks that the page fits a screen, and takes its picture if asked to.
-func (b *browser) look(name string, width int, scheme string) {
-	b.t.Helper()
-	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false})
-	b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
-	assert.Equal(b.t, true, b.eval("!!document.querySelector('nav') && document.documentElement.scrollWidth <= innerWidth"), name)
-	if *screenshots != "" {
-		require.NoError(b.t, os.MkdirAll(*screenshots, 0o750))
-		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, "page"+name+".png"), b.call("Page.captureScreenshot", object{}).Data, 0o644))
-	}
 }

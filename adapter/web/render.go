@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -13,20 +14,21 @@ import (
 	"time"
 
 	"github.com/steward/steward/internal/runes"
+	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/internal/visible"
+	"github.com/steward/steward/spend"
 )
 
-// views holds a template for each file, joined with the layout.
-type views map[string]*template.Template
-
-func (h *Handler) parseViews() error {
+// parseTemplates joins each file with the layout and its parts.
+func (h *Handler) parseTemplates() error {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
-		"json": indent, "visible": visible.Text, "ago": h.relative, "key": rand.Text,
+		"json": indent, "visible": legible, "brief": brief, "ago": h.relative, "key": rand.Text,
+		"dollars": spend.Dollars, "workLink": workLink, "inputs": inputsOf, "inputLine": inputLine, "count": count,
 		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"exact":   func(t time.Time) string { return t.UTC().Format(exactTime) },
 		"took":    func(from, to time.Time) time.Duration { return to.Sub(from).Round(10 * time.Millisecond) },
-		"brief":   brief,
 		"excerpt": func(s string) string { return runes.Clip(s, 256<<10) }, // A result may have many megabytes.
-	}).ParseFS(files, "templates/layout.html")
+	}).ParseFS(files, "templates/layout.html", "templates/parts/*.html")
 	if err != nil {
 		return err
 	}
@@ -34,13 +36,15 @@ func (h *Handler) parseViews() error {
 	if err != nil {
 		return err
 	}
-	h.views = views{}
+
+	h.templates = map[string]*template.Template{}
 	for _, name := range names {
-		view, err := layout.Clone()
+		page, err := layout.Clone()
 		if err != nil {
 			return err
 		}
-		if h.views[strings.TrimSuffix(path.Base(name), ".html")], err = view.ParseFS(files, name); err != nil {
+		h.templates[strings.TrimSuffix(path.Base(name), ".html")], err = page.ParseFS(files, name)
+		if err != nil {
 			return err
 		}
 	}
@@ -49,31 +53,53 @@ func (h *Handler) parseViews() error {
 
 // frame is what the layout shows around a view's data.
 type frame struct {
-	View, Who  string
-	CanSignOut bool
-	Live       bool // Whether fetching the address again gives this view.
-	Data       any
+	Section, Who string
+	Member       bool
+	CanSignOut   bool
+	Live         bool   // Whether it keeps itself up to date.
+	Done         string // The confirmation of the form that led here.
+	Data         any
 }
 
-func (h *Handler) render(w http.ResponseWriter, r *http.Request, status int, view string, data any) {
+func (h *Handler) render(w http.ResponseWriter, r *http.Request, status int, name string, data any) {
+	v, isPage := h.views[name]
+	f := frame{
+		Section: cmp.Or(v.section, name), Who: caller(r), Member: member(r) != "", CanSignOut: h.token != "",
+		Live: isPage && !v.still, Data: data,
+	}
+	if status == http.StatusOK {
+		f.Done = confirmations[r.URL.Query().Get(doneParam)]
+	}
+
 	var buf bytes.Buffer
-	f := frame{View: view, Who: caller(r), CanSignOut: h.token != "", Live: status == http.StatusOK && view != "task" && view != "link", Data: data}
-	if err := h.views[view].Execute(&buf, f); err != nil {
-		h.log.ErrorContext(r.Context(), "page failed", "view", view, "error", err)
+	if err := h.templates[name].Execute(&buf, f); err != nil {
+		h.log.ErrorContext(r.Context(), "page failed", "view", name, "error", err)
 		http.Error(w, "internal error", http.StatusInternalServerError)
 		return
 	}
 	write(w, status, "text/html; charset=utf-8", buf.Bytes())
 }
 
-// indent lays JSON out for reading, and changes no value in it.
+// indent lays JSON out for reading, and changes no value in it but a password.
 func indent(raw json.RawMessage) string {
 	var buf bytes.Buffer
-	if json.Indent(&buf, raw, "", "  ") != nil {
-		return visible.Text(string(raw))
+	if json.Indent(&buf, secret.Shown(raw), "", "  ") != nil {
+		return legible(string(raw))
 	}
-	return visible.Text(buf.String())
+	return legible(buf.String())
 }
+
+// legible is [visible.Text], but leaves the tabs that code is indented with.
+func legible(s string) string {
+	parts := strings.Split(s, "\t")
+	for i, part := range parts {
+		parts[i] = visible.Text(part)
+	}
+	return strings.Join(parts, "\t")
+}
+
+// exactTime is how a time is written until the page's script puts it in the viewer's zone.
+const exactTime = "Mon 2 Jan 2006, 15:04:05 MST"
 
 func (h *Handler) relative(t time.Time) string {
 	d := t.Sub(h.clock.Now())
@@ -98,3 +124,11 @@ func (h *Handler) relative(t time.Time) string {
 
 // brief cuts text to what a row can show.
 func brief(s string) string { return runes.Clip(s, 200) }
+
+// count writes a number with its noun.
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -11,6 +11,7 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"html/template"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -68,7 +69,9 @@ type Handler struct {
 	routes  []string // The patterns of mux.
 	admit   map[string]admission
 	origins http.CrossOriginProtection
-	views   views
+
+	views     map[string]view
+	templates map[string]*template.Template
 
 	streams      chan struct{} // Holds a value for each open stream.
 	closing      context.Context
@@ -96,9 +99,6 @@ func New(cfg Config) (*Handler, error) {
 		mux: http.NewServeMux(), streams: make(chan struct{}, maxStreams),
 	}
 	h.closing, h.closeStreams = context.WithCancel(context.Background())
-	if h.authenticate == nil {
-		h.authenticate = h.tokenHolder
-	}
 	h.admit = h.admissions()
 	for _, op := range h.operations() {
 		h.route(op.pattern, h.serveOperation(op))
@@ -144,7 +144,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !isPublic(pattern) {
-		who, admitted := identify(h.authenticate(r))
+		name, err := h.who(r)
+		if err != nil {
+			h.fail(w, r, err)
+			return
+		}
+		who, admitted := identify(name)
 		if !admitted {
 			h.challenge(w, r)
 			return

@@ -57,18 +57,18 @@ func (s *site) useWorkflowOperations() {
 func TestWorkflowPages(t *testing.T) {
 	s := newSite(t, Config{})
 	id, other := s.startRelease("token"), s.startRelease("ada")
-	link := workflowLink(id)
-	page := func() string { return s.do(200, "GET /"+link, "").body }
-	assert.Contains(t, s.do(200, "GET /workflows?status=waiting", "").body, link)
+	address := link("workflow", id)
+	page := func() string { return s.do(200, "GET /"+address, "").body }
+	assert.Contains(t, s.do(200, "GET /workflows?status=waiting", "").body, address)
 	assert.Contains(t, page(), "Release v2?")
 	assert.NotContains(t, page(), s.workflowApproval(other))
 
-	answered := s.do(303, "POST /answer", "answer=allow&id="+s.workflowApproval(id), "Referer", s.url+"/"+link)
-	assert.Equal(t, link, answered.header.Get("Location"))
+	answered := s.do(303, "POST /answer", "answer=allow&id="+s.workflowApproval(id), "Referer", s.url+"/"+address)
+	assert.Contains(t, answered.header.Get("Location"), "./workflow?done=allow&id="+id)
 	s.tick()
-	assert.Contains(t, page(), "Waits for <code>built</code>")
-	s.do(400, "POST /workflow", "do=signal&event=built&payload=text&id="+id)
-	s.do(303, "POST /workflow", "do=signal&event=built&id="+id+"&payload="+url.QueryEscape(`{"sum":"<b>"}`))
+	assert.Contains(t, page(), "waits for <code>built</code>")
+	s.do(400, "POST /workflow", "do=signal&step=build&event=built&payload=text&id="+id)
+	s.do(303, "POST /workflow", "do=signal&step=build&event=built&id="+id+"&payload="+url.QueryEscape(`{"sum":"<b>"}`))
 	s.tick()
 	assert.Contains(t, page(), "&lt;b&gt;")
 	assert.NotContains(t, page(), "Cancel run")

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"maps"
 	"bytes"
 	"encoding/json"
 	"slices"
@@ -8,12 +9,14 @@ import (
 	"github.com/steward/steward/internal/jsontree"
 )
 
-// InputHider hides the values of the named members of a JSON object. It is nil if none is named.
-func InputHider(inputs json.RawMessage, names []string) *Hider {
-	if len(names) == 0 {
+// Passwords returns the names, by value, of the named members of a JSON object and of
+// those that were handed on to it. It is nil if there are none.
+func Passwords(inputs json.RawMessage, names []string, handed map[string]string) map[string]string {
+	if len(names)+len(handed) == 0 {
 		return nil
 	}
 	values := map[string]string{}
+	maps.Copy(values, handed)
 	if tree, err := jsontree.Parse(inputs); err == nil {
 		for _, member := range tree.Children {
 			if slices.Contains(names, member.Key) && member.Kind != jsontree.Null {
@@ -21,7 +24,15 @@ func InputHider(inputs json.RawMessage, names []string) *Hider {
 			}
 		}
 	}
-	return NewHider(values)
+	return values
+}
+
+// HiderOf is [NewHider], or nil for nil.
+func HiderOf(passwords map[string]string) *Hider {
+	if passwords == nil {
+		return nil
+	}
+	return NewHider(passwords)
 }
 
 // MaskInputs returns a JSON object with a mark in the place of each named member, however short.

@@ -3,16 +3,12 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/steward/steward/internal/field"
-	"github.com/steward/steward/internal/jsontree"
 	"github.com/steward/steward/internal/paging"
-	"github.com/steward/steward/port/invalid"
 	"github.com/steward/steward/port/store"
 	"github.com/steward/steward/port/work"
 )
@@ -67,25 +63,6 @@ func (e *Engine) storedSteps(ctx context.Context, runID string) ([]Step, error) 
 // Prune removes the runs that ended before r.Before, and counts them.
 func (e *Engine) Prune(ctx context.Context, r store.Retention) (int, error) {
 	return e.cfg.Stores.Runs.Prune(ctx, r)
-}
-
-// Signal gives a run an event for one suspend step, and wakes it. One that comes
-// early is kept until a step waits for it. The payload is a JSON object, or nil.
-// It returns [store.ErrConflict] if the run has ended.
-func (e *Engine) Signal(ctx context.Context, runID, event string, payload json.RawMessage) error {
-	run, err := e.GetRun(ctx, runID)
-	if err != nil {
-		return err
-	}
-	if events := run.Checkpoint.Events; !slices.Contains(events, event) {
-		return invalid.Field("event", "no step of %s waits for %.80q; its events are: %s", run.WorkflowID, event, cmp.Or(strings.Join(events, ", "), "none"))
-	}
-	n, err := jsontree.Parse(jsontree.OrEmpty(payload))
-	if err != nil || n.Kind != jsontree.Object || len(payload) > maxValueBytes {
-		return invalid.Field("payload", "must be a JSON object within the limit of %d MiB", maxValueBytes>>20)
-	}
-	defer e.runner.Bell.Ring()
-	return e.cfg.Stores.Journal.Signal(ctx, runID, Signal{Event: event, Payload: n.JSON(), At: e.now()})
 }
 
 // Cancel stops a run, which then compensates and runs its final steps. It does

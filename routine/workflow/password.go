@@ -13,8 +13,11 @@ func (w *Workflow) passwords() (names []string) {
 	return names
 }
 
+// passwords returns the names of the run's passwords, by their values.
+func (r Run) passwords() map[string]string { return secret.Passwords(r.Inputs, r.Checkpoint.Passwords, nil) }
+
 // hider is nil for a run with no password.
-func (r Run) hider() *secret.Hider { return secret.InputHider(r.Inputs, r.Checkpoint.Passwords) }
+func (r Run) hider() *secret.Hider { return secret.HiderOf(r.passwords()) }
 
 // shown returns r as it may be seen outside the engine.
 func (r Run) shown() Run {

@@ -269,7 +269,7 @@ func (x *execution) agent(ctx context.Context, a *attempt) (*jsontree.Node, erro
 		},
 		Inputs: map[string]string{"prompt": prompt}, Dir: dir, Parent: new(x.parentOf(a)),
 		Principal: x.run.Principal, Owner: x.run.Owner, Scope: x.run.Scope,
-		Callers: x.run.Checkpoint.Callers, Ceiling: x.run.Checkpoint.Ceiling,
+		Callers: x.run.Checkpoint.Callers, Ceiling: x.run.Checkpoint.Ceiling, Passwords: x.run.passwords(),
 	})
 	if errors.Is(err, task.ErrCancelled) && ctx.Err() == nil {
 		return nil, permanent("its run %s was cancelled", run.ID)

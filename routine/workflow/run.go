@@ -94,6 +94,7 @@ type Step struct {
 
 // Signal is word from outside a run: an event for a suspend step, or a request to cancel.
 type Signal struct {
+	Step    string          `json:"step,omitempty"` // The [Step.Key] of the only step that may take it; empty means any.
 	Event   string          `json:"event,omitempty"`
 	Payload json.RawMessage `json:"payload,omitempty"`
 	Cancel  bool            `json:"cancel,omitempty"`

@@ -76,6 +76,38 @@ func (e *Engine) Run(ctx context.Context, req Request) (Run, error) {
 	return x.result(ctx, durable.Drive(ctx, x))
 }
 
+// Start stores a pending run and returns it at once. A [Worker], in any process, executes
+// it. If key is not empty, a second request with that key gets the first one's run.
+func (e *Engine) Start(ctx context.Context, req Request, key string) (Run, error) {
+	if req.Parent != nil {
+		return Run{}, invalid.Field("parent", "executes its own runs: call Run")
+	}
+	if key != "" {
+		key = "start:" + key // No parent's key is like it.
+	}
+
+	x, err := e.create(ctx, req, work.Parent{Key: key})
+	if key != "" && errors.Is(err, store.ErrConflict) {
+		first, listErr := e.ListRuns(ctx, RunQuery{Key: key})
+		if len(first.Items) > 0 {
+			return first.Items[0], nil
+		}
+		err = cmp.Or(listErr, err)
+	}
+	if err != nil {
+		return Run{}, err
+	}
+
+	// A run is made under a lease. Should this not be stored, a worker takes it once that lapses.
+	run := x.run
+	run.Status = Pending
+	if err := x.save(ctx, run, run.event(EventQueued, e.now())); err != nil {
+		e.cfg.Logger.WarnContext(ctx, "workflow will start late", "run", run.ID, "error", err)
+	}
+	e.runner.Bell.Ring()
+	return run.shown(), nil
+}
+
 // inner returns the run that a parent's key names, making it if there is none.
 func (e *Engine) inner(ctx context.Context, req Request, parent work.Parent) (*execution, error) {
 	if parent.Key == "" || parent.Lease.Unit == "" {
@@ -114,7 +146,7 @@ func (e *Engine) create(ctx context.Context, req Request, parent work.Parent) (*
 	}
 
 	x := &execution{Engine: e, run: c.Run, lease: parent.Lease, bundle: b, journal: newJournal(nil)}
-	if parent.Key == "" { // Its caller can decide whether to try again.
+	if parent.Lease.Unit == "" { // Its caller can decide whether to try again.
 		x.lease, err = e.cfg.Stores.Runs.Create(ctx, c, e.runner.Term())
 	} else {
 		err = durable.Store(ctx, func(ctx context.Context, again bool) error {

@@ -153,7 +153,7 @@ func (e *Engine) withdraw(ctx context.Context, runID string) {
 func (r Run) caller(lease work.Lease) permission.Caller {
 	c := permission.Caller{
 		Principal: r.Principal, Owner: r.Owner, Callers: r.Checkpoint.Callers, RunID: r.ID, Scope: r.Scope, Dir: r.Dir,
-		Unattended: r.Unattended, Lease: lease, Authored: true, Hide: r.hider().Hide,
+		Unattended: r.Unattended, Lease: lease, Authored: true, Passwords: r.passwords(),
 	}
 	if r.Checkpoint.Ceiling != nil {
 		c.Grants = &permission.Grants{Dir: r.Dir, Tools: []string{"*"}, Within: r.Checkpoint.Ceiling}

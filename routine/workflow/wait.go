@@ -131,7 +131,8 @@ func (x *execution) suspend(ctx context.Context, a *attempt) (*jsontree.Node, er
 		return nil, durable.StoreFailed(err)
 	}
 	for i, signal := range signals {
-		if signal.Cancel || !slices.Contains(s.events, signal.Event) || signal.At.After(deadline) || !x.journal.take(i+1) {
+		forOther := signal.Step != "" && signal.Step != a.Key
+		if signal.Cancel || forOther || !slices.Contains(s.events, signal.Event) || signal.At.After(deadline) || !x.journal.take(i+1) {
 			continue
 		}
 		a.Signal = i + 1

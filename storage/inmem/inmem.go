@@ -7,6 +7,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/steward/steward/internal/revoked"
 	"github.com/steward/steward/notify"
 	"github.com/steward/steward/routine"
 	"github.com/steward/steward/routine/workflow"
@@ -33,6 +34,7 @@ func New() storage.Stores {
 		Execute:    d.executeStores(),
 		Workflow:   workflow.Stores{Runs: flows, Journal: flows, Work: queue{d}},
 		Notify:     notify.Stores{Intake: intake{d}, Deliveries: deliveries{d}, Events: eventLog{d}},
+		Revoked:    new(revoked.List),
 		Owners:     &owners{db: d, timed: schedules, workflows: flows, money: money},
 		Spend:      money,
 	}

@@ -89,7 +89,8 @@ func (s *spending) Sum(ctx context.Context, sel spend.Selection) ([]spend.Tally,
 		sums := map[string]spend.Tally{}
 		for _, c := range s.calls {
 			inTime := sel.Until.IsZero() || !c.At.Before(sel.Since) && c.At.Before(sel.Until)
-			if !inTime || c.Day < sel.First || c.Day > sel.Last || !selects(sel.Task, c.Task) || !selects(sel.Owner, c.Owner) {
+			ofTask := selects(sel.Task, c.Task) || sel.Under && sel.Task == c.Under
+			if !inTime || c.Day < sel.First || c.Day > sel.Last || !ofTask || !selects(sel.Owner, c.Owner) {
 				continue
 			}
 			key := map[spend.By]string{spend.ByTask: c.Task, spend.ByModel: c.Model, spend.ByOwner: c.Owner, spend.ByDay: c.Day.String()}[sel.By]

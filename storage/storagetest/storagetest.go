@@ -31,6 +31,7 @@ func All(t *testing.T, open Open) {
 	t.Run("Candidates", func(t *testing.T) { Candidates(t, open) })
 	t.Run("Scheduler", func(t *testing.T) { Scheduler(t, open) })
 	t.Run("Memory", func(t *testing.T) { Memory(t, open) })
+	t.Run("Revoked", func(t *testing.T) { revoked(t, open) })
 	t.Run("Health", func(t *testing.T) { health(t, open) })
 	t.Run("Execute", func(t *testing.T) { Execute(t, open) })
 	t.Run("Routines", func(t *testing.T) { Routines(t, open) })

@@ -49,7 +49,7 @@ func (t *Template) Fields() []Field {
 	return fields
 }
 
-// ParseInputs turns text from a command line or a form into inputs for
+// ParseInputs turns text from a command line into inputs for
 // [Template.Render], by the type of each property.
 //
 // A boolean is true, yes, on or 1, or their opposites. An object is JSON. An
@@ -59,6 +59,58 @@ func (t *Template) Fields() []Field {
 // It fails only for text that does not fit its type. The error then also lists
 // what Render would have refused, so that one answer has every problem.
 func (t *Template) ParseInputs(values map[string]string) (json.RawMessage, error) {
+	return t.parse(values, parseArgument)
+}
+
+// ParseForm is [Template.ParseInputs] for a form that has shown the defaults. An array is
+// one item a line, whatever commas it has, or else JSON. A field that was cleared is empty,
+// and does not get its default back; one with no default counts as not given.
+func (t *Template) ParseForm(values map[string]string) (json.RawMessage, error) {
+	return t.parse(values, parseField)
+}
+
+// parseArgument returns nil for an input that is not given.
+func parseArgument(text string, p schema.Property) (*jsontree.Node, error) {
+	if strings.TrimSpace(text) == "" && !takesText(p.Types) {
+		return nil, nil
+	}
+	return parseValue(text, p)
+}
+
+// parseField returns nil for an input that is not given.
+func parseField(text string, p schema.Property) (*jsontree.Node, error) {
+	trimmed := strings.TrimSpace(text)
+	isText := takesText(p.Types)
+	isList := slices.Contains(p.Types, "array") && !isText
+	switch {
+	case trimmed == "" && (p.Default == nil || string(p.Default) == "null" || p.Format == "password"):
+		return nil, nil
+	case isList && !isJSONList(trimmed, p.ItemTypes):
+		return parseList(trimmed, "\n", p.ItemTypes)
+	case trimmed != "" || isText:
+		return parseValue(text, p)
+	case p.Nullable:
+		return parseValue("null", p)
+	case slices.Contains(p.Types, "object"):
+		return parseValue("{}", p)
+	}
+	return nil, invalid.Field("", "is empty, and must have a value, such as its default of %s", p.Default)
+}
+
+// isJSONList tells JSON, even if it is malformed, from lines such as "[WIP] fix" and "[1] Smith".
+func isJSONList(text string, itemTypes []string) bool {
+	rest, opens := strings.CutPrefix(text, "[")
+	rest = strings.TrimSpace(rest)
+	switch {
+	case !opens:
+		return false
+	case strings.HasPrefix(rest, `"`), strings.HasPrefix(rest, "{"), rest == "]":
+		return true
+	}
+	return !slices.Equal(itemTypes, []string{"string"}) && json.Valid([]byte(text))
+}
+
+func (t *Template) parse(values map[string]string, parseOne func(string, schema.Property) (*jsontree.Node, error)) (json.RawMessage, error) {
 	properties := map[string]schema.Property{}
 	for _, p := range t.properties {
 		properties[p.Name] = p
@@ -66,19 +118,17 @@ func (t *Template) ParseInputs(values map[string]string) (json.RawMessage, error
 	var problems invalid.Error
 	inputs, unfit := &jsontree.Node{Kind: jsontree.Object}, map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		p, text := properties[name], values[name]
-		if strings.TrimSpace(text) == "" && !takesText(p.Types) {
-			continue
-		}
-		value, err := parseValue(text, p)
+		value, err := parseOne(values[name], properties[name])
 		if err != nil {
 			field := jsontree.Member("", name)
 			problems.Merge(field, err)
 			unfit[field] = true
 			continue
 		}
-		value.Key = name
-		inputs.Children = append(inputs.Children, value)
+		if value != nil {
+			value.Key = name
+			inputs.Children = append(inputs.Children, value)
+		}
 	}
 	if len(unfit) == 0 {
 		return inputs.JSON(), nil
@@ -103,7 +153,11 @@ func parseValue(text string, p schema.Property) (*jsontree.Node, error) {
 	var wanted []string
 	for _, name := range p.Types {
 		if name == "array" && !strings.HasPrefix(trimmed, "[") && !takesText(p.Types) {
-			return parseList(trimmed, p.ItemTypes)
+			separator := ","
+			if strings.Contains(trimmed, "\n") {
+				separator = "\n"
+			}
+			return parseList(trimmed, separator, p.ItemTypes)
 		}
 		if n := parseAs(trimmed, name); n != nil {
 			return n, nil
@@ -148,11 +202,7 @@ func parseAs(text, name string) *jsontree.Node {
 	return n
 }
 
-func parseList(text string, itemTypes []string) (*jsontree.Node, error) {
-	separator := ","
-	if strings.Contains(text, "\n") {
-		separator = "\n"
-	}
+func parseList(text, separator string, itemTypes []string) (*jsontree.Node, error) {
 	var problems invalid.Error
 	list := &jsontree.Node{Kind: jsontree.Array}
 	for item := range strings.SplitSeq(text, separator) {

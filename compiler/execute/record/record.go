@@ -56,6 +56,9 @@ type Execution struct {
 
 // Result is what became of a node.
 type Result struct {
+	Title string   `json:"title,omitempty"`
+	After []string `json:"after,omitempty"` // The nodes that it depends on.
+
 	ID         string    `json:"id"`
 	Status     Status    `json:"status"`
 	Error      string    `json:"error,omitempty"`       // Why it failed, or is blocked or skipped.

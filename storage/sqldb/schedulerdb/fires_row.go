@@ -46,10 +46,11 @@ type fireState struct {
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 	Resume     bool      `json:"resume,omitempty"`
 	Recoveries int       `json:"recoveries,omitempty"`
+	Cancelled  bool      `json:"cancelled,omitempty"`
 }
 
 func stateOf(f *scheduler.Fire) fireState {
-	return fireState{f.Attempts, string(f.Output), f.Error, f.ReadyAt, f.StartedAt, f.FinishedAt, f.Resume, f.Recoveries}
+	return fireState{f.Attempts, string(f.Output), f.Error, f.ReadyAt, f.StartedAt, f.FinishedAt, f.Resume, f.Recoveries, f.Cancelled}
 }
 
 // The values of the phase column.
@@ -123,6 +124,7 @@ func fireScanner() sqlstore.Scanner[scheduler.Fire] {
 			f.Span = new(*b.Span)
 		}
 		f.Attempts, f.Error, f.Resume, f.Recoveries = s.Attempts, s.Error, s.Resume, s.Recoveries
+		f.Cancelled = s.Cancelled
 		if f.ReadyAt, f.StartedAt, f.FinishedAt = s.ReadyAt, s.StartedAt, s.FinishedAt; s.Output != "" {
 			f.Output = json.RawMessage(s.Output)
 		}

@@ -159,3 +159,9 @@ CREATE TABLE steward_daemons (
     work_group TEXT   NOT NULL,
     until      BIGINT NOT NULL
 );
+
+-- The web page's sessions that were ended, until they would have expired.
+CREATE TABLE steward_revoked (
+    id    TEXT   NOT NULL PRIMARY KEY,
+    until BIGINT NOT NULL
+) {{clustered}};

@@ -146,7 +146,11 @@ func (s calls) Announce(ctx context.Context, limit spend.Cap, e event.Event) (fi
 func (s calls) Sum(ctx context.Context, sel spend.Selection) (tallies []spend.Tally, err error) {
 	var w sqlstore.Where
 	w.Add("day BETWEEN ? AND ?", sel.First, sel.Last)
-	w.Equal("task", sel.Task)
+	if sel.Under && sel.Task != "" {
+		w.Add("(task = ? OR under = ?)", sel.Task, sel.Task)
+	} else {
+		w.Equal("task", sel.Task)
+	}
 	w.Equal("owner", sel.Owner)
 	table, howMany := "steward_spend_days", sum("calls")
 	if !sel.Until.IsZero() {

@@ -9,6 +9,7 @@ import (
 	"github.com/steward/steward/storage/internal/sqlstore/notifydb"
 	"github.com/steward/steward/storage/internal/sqlstore/ownerdb"
 	"github.com/steward/steward/storage/internal/sqlstore/permissiondb"
+	"github.com/steward/steward/storage/internal/sqlstore/revokeddb"
 	"github.com/steward/steward/storage/internal/sqlstore/routinedb"
 	"github.com/steward/steward/storage/internal/sqlstore/spenddb"
 	"github.com/steward/steward/storage/internal/sqlstore/taskdb"
@@ -25,6 +26,7 @@ func Stores(db *sqlstore.DB) storage.Stores {
 		Events:     db.Events(),
 		Health:     db.Health(),
 		Spend:      spenddb.Store(db),
+		Revoked:    revokeddb.Store(db),
 		Owners:     ownerdb.Store(db),
 		Notify:     notifydb.Stores(db),
 		Work:       db.Work(),

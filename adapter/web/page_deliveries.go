@@ -1,0 +1,35 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/steward/steward/notify"
+	"github.com/steward/steward/port/store"
+)
+
+var deliveryStatuses = []notify.Status{notify.Pending, notify.Delivered, notify.Failed}
+
+func (h *Handler) deliveriesPage(r *http.Request) (any, error) {
+	p := paramsOf(r)
+	q := notify.Query{Status: status(p, deliveryStatuses...), Owner: p.owner(), Paging: p.paging()}
+	page, err := list(r, p, h.s.Notify.List, q)
+	return struct {
+		Deliveries []notify.Delivery
+		Statuses   []notify.Status
+		Status     notify.Status
+		Next       string
+	}{page.Items, deliveryStatuses, q.Status, nextPage(r, page.Next)}, err
+}
+
+// submitRetry acts only on a delivery that has failed, so that a second press does nothing.
+func (h *Handler) submitRetry(_ http.ResponseWriter, r *http.Request) (string, error) {
+	d, err := h.s.Notify.Get(r.Context(), r.PostForm.Get("id"))
+	if err == nil && d.Status == notify.Failed {
+		_, err = h.s.Notify.Retry(r.Context(), d.ID)
+	}
+	if errors.Is(err, store.ErrConflict) {
+		err = nil // Somebody was quicker.
+	}
+	return h.back(r, "deliveries", "retry"), err
+}
