@@ -63,6 +63,9 @@ func syntaxError(text string, err error) error {
 		start = number - 1
 	}
 	message, line := "is not valid YAML: "+bad.Message, lines[number-1]
+	if strings.HasPrefix(bad.Message, "unknown anchor") { // The parser quotes its name, which may be a password.
+		message = "is not valid YAML: an alias names no anchor"
+	}
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
 	case strings.Contains(indent, "\t"):
 		message += "; indent with spaces, not tabs"
@@ -101,7 +104,10 @@ func (c *converter) convert(y *yaml.Node, field string, depth int) (*jsontree.No
 	case depth > jsontree.MaxDepth && len(y.Content) > 0:
 		return nil, problemAt(y.Line, "", jsontree.TooDeep())
 	case y.Style&yaml.TaggedStyle != 0 && y.Tag != "!!str":
-		return nil, problemAt(y.Line, field, fmt.Sprintf("the tag %q is not supported; if it is text, put quotes round the value", y.Tag))
+		// Neither this nor the next quotes the value, which may be a password.
+		return nil, problemAt(y.Line, field, "starts with a !, and YAML's tags are not supported; if it is text, put quotes round the value")
+	case y.Anchor != "" && y.Kind == yaml.ScalarNode && y.Style == 0 && y.Value == "":
+		return nil, problemAt(y.Line, field, "starts with a &, which YAML takes for an anchor of nothing; if it is text, put quotes round the value")
 	}
 	switch y.Kind {
 	case yaml.DocumentNode:

@@ -55,7 +55,7 @@ func TestParseRefuses(t *testing.T) {
 		"open quote":          {"a: 1\nb: \"x\nc: 2\n", "f.yaml:2: is not valid YAML"},
 		"control character":   {"a: 1\nb: \x01", "f.yaml:2: is not valid YAML"},
 		"placeholder":         {"a: {{x}}", `f.yaml:1: a: has a key that is not text; put quotes`},
-		"tag":                 {"a: !env X", `f.yaml:1: a: the tag "!env" is not supported`},
+		"tag":                 {"a: !env X", "f.yaml:1: a: starts with a !, and YAML's tags are not supported"},
 		"infinity":            {"a: .inf", "f.yaml:1: a: must be a finite number"},
 		"exponent":            {"a: 1e999999999", "f.yaml:1: a: is a number beyond the limit"},
 		"two documents":       {"a: 1\n---\nb: 2", "a second YAML document"},
@@ -74,6 +74,17 @@ func TestParseRefuses(t *testing.T) {
 	}
 	_, err := yamldoc.Parse("f.json", []byte("{\n\"a\": 1,\n}"))
 	assert.ErrorContains(t, err, "f.json:3: is not valid JSON")
+}
+
+func TestAPasswordThatLooksLikeSyntaxIsRefusedUnseen(t *testing.T) {
+	for _, mark := range []string{"!", "!!", "*", "&"} {
+		for _, form := range []string{"user: ann\npassword: %shunter2\n", "user: ann\nmail: {password: %shunter2 }\n"} {
+			_, err := yamldoc.Parse("f.yaml", fmt.Appendf(nil, form, mark))
+			require.ErrorContains(t, err, "f.yaml:2:", mark)
+			assert.Contains(t, err.Error(), "put quotes round the value", mark)
+			assert.NotContains(t, err.Error(), "hunter2", mark)
+		}
+	}
 }
 
 func TestFrontMatter(t *testing.T) {
