@@ -105,7 +105,7 @@ type missed struct {
 
 func (h *Handler) addFires(r *http.Request, view *nowView) error {
 	timeOf := func(f scheduler.Fire) time.Time { return cmp.Or(f.FinishedAt, f.ScheduledAt) }
-	fires, err := lately(r.Context(), view, timeOf, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
+	fires, err := lately(r.Context(), view, timeOf, func(_ context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
 		return mine(r, p, func(f scheduler.Fire) string { return f.Job.Owner }, func(ctx context.Context, p store.Paging) (store.Page[scheduler.Fire], error) {
 			return h.s.Scheduler.ListFires(ctx, scheduler.FireQuery{Statuses: []scheduler.Status{scheduler.Failed, scheduler.Missed}, Paging: p})
 		})

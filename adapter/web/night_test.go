@@ -243,7 +243,7 @@ func TestEveryPageIsAccessible(t *testing.T) {
 // look checks a page in light, dark and at phone width, and takes its pictures if asked to.
 func (b *browser) look(name, axe string) {
 	const (
-		violations = "axe.run(%s).then((r) => r.violations.map((v) => v.id + ': ' + v.nodes[0].html).join('\\n'))"
+		violations = "axe.run(%s).then((r) => r.violations.map((v) => v.id + ': ' + v.nodes[0].html).join('\\n') || 'none')"
 		tooSmall   = `[...document.querySelectorAll("a, button, input, select, textarea, summary")].filter((e) => {
 			const r = e.getBoundingClientRect(); return e.checkVisibility() && Math.min(r.width, r.height) < 43.9 }).map((e) => e.outerHTML).join("\n")`
 	)
@@ -255,7 +255,7 @@ func (b *browser) look(name, axe string) {
 	}{{"light", "light", "{}", 1040}, {"dark", "dark", "{runOnly: ['color-contrast']}", 1040}, {"phone", "light", "{runOnly: ['scrollable-region-focusable']}", 375}} {
 		b.resize(v.width)
 		b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": v.scheme}}})
-		assert.Equal(b.t, "", b.eval(fmt.Sprintf(violations, v.rules)), "%s, %s", name, v.name)
+		assert.Equal(b.t, "none", b.eval(fmt.Sprintf(violations, v.rules)), "%s, %s", name, v.name)
 		assert.Equal(b.t, true, b.eval("document.documentElement.scrollWidth <= innerWidth"), "%s, %s", name, v.name)
 		if *screenshots != "" {
 			require.NoError(b.t, os.MkdirAll(*screenshots, 0o750))
@@ -264,5 +264,5 @@ func (b *browser) look(name, axe string) {
 			require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+v.name+".png"), picture, 0o644))
 		}
 	}
-	assert.Equal(b.t, "", b.eval(tooSmall), name)
+	assert.Equal(b.t, "none", b.eval(tooSmall+" || 'none'"), name)
 }

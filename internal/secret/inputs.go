@@ -1,9 +1,9 @@
 package secret
 
 import (
-	"maps"
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/steward/steward/internal/jsontree"

@@ -14,7 +14,9 @@ func (w *Workflow) passwords() (names []string) {
 }
 
 // passwords returns the names of the run's passwords, by their values.
-func (r Run) passwords() map[string]string { return secret.Passwords(r.Inputs, r.Checkpoint.Passwords, nil) }
+func (r Run) passwords() map[string]string {
+	return secret.Passwords(r.Inputs, r.Checkpoint.Passwords, nil)
+}
 
 // hider is nil for a run with no password.
 func (r Run) hider() *secret.Hider { return secret.HiderOf(r.passwords()) }
