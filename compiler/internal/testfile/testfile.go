@@ -60,6 +60,8 @@ var (
 	row       = regexp.MustCompile(`^(?:"[^"]*":\s*)?[{(\[].*["'\d].*[})\]],$|^(?:name|desc):\s|^\[(?:InlineData|TestCase)\(`)
 	skip      = regexp.MustCompile(`\b[tb]\.Skip(?:f|Now)?\(|\b(?:pytest\.|mark\.|unittest\.)(?:skip|xfail|importorskip|expectedFailure)|\bskipTest\(|^@skip|` +
 		`\b(?:it|test|this|t|ctx)\.(?:skip|skipIf|todo|fails|failing)\b|^x(?:it|test)\b|\bskip: true|^#\[ignore|^@(?:Disabled|Ignore)|\bSkip ?= ?"|^\[Ignore|markTestSkipped|GTEST_SKIP`)
+	// leaves matches a bare return, which before any assertion is a skip that no runner reports.
+	leaves = regexp.MustCompile(`(?:^|[:){] )return(?: None)?;?(?: \})?(?: (?:#|//).*)?$`)
 	// skipsMany matches what keeps other tests than one from running.
 	skipsMany = regexp.MustCompile(`(?m)^\s*(?:(?:describe|suite)\.skip|xdescribe|fdescribe|(?:describe|it|test)\.only|pytestmark\b.*(?:skip|xfail)|collect_ignore|def pytest_(?:collection|ignore|runtest|sessionfinish)|//go:build)`)
 )
@@ -133,6 +135,7 @@ func blockEnd(lines []string, start int) int {
 func newTest(name string, head, body []string) Test {
 	t := Test{Name: name}
 	var kept []string
+	var asserted bool
 	for i, line := range slices.Concat(head, body) {
 		line = strings.Join(strings.Fields(line), " ")
 		if line == "" || isComment(line) && !strings.HasPrefix(name, "Example") { // An example's comments are its assertion.
@@ -142,7 +145,8 @@ func newTest(name string, head, body []string) Test {
 		if row.MatchString(line) || line == "// Output:" {
 			t.Strength++
 		}
-		if skip.MatchString(line) {
+		asserted = asserted || assertion.MatchString(line)
+		if skip.MatchString(line) || !asserted && leaves.MatchString(line) {
 			t.Skips++
 		}
 		if i == len(head)-1 {
