@@ -67,6 +67,9 @@ func lastRepair(id string, res record.Result) (record.Attempt, bool) {
 const (
 	yesWords = `pass(?:ed|es)?|met|approved?`
 	noWords  = `fail(?:ed|s)?|unmet|not met|reject(?:ed)?`
+
+	lineStart   = `^\W*(?:\d+[.)]\W+)?` // With any markup, or the number of a list's item.
+	resultLabel = `(?:(?:review|final|overall) )?(?:review|result|decision|conclusion|outcome)\W*:\W*`
 )
 
 var (
@@ -74,9 +77,12 @@ var (
 	leading = regexp.MustCompile(`(?i)^[\W\d]*(?:(` + noWords + `)|(` + yesWords + `))\b`)
 	// labelled matches one anywhere in a line: in capitals, or after the word "verdict".
 	labelled = regexp.MustCompile(`\b(?:(FAIL(?:ED)?|REJECT(?:ED)?|NOT MET)|(PASS(?:ED)?))\b|(?i:\bverdict\W+(?:(` + noWords + `)|(` + yesWords + `))\b)`)
+	// closing matches a refusal that follows its reasons, as a sentence of its own.
+	closing = regexp.MustCompile(`(?i)[.!] \W*(?:` + noWords + `)\W*$`)
 
-	rejectsAll = regexp.MustCompile(`^\W*(?:FAIL(?:ED)?|REJECT(?:ED)?)\b|(?i)^\W*(?:fail|reject)(?:ed)?\s*(?:$|[.,:!])|\bI reject\b|\b(?:verdict|overall)\W+(?:` + noWords + `)\b`)
-	passesAll  = regexp.MustCompile(`^\W*(?:PASS(?:ED)?|APPROVED?|LGTM)\b|(?i)\b(?:verdict|overall)\W+(?:` + yesWords + `)\b`)
+	rejectsAll = regexp.MustCompile(lineStart + `(?:FAIL(?:ED)?|REJECT(?:ED)?)\b|(?i)` + lineStart + `(?:fail|reject)(?:ed)?\s*(?:$|[.,:!])|` +
+		`(?:\bI reject|(?:\b(?:verdict|overall)\W+|` + lineStart + resultLabel + `)(?:` + noWords + `))\b`)
+	passesAll = regexp.MustCompile(`^\W*(?:PASS(?:ED)?|APPROVED?|LGTM)\b|(?i)\b(?:verdict|overall)\W+(?:` + yesWords + `)\b`)
 )
 
 // readVerdicts reads a review's report. A worker that need not give verdicts passes
@@ -133,5 +139,6 @@ func verdictOf(line string, ids []string) (passed, failed bool) {
 		failed = failed || isOwn && m[1]+m[3] != ""
 		passed = passed || m[2]+m[4] != ""
 	}
+	failed = failed || !passed && closing.MatchString(line)
 	return passed && !failed, failed
 }
