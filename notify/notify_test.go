@@ -283,6 +283,20 @@ func TestRetentionSparesWhatHasYetToBeTold(t *testing.T) {
 	})
 }
 
+func TestAnOwnerWithNoRouteIsNotSentToASharedChannel(t *testing.T) {
+	inWorld(t, func(t *testing.T, w world) {
+		phone, team := new(inbox), new(inbox)
+		routes := map[string][]string{"ann": {"phone"}}
+		w.start(notify.Config{Channels: channels{"phone": phone, "team": team}, Route: func(m notify.Message) []string { return routes[m.Owner] }})
+		for _, owner := range []string{"ann", "bob", ""} {
+			w.tell(notify.Notice{Message: notify.Message{Type: notify.Answer, Owner: owner, Text: "of " + owner}, To: []string{"team"}})
+		}
+		pass(time.Second)
+		assert.Equal(t, []string{"of ann"}, phone.got)
+		assert.Equal(t, []string{"of "}, team.got)
+	})
+}
+
 func TestOnlyAPrivateChannelsLinkHasAKey(t *testing.T) {
 	inWorld(t, func(t *testing.T, w world) {
 		phone, team := new(inbox), new(inbox)

@@ -27,9 +27,7 @@ const (
 func (s *Service) Reach(n Notice) []string {
 	channels := n.To
 	if n.Owner != "" && s.cfg.Route != nil {
-		if routed := s.cfg.Route(n.Message); len(routed) > 0 {
-			channels = routed
-		}
+		channels = s.cfg.Route(n.Message)
 	}
 	if n.Alert && n.Owner == "" {
 		channels = slices.Concat(channels, s.cfg.Alerts)

@@ -32,8 +32,8 @@ type Config struct {
 	Alerts []string
 	// Private names the channels that only those read who may answer approvals.
 	Private []string
-	// Route returns the channels that reach m.Owner. It is asked of each message that has
-	// an owner, and any that it returns take the place of those that were named for it.
+	// Route returns the channels that reach m.Owner. It is asked of each message that has an
+	// owner, which then goes to those alone: if there are none, to nobody.
 	Route func(m Message) []string
 	// PublicURL is where people reach the web page. Empty means that messages have no links.
 	PublicURL string

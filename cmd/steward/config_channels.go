@@ -70,7 +70,9 @@ func (f *configFile) notifyConfig() (notify.Config, error) {
 			}
 		}
 	}
-	cfg.Route = func(m notify.Message) []string { return routes[m.Owner] }
+	if len(routes) > 0 {
+		cfg.Route = func(m notify.Message) []string { return routes[m.Owner] }
+	}
 	return cfg, f.doc.Err()
 }
 

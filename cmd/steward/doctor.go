@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -92,7 +93,7 @@ func examine(ctx context.Context, a *app) (findings []finding) {
 		run  func(context.Context) finding
 	}{
 		{"database", d.database}, {"model", d.model}, {"sandbox", d.sandbox}, {"channels", d.channels},
-		{"mcp", d.servers}, {"routines", d.routines}, {"schedules", d.schedules}, {"daemon", d.daemon},
+		{"mcp", d.servers}, {"routines", d.routines}, {"schedules", d.schedules}, {"daemon", d.daemon}, {"budgets", d.budgets},
 	} {
 		bounded, cancel := context.WithTimeout(ctx, checkTime)
 		f := check.run(bounded)
@@ -259,6 +260,21 @@ func (d doctor) schedules(ctx context.Context) finding {
 		n++
 	}
 	return well(fmt.Sprintf("%d stored, and none is failing", n))
+}
+
+// budgets finds a budget that caps nothing, as one under a mistyped name does.
+func (d doctor) budgets(ctx context.Context) finding {
+	for _, id := range slices.Sorted(maps.Keys(d.cfg.Spend.Budgets.Tasks)) {
+		if strings.Contains(id, ":") { // Such as "routine:ID", which is no task.
+			continue
+		}
+		if _, err := d.s.Tasks.Get(ctx, id); errors.Is(err, store.ErrNotFound) {
+			return warning(fmt.Sprintf("%q has a budget, but no task has that id", id), `Mend the name under "budget.tasks". "steward task list" shows the ids.`)
+		} else if err != nil {
+			return failed(err, "Check the database.")
+		}
+	}
+	return well("none is for a task that does not exist")
 }
 
 func (d doctor) daemon(ctx context.Context) finding {
