@@ -199,7 +199,7 @@ func (c choices) channelVariable() string {
 	return strings.ToUpper(c.channel) + "_URL"
 }
 
-const usualSecrets = `# What no task may read, whatever it is granted. Add allow and ask rules here too.
+const startingPolicy = `# What no task may read, whatever it is granted. Add allow and ask rules here too.
 deny:
   - read_file(**/.env)
   - read_file(**/.env.local)
@@ -218,7 +218,7 @@ type newFile struct{ path, text string }
 // files returns the configuration last, so that it never names a file that is missing.
 func (c choices) files(config string) []newFile {
 	beside := func(name string) string { return filepath.Join(filepath.Dir(config), name) }
-	files := []newFile{{beside("policy.yaml"), usualSecrets}}
+	files := []newFile{{beside("policy.yaml"), startingPolicy}}
 	text := fmt.Sprintf("model: %q\npolicy: policy.yaml\nbudget: {day: %s, timezone: %q}   # US dollars.\n", c.model, plainNumber(c.budget), c.when.Zone)
 
 	if c.price != nil {

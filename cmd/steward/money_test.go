@@ -54,8 +54,8 @@ func printed[T any](d desk, args ...string) (v T) {
 	return v
 }
 
-func (d desk) serve(args ...string) (kill func()) {
-	daemon := d.command(append([]string{"serve"}, args...)...)
+func (d desk) serve() (kill func()) {
+	daemon := d.command("serve")
 	require.NoError(d.t, daemon.Start())
 	kill = func() {
 		_ = daemon.Process.Kill() // It may have been killed before.
