@@ -96,7 +96,9 @@ func (r *Router) Stream(ctx context.Context, req llm.Request, onDelta func(llm.D
 				return resp, nil
 			}
 		}
-		err = fmt.Errorf("%s: %w", match.Name(), err)
+		if name := match.Name() + ": "; !strings.HasPrefix(err.Error(), name) { // The adapters name their model.
+			err = fmt.Errorf("%s%w", name, err)
+		}
 		if !errors.Is(err, llm.ErrQuota) && !errors.Is(err, llm.ErrUnauthorized) && !errors.Is(err, llm.ErrUnavailable) {
 			return llm.Response{}, err
 		}

@@ -48,7 +48,7 @@ var confirmations = map[string]string{
 	"allow": "Allowed once.", "always": "Allowed, now and from now on.", "deny": "Denied.",
 	"start": "Started.", "cancel": "Cancelled.", "signal": "Sent.",
 	"pause": "Paused.", "resume": "Resumed.", "trigger": "Queued to run.",
-	"forget": "Forgotten.", "resolve": "Closed.", "retry": "Queued to be sent.",
+	"forget": "Forgotten.", "resolve": "Closed.", "retry": "Queued to be sent.", "delivered": "It has been delivered.",
 	"shipped": "Shipped.", "abandoned": "Abandoned.", "open": "Reopened.", "in_progress": "In progress.",
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/steward/steward/internal/secret"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/port/invalid"
+	"github.com/steward/steward/port/store"
 )
 
 // An alert on a private channel links to these. The key in the link stands for a sign-in, for one approval.
@@ -23,10 +25,25 @@ func (h *Handler) linked(r *http.Request) (permission.Approval, string, error) {
 		return permission.Approval{}, "", err
 	}
 	a, err := h.s.Guard.GetApproval(r.Context(), d.Message.ApprovalID)
-	if err == nil && a.Status != permission.ApprovalPending {
-		err = refusal{http.StatusGone, "this link is spent: its approval is " + string(a.Status)}
-	}
 	return a, d.Channel, err
+}
+
+// verdict is all that a link shows of an approval which has been answered.
+type verdict struct{ Status permission.ApprovalStatus }
+
+// verdictOf refuses an approval that ended with no answer.
+func verdictOf(a permission.Approval) (verdict, error) {
+	if a.Status == permission.ApprovalAllowed || a.Status == permission.ApprovalUsed {
+		return verdict{permission.ApprovalAllowed}, nil
+	}
+	if a.Status == permission.ApprovalDenied {
+		return verdict{a.Status}, nil
+	}
+	return verdict{}, spentLink(a.Status)
+}
+
+func spentLink(status permission.ApprovalStatus) error {
+	return refusal{http.StatusGone, "this link is spent: its approval is " + string(status)}
 }
 
 // linkPage changes nothing, since chat services fetch the links in their messages.
@@ -35,6 +52,10 @@ func (h *Handler) linkPage(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.Status != permission.ApprovalPending {
+		return verdictOf(a)
+	}
+
 	input, err := h.s.Tasks.HideIn(r.Context(), a.RunID, string(a.Input))
 	if err != nil {
 		return nil, err
@@ -71,10 +92,24 @@ func (h *Handler) submitLink(w http.ResponseWriter, r *http.Request) (string, er
 		return "", invalid.Field("answer", "must be allow or deny")
 	}
 
-	a, err = h.s.Guard.Answer(r.Context(), a.ID, permission.Answer{Allow: choice == "allow", By: "link:" + channel, Note: r.PostForm.Get("note")})
+	answer := permission.Answer{Allow: choice == "allow", By: "link:" + channel, Note: r.PostForm.Get("note")}
+	if a.Status == permission.ApprovalPending {
+		a, err = h.s.Guard.Answer(r.Context(), a.ID, answer)
+		if errors.Is(err, store.ErrConflict) { // Another press was quicker.
+			a, _, err = h.linked(r)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+
+	v, err := verdictOf(a)
 	if err != nil {
 		return "", err
 	}
-	h.render(w, r, http.StatusOK, "link", a)
+	if allowed := v.Status == permission.ApprovalAllowed; allowed != answer.Allow {
+		return "", spentLink(v.Status)
+	}
+	h.render(w, r, http.StatusOK, "link", v)
 	return "", nil
 }

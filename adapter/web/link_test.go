@@ -74,7 +74,10 @@ func TestALinkAnswersItsOneApprovalOnceUntilItExpires(t *testing.T) {
 	assert.Equal(t, "link:phone", approval(first).Answer.By)
 	assert.Equal(t, permission.ApprovalPending, approval(second).Status)
 	visit(http.StatusGone, http.MethodPost, firstLink, "answer=allow")
-	assert.NotContains(t, visit(http.StatusGone, http.MethodGet, firstLink, ""), "make deploy")
+	assert.Contains(t, visit(http.StatusOK, http.MethodPost, firstLink, "answer=deny"), "The call is denied")
+	page = visit(http.StatusOK, http.MethodGet, firstLink, "")
+	assert.Contains(t, page, "The call is denied")
+	assert.NotContains(t, page, "make deploy")
 
 	_, named := ask(`{}`, "ann")
 	visit(http.StatusUnauthorized, http.MethodGet, named, "")

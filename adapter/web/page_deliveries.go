@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/http"
+	"strconv"
 
 	"github.com/steward/steward/notify"
 	"github.com/steward/steward/port/store"
@@ -22,10 +23,13 @@ func (h *Handler) deliveriesPage(r *http.Request) (any, error) {
 	}{page.Items, deliveryStatuses, q.Status, nextPage(r, page.Next)}, err
 }
 
-// submitRetry acts only on a delivery that has failed, so that a second press does nothing.
+// submitRetry acts only on the failure that was shown, so that a second press does nothing.
 func (h *Handler) submitRetry(_ http.ResponseWriter, r *http.Request) (string, error) {
 	d, err := h.s.Notify.Get(r.Context(), r.PostForm.Get("id"))
-	if err == nil && d.Status == notify.Failed {
+	if err == nil && d.Status == notify.Delivered {
+		return h.back(r, "deliveries", "delivered"), nil
+	}
+	if err == nil && d.Status == notify.Failed && r.PostForm.Get("attempts") == strconv.Itoa(d.Attempts) {
 		_, err = h.s.Notify.Retry(r.Context(), d.ID)
 	}
 	if errors.Is(err, store.ErrConflict) {

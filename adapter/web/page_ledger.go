@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/steward/steward/task/ledger"
 )
@@ -18,16 +17,10 @@ func (h *Handler) ledgerPage(r *http.Request) (any, error) {
 	}{page, entryStatuses, ledger.Status(r.FormValue("status")), r.FormValue("q")}, err
 }
 
+// entryPage shows the notes as one text, since a note may itself hold the mark that parts them.
 func (h *Handler) entryPage(r *http.Request) (any, error) {
 	e, err := h.s.Ledger.Get(r.Context(), r.FormValue("id"))
-	var notes []string
-	if e.Notes != "" {
-		notes = strings.Split(e.Notes, " | ")
-	}
-	return struct {
-		Entry ledger.Entry
-		Notes []string
-	}{e, notes}, err
+	return struct{ Entry ledger.Entry }{e}, err
 }
 
 func (h *Handler) submitStatus(_ http.ResponseWriter, r *http.Request) (string, error) {

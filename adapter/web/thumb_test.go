@@ -17,6 +17,7 @@ import (
 	"github.com/steward/steward"
 	"github.com/steward/steward/internal/fixture/pgtest"
 	"github.com/steward/steward/memory"
+	"github.com/steward/steward/notify"
 	"github.com/steward/steward/permission"
 	"github.com/steward/steward/routine/workflow"
 	"github.com/steward/steward/scheduler"
@@ -248,6 +249,40 @@ func TestAFormRunsWhatItShowed(t *testing.T) {
 	assert.JSONEq(t, `{"files": ["[WIP] Smith, John.pdf"], "sizes": [], "tag": ""}`, string(runs[0].Inputs))
 	_, err := s.Tasks.Start(t.Context(), task.Request{TaskID: "files", Revision: 1})
 	assert.ErrorContains(t, err, "is at revision 2 now")
+}
+
+func TestAFormThatIsGoneBackToActsAgain(t *testing.T) {
+	s := newSite(t, Config{})
+	s.do(200, "PUT /api/tasks/again", `{"template": "Say it again"}`)
+	b := newBrowser(t)
+	b.signIn(s)
+	b.open(s.url + "/task?id=again")
+	for range 2 {
+		b.enter("main button")
+		b.awaitText("waits for a free worker")
+		b.eval("history.back()")
+		b.await("location.pathname.endsWith('/task') && document.readyState === 'complete'")
+	}
+	assert.Len(t, must(s.Tasks.ListRuns(t.Context(), task.RunQuery{})).Items, 2)
+}
+
+func TestSendingAgainActsOnTheFailureThatWasShown(t *testing.T) {
+	s := newSite(t, Config{})
+	failed := notify.Delivery{ID: "dlv_1", Channel: "team", Status: notify.Failed, Attempts: 2, Version: 1}
+	require.NoError(t, s.stores.Notify.Intake.Add(t.Context(), notify.Batch{Deliveries: []notify.Delivery{failed}}))
+
+	s.do(303, "POST /deliveries", "id=dlv_1&attempts=1")
+	assert.Equal(t, notify.Failed, must(s.Notify.Get(t.Context(), failed.ID)).Status)
+	assert.Contains(t, s.do(200, "GET /deliveries", "").body, `name="attempts" value="2"`)
+	s.do(303, "POST /deliveries", "id=dlv_1&attempts=2")
+	assert.Equal(t, notify.Pending, must(s.Notify.Get(t.Context(), failed.ID)).Status)
+}
+
+func TestAnEntrysNotesAreShownWhole(t *testing.T) {
+	s := newSite(t, Config{})
+	entry := as[ledger.Entry](t, s.do(201, "POST /api/ledger", `{"intent": "Find it"}`))
+	s.do(200, "POST /api/ledger/"+entry.ID+"/notes", `{"note": "ps aux | grep x"}`)
+	assert.Contains(t, s.do(200, "GET /entry?id="+entry.ID, "").body, "ps aux | grep x")
 }
 
 func TestOnlyANamedApproverIsOfferedTheButtons(t *testing.T) {

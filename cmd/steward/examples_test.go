@@ -287,9 +287,10 @@ func TestTheNightlyExample(t *testing.T) {
 		assert.Equal(t, http.StatusOK, status)
 		assert.Contains(t, page, "sum.txt")
 	}
-	for _, want := range []int{http.StatusOK, http.StatusGone} {
-		status, _ := x.request(http.MethodPost, link, "answer=allow")
-		assert.Equal(t, want, status)
+	for range 2 {
+		status, page := x.request(http.MethodPost, link, "answer=allow")
+		assert.Equal(t, http.StatusOK, status)
+		assert.Contains(t, page, "The call is allowed")
 	}
 	assert.Contains(t, x.post(2), "The sum was wrong, and is mended.")
 

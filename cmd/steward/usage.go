@@ -46,7 +46,7 @@ func totalCost(t spend.Total) string {
 	if t.Unpriced == t.Calls {
 		return dollars(llm.Cost{})
 	}
-	return fmt.Sprintf("%s, and unknown for %d calls", spend.Dollars(t.KnownCost), t.Unpriced)
+	return fmt.Sprintf("%s, and unknown for %d of the calls", spend.Dollars(t.KnownCost), t.Unpriced)
 }
 
 func dollars(cost llm.Cost) string {

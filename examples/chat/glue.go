@@ -27,7 +27,7 @@ func (t stewardTool) Info() fantasy.ToolInfo {
 func (t stewardTool) Run(ctx context.Context, call fantasy.ToolCall) (fantasy.ToolResponse, error) {
 	result, err := t.session.Dispatch(ctx, tool.Call{Name: t.Name, Input: json.RawMessage(call.Input)})
 	if err != nil {
-		return fantasy.NewTextErrorResponse(err.Error()), nil //nolint:nilerr // It is for the model to read.
+		return fantasy.NewTextErrorResponse(err.Error()), nil // It is for the model to read.
 	}
 	return fantasy.NewTextResponse(result.Content), nil
 }

@@ -30,6 +30,16 @@ function settleAddress() {
   history.replaceState(null, "", url);
 }
 
+// A form's key makes it act once. Whoever comes back to the form means to act again.
+function renewKeys(event) {
+  if (!event.persisted && performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
+  for (const key of document.querySelectorAll("input[type=hidden][name=key]")) {
+    key.value = crypto.getRandomValues(new BigUint64Array(2)).join("-");
+  }
+}
+
+addEventListener("pageshow", renewKeys);
+
 const signIn = document.getElementById("sign-in");
 takeToken();
 addEventListener("hashchange", takeToken);
