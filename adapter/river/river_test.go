@@ -37,6 +37,9 @@ func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
 const patience, often = time.Minute, 10 * time.Millisecond
 
+// slots is how many fires a node works at once.
+const slots = 10
+
 // node is one process's connections.
 type node struct {
 	*postgres.DB
@@ -64,7 +67,7 @@ func background(t *testing.T, run func(context.Context) error) (stop func()) {
 }
 
 func (n node) scheduler(t *testing.T, kind string, run func(scheduler.Attempt) error) *scheduler.Scheduler {
-	s, err := scheduler.New(scheduler.Config{Stores: n.Stores().Scheduler, Courier: n.courier, Lease: 2 * time.Second, Handlers: map[string]scheduler.Handler{
+	s, err := scheduler.New(scheduler.Config{Stores: n.Stores().Scheduler, Courier: n.courier, Concurrency: slots, Lease: 2 * time.Second, Handlers: map[string]scheduler.Handler{
 		kind: {Run: func(_ context.Context, a scheduler.Attempt) (json.RawMessage, error) { return nil, run(a) }},
 	}})
 	require.NoError(t, err)
@@ -148,7 +151,7 @@ func TestAFireGoesToANodeThatHandlesItsKind(t *testing.T) {
 
 func TestABacklogSharesJobsAndNoNodeHoardsIt(t *testing.T) {
 	t.Parallel()
-	const fires, slots = 400, 10
+	const fires = 400
 	url, release := pgtest.URL(t), make(chan struct{})
 	defer close(release)
 	var stuck, done atomic.Int64
