@@ -15,7 +15,7 @@ import (
 func pending(plan compiler.Plan) []record.Result {
 	results := make([]record.Result, len(plan.Nodes))
 	for i, n := range plan.Nodes {
-		results[i] = record.Result{ID: n.ID, Title: n.Title, After: n.Dependencies, Status: record.Pending, Digest: digest(n)}
+		results[i] = record.Result{ID: n.ID, Title: n.Title, After: append([]string(nil), n.Dependencies...), Status: record.Pending, Digest: digest(n)}
 	}
 	return results
 }
